@@ -13,6 +13,7 @@ UNSPACED = (
 # A space between two such clusters carries meaning (in Thai it ends a phrase), so it is a token.
 SPACE = "▁"
 ELIDING = frozenset({"it", "fr", "ca", "co", "oc", "sc", "scn", "vec", "nap", "fur", "rm"})
+DOTTED_I = frozenset({"tr", "az"})  # İ is the capital of i, and I of ı
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"
 _WORD = rf"{_LETTER}+(?:(?:[-·]|(?<=\d)[.,:](?=\d)){_LETTER}+)*"
@@ -49,7 +50,7 @@ def split(sentence: str, language: str) -> list[str]:
 
 def fold(token: str, language: str) -> str:
     """The form under which a token is counted: lower case, one kind of apostrophe."""
-    if language.startswith(("tr", "az")):
+    if base_language(language) in DOTTED_I:
         token = token.replace("İ", "i").replace("I", "ı")
     return token.lower().replace("’", "'")
 
@@ -70,7 +71,7 @@ def join(tokens: Sequence[str], language: str) -> str:
         quoted ^= token in '"„“”'
         previous = token
     sentence = "".join(pieces).strip()
-    first = "İ" if sentence[:1] == "i" and language.startswith(("tr", "az")) else sentence[:1]
+    first = "İ" if sentence[:1] == "i" and base_language(language) in DOTTED_I else sentence[:1]
     return first.title() + sentence[1:]
 
 
