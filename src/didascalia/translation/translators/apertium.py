@@ -79,15 +79,8 @@ def _tag(tagger: str, blocks: list[str]) -> list[str]:
 def _run(command: str, blocks: list[str]) -> list[str]:
     """A NUL after each block flushes every stage, so no word drifts into a neighbour."""
     done = subprocess.run(
-        [
-            "bash",
-            "-o",
-            "pipefail",
-            "-c",
-            command,
-            "apertium",
-            "-n",
-        ],  # -n: no marks on unknown words
+        # The mode's $1 is -n: no marks on unknown words.
+        ["bash", "-o", "pipefail", "-c", command, "apertium", "-n"],
         input="".join(f"{block}\0" for block in blocks).encode(),
         capture_output=True,
         env=os.environ | {"LC_ALL": "C.UTF-8"},
