@@ -40,7 +40,8 @@ studies:
         encoder: {name: timm/resnet50.a1_in1k}
         search: {beam: 3}
     grid:
-      - {languages: [en, it], shards: [1, 2], embeddings: [random, skipgram], recipes: [paper]}
+      - {languages: [en, it], shards: [1], embeddings: [random, skipgram], recipes: [paper], seeds: [1, 2, 3]}
+      - {languages: [en, it], shards: [2, 5, 10], embeddings: [random, skipgram], recipes: [paper]}
       - {languages: [de], shards: [1], recipes: [paper]}
 
   # The frugal recipe beside the paper's.
