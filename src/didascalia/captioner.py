@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
@@ -11,24 +10,14 @@ from didascalia.decoders.model import Model
 from didascalia.device import choose_device
 from didascalia.errors import DidascaliaError
 from didascalia.features.encoder import DECODE_SIZE, Encoder
-from didascalia.features.settings import EncoderSettings
 from didascalia.files import check_format, read_json
 from didascalia.images import open_image, to_rgb
-from didascalia.schema import Settings, validate
+from didascalia.model_folder import CAPTIONER, FORMAT, Description
+from didascalia.schema import validate
 from didascalia.search.consensus import Examples
 from didascalia.search.decode import Writer
-from didascalia.search.settings import SearchSettings
 
-FILE, FORMAT = "captioner.json", 1
 Picture = str | os.PathLike[str] | Image.Image
-
-
-class _Description(Settings):
-    format: int
-    cell: dict[str, Any]
-    encoder: EncoderSettings
-    encoder_weights: str
-    search: SearchSettings
 
 
 class Captioner:
@@ -42,12 +31,12 @@ class Captioner:
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Captioner":
         """`device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting."""
         folder, chosen = Path(folder), choose_device(device)
-        if not (path := folder / FILE).is_file():
+        if not (path := folder / CAPTIONER).is_file():
             raise DidascaliaError(
-                f"{folder} has no {FILE}. Name a folder such as results/STUDY/models/LANGUAGE."
+                f"{folder} has no {CAPTIONER}. Name a folder such as results/STUDY/models/LANGUAGE."
             )
         check_format(path, stored := read_json(path), FORMAT)
-        description = validate(_Description, stored, path)
+        description = validate(Description, stored, path)
         model, encoder = Model.load(folder, chosen), Encoder(description.encoder, chosen)
         if encoder.weights_digest != description.encoder_weights:
             raise DidascaliaError(

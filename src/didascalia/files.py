@@ -10,6 +10,8 @@ from typing import Any
 
 from didascalia.errors import DidascaliaError
 
+CHECKPOINT = "checkpoint.safetensors"  # the one file that a job inherits from a killed attempt
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:

@@ -10,12 +10,12 @@ from didascalia.decoders.base import Decoder
 from didascalia.decoders.settings import DecoderSettings
 from didascalia.decoders.show_and_tell import ShowAndTell
 from didascalia.files import check_format, damaged, read_json, write_json
+from didascalia.model_folder import DECODER, FORMAT, WEIGHTS
 from didascalia.schema import validate
 from didascalia.tensors import load_tensors, save_tensors
 from didascalia.text.vocabulary import Vocabulary
 
-DECODERS = {"show-and-tell": ShowAndTell, "attentive": Attentive}
-WEIGHTS, DESCRIPTION, FORMAT = "weights.safetensors", "decoder.json", 1
+KINDS = {"show-and-tell": ShowAndTell, "attentive": Attentive}
 
 
 @dataclass
@@ -29,18 +29,18 @@ class Model:
     def new(
         cls, settings: DecoderSettings, vocabulary: Vocabulary, shape: tuple[int, int]
     ) -> "Model":
-        decoder = DECODERS[settings.kind](settings, len(vocabulary), shape)
+        decoder = KINDS[settings.kind](settings, len(vocabulary), shape)
         return cls(decoder, vocabulary, settings, shape)
 
     def save(self, folder: Path) -> None:
         self.vocabulary.save(folder)
         save_tensors(folder / WEIGHTS, self.decoder.state_dict())
         description = {"decoder": self.settings.model_dump(), "features": self.shape}
-        write_json(folder / DESCRIPTION, {"format": FORMAT} | description)
+        write_json(folder / DECODER, {"format": FORMAT} | description)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "Model":
-        stored = read_json(path := folder / DESCRIPTION)
+        stored = read_json(path := folder / DECODER)
         check_format(path, stored, FORMAT)
         settings = validate(DecoderSettings, stored.get("decoder"), path, "decoder")
         try:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from didascalia.files import read_json
 from didascalia.report.entries import Findings
 from didascalia.report.formats import Table
+from didascalia.translation.overlay import CENSUS
 
 
 def corpus_tables(findings: Findings) -> Iterator[Table]:
@@ -18,7 +19,7 @@ def _census(findings: Findings) -> Table:
         | {"Images": ("({:,})" if row["status"] == "partial" else "{:,}").format(row["images"])}
         | {"Sentences": f"{row['sentences']:,}", "Words": f"{row['words']:,}"}
         for language in findings.languages
-        for row in read_json(language.census / "census.json")
+        for row in read_json(language.census / CENSUS)
     ]
     note = (
         f"Data: {findings.data}. Validated sentences were written or checked by a person. Partial "

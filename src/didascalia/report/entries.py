@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from didascalia.corpus.inventory import Inventory
 from didascalia.files import read_json, read_jsonl
+from didascalia.model_folder import HISTORY
 
 CELL = ["language", "shards", "embedding", "recipe", "seed"]
 
@@ -33,7 +34,7 @@ class Entry(BaseModel):
 
     @cached_property
     def history(self) -> dict[str, Any]:
-        return read_json(self.model / "history.json") if self.model else {}
+        return read_json(self.model / HISTORY) if self.model else {}
 
 
 class Language(BaseModel):

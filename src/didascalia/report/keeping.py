@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 from didascalia.files import read_json, write_json, write_text
+from didascalia.model_folder import CAPTIONER, DECODER, EXAMPLES, FORMAT, WEIGHTS, Description
 from didascalia.report.entries import Entry
 from didascalia.report.formats import markdown_text
 from didascalia.study.recipes import Recipe
+from didascalia.text import vocabulary
 
 CARD = """\
 # Image captioner ({language})
@@ -42,17 +44,18 @@ def keep_best(
     best = max(entries, key=lambda entry: entry.figures("dev")["cider"])
     assert best.model and best.captions
     recipe = recipes[best.cell["recipe"]]
-    files = [
-        best.model / name for name in ("weights.safetensors", "decoder.json", "vocabulary.json")
-    ]
-    for file in [*files, *best.captions.glob("examples.safetensors")]:
+    files = [best.model / name for name in (WEIGHTS, DECODER, vocabulary.FILE)]
+    for file in [*files, *best.captions.glob(EXAMPLES)]:
         shutil.copyfile(file, output / file.name)
     encoded = read_json(features[best.cell["recipe"]] / "features.json")
-    write_json(
-        output / "captioner.json",
-        {"format": 1, "cell": best.cell, "encoder_weights": encoded["encoder_weights"]}
-        | recipe.model_dump(include={"encoder", "search"}),
+    description = Description(
+        format=FORMAT,
+        cell=best.cell,
+        encoder_weights=encoded["encoder_weights"],
+        encoder=recipe.encoder,
+        search=recipe.search,
     )
+    write_json(output / CAPTIONER, description.model_dump())
     texts = {"data": data, "translator": translator, "encoder": best.encoder}
     card = CARD.format_map(
         best.cell
@@ -62,8 +65,7 @@ def keep_best(
         | {
             "framing": "with its centre crop" if recipe.encoder.crop else "of the whole picture",
             "rivals": len(entries),
-            "examples": "`examples.safetensors` holds its training captions. "
-            * recipe.search.consensus,
+            "examples": f"`{EXAMPLES}` holds its training captions. " * recipe.search.consensus,
         }
     )
     write_text(output / "README.md", card)

@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from didascalia.model_folder import EXAMPLES
 from didascalia.search.beam import Hypothesis
 from didascalia.tensors import load_tensors, save_tensors
 from didascalia.text.vocabulary import END, UNKNOWN, Vocabulary
 from didascalia.training.pairs import Pairs
 
-FILE = "examples.safetensors"
 NEIGHBOURS = 256
 RIDGE = 1.0
 HINT_WEIGHT, HINT_FLOOR = 0.5, 0.01  # at a weight of 1, captions begin to break off
@@ -41,11 +41,11 @@ class Examples(NamedTuple):
         return cls(pairs.features[:, 0].cpu()[rows], images, torch.from_numpy(pairs.tokens))
 
     def save(self, folder: Path) -> None:
-        save_tensors(folder / FILE, self._asdict())
+        save_tensors(folder / EXAMPLES, self._asdict())
 
     @classmethod
     def load(cls, folder: Path) -> "Examples":
-        return cls(**load_tensors(folder / FILE))
+        return cls(**load_tensors(folder / EXAMPLES))
 
 
 class Consensus:

@@ -12,8 +12,9 @@ from didascalia.decoders.model import Model
 from didascalia.decoders.settings import DecoderSettings
 from didascalia.device import choose_device
 from didascalia.errors import DidascaliaError
-from didascalia.files import write_json
+from didascalia.files import CHECKPOINT, write_json
 from didascalia.machine import machine
+from didascalia.model_folder import HISTORY
 from didascalia.progress import log
 from didascalia.tensors import load_tensors
 from didascalia.text.vocabulary import Vocabulary
@@ -49,12 +50,11 @@ def train(
     model.decoder.to(device).calibrate(pairs.features, counts.to(device))
     put_back = _start_from(vectors, model.decoder) if vectors else None
     updater = Updater(model.decoder, training, fast=device.type == "cuda" and machine().fast_gpu)
-    checkpoint = output / "checkpoint.safetensors"
     hooks = [put_back] if put_back and training.freeze_vectors else []
-    losses = fit(updater, pairs, dev, seed, checkpoint, *hooks)
+    losses = fit(updater, pairs, dev, seed, output / CHECKPOINT, *hooks)
     kept = len(losses) - (epochs_since_best(losses) if training.schedule == "steady" else 0)
     model.save(output)
-    write_json(output / "history.json", {"pairs": len(pairs), "kept_epoch": kept, "losses": losses})
+    write_json(output / HISTORY, {"pairs": len(pairs), "kept_epoch": kept, "losses": losses})
     log.info(
         f"kept epoch {kept} of {len(losses)}, dev perplexity {math.exp(losses[kept - 1][1]):.1f}, "
         f"{time.monotonic() - started:.0f} s on {device}"
