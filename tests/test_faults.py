@@ -16,7 +16,7 @@ import pytest
 from didascalia import DidascaliaError
 from didascalia.files import write_text
 from didascalia.pipeline.jobs import PHASES
-from didascalia.pipeline.outputs import sole_use
+from didascalia.pipeline.outputs import seal, sole_use, verify
 from support.projects import TINY
 
 BLOWS = {
@@ -76,6 +76,17 @@ def test_a_truncated_feature_file_and_a_diverging_cell_spare_the_other_cells(pro
     assert f"Delete the folder {features.parent.relative_to(project.folder)}" in ending
     assert project.outputs("train_cell/*paper-seed2*")
     assert project.scores.read_bytes() == before
+
+
+def test_a_job_checks_the_part_of_an_output_that_it_reads(tmp_path):
+    for part in ("shard-1", "shard-10"):
+        write_text(tmp_path / part / "captions", "whole")
+    seal(tmp_path, {})
+    write_text(tmp_path / "shard-10/captions", "cut")
+    verify(tmp_path, ["shard-1"])
+    for parts in (["shard-10"], ["shard-10/captions"], ["shard-1", "."]):
+        with pytest.raises(DidascaliaError, match="shard-10/captions is damaged"):
+            verify(tmp_path, parts)
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ class Job:
         """`after` only has to finish first. `reads` are files that no argument names."""
         self.rule, self.function, self.arguments, self.after = rule, function, arguments, after
         self.code = code_digest(function.rpartition(".")[0])
-        self.inputs: list[Job] = []
+        self.inputs: dict[Job, list[str]] = {}  # with the parts of each that are read
         keyed = _mapped([arguments, [*reads]], self._keyed)
         self.key = digest([function, self.code, keyed])[:KEY_LENGTH]
         self.folder = home / PHASE_OF[rule] / rule / f"{name}.{self.key}"
@@ -54,15 +54,15 @@ class Job:
             "function": self.function,
             "code": self.code,
             "arguments": _mapped(self.arguments, _spelt_out),
-            "inputs": [str(job.folder) for job in self.inputs],
+            "inputs": {str(job.folder): parts for job, parts in self.inputs.items()},
         }
 
     def _keyed(self, value: Any) -> Any:
         if isinstance(value, Inside):
-            return [self._keyed(value.job), value.path]
+            self.inputs.setdefault(value.job, []).append(value.path)
+            return [value.job.key, value.path]
         if isinstance(value, Job):
-            if value not in self.inputs:
-                self.inputs.append(value)
+            self.inputs.setdefault(value, []).append(".")
             return value.key
         return _by_content(value)
 

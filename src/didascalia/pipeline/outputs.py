@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -45,14 +46,16 @@ def seal(folder: Path, provenance: dict[str, Any]) -> None:
     write_json(folder / MANIFEST, {"format": FORMAT, "files": files} | provenance)
 
 
-def verify(folder: Path) -> dict[str, Any]:
-    """The manifest of `folder`, whose files are found to be as they were written."""
+def verify(folder: Path, parts: Sequence[str] = (".",)) -> dict[str, Any]:
+    """The manifest of `folder`, whose files in `parts` are found to be as they were written."""
     cure = f"Delete the folder {folder} and run the same command again."
     if not (folder / MANIFEST).exists():
         raise DidascaliaError(f"{folder / MANIFEST} is missing. {cure}")
     manifest = read_json(folder / MANIFEST)
     check_format(folder / MANIFEST, manifest, FORMAT)
     for name, written in manifest["files"].items():
+        if not any(map(Path(name).is_relative_to, parts)):
+            continue
         if not (folder / name).exists() or file_digest(folder / name) != written["sha256"]:
             raise DidascaliaError(
                 f"{folder / name} is damaged: it is not as it was written. {cure}"
@@ -60,11 +63,11 @@ def verify(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def replicate(folder: Path, copy: Path) -> None:
-    """Make `copy` hold `folder`'s files, as hard links where the disk has them."""
+def replicate(folder: Path, copy: Path, linked: bool = True) -> None:
+    """Make `copy` hold `folder`'s files at a stroke; `linked` where the disk has hard links."""
     staged = copy.with_name(f".{copy.name}.tmp")
     remove(staged)
-    shutil.copytree(folder, staged, copy_function=_link)
+    shutil.copytree(folder, staged, copy_function=_link if linked else shutil.copyfile)
     remove(copy)
     staged.rename(copy)
 

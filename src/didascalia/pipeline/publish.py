@@ -3,13 +3,14 @@
 The last rule calls `python -m didascalia.pipeline.publish data/STUDY`.
 """
 
+import filecmp
 import sys
 from pathlib import Path
 from typing import Any
 
 from didascalia.errors import exit_status
 from didascalia.files import read_json, write_bytes, write_json
-from didascalia.pipeline.outputs import MANIFEST, ORDERS, remove, verify
+from didascalia.pipeline.outputs import MANIFEST, ORDERS, replicate, verify
 from didascalia.scoring.java import HOW_TO_GET_JAVA
 
 RESULTS = Path("results")
@@ -19,10 +20,9 @@ def publish(home: Path) -> None:
     results, folders = RESULTS / home.name, [*map(Path, read_json(home / ORDERS))]
     for folder in folders:
         if folder.parent.name == "keep_model":
-            _replace(folder, results / "models" / folder.stem)
+            _publish_model(folder, results / "models" / folder.stem)
         elif folder.parent.name == "write_report":
-            for stale in {*results.glob("tables/*.csv")} - _copy(folder, results):
-                stale.unlink()  # a table of an earlier grid
+            _publish_report(folder, results)
     write_json(results / "provenance.json", _provenance(folders))
     print("\n" + (results / "summary.txt").read_text("utf-8"))
     wanted = read_json(results / "settings.json")["settings"]["score"]["meteor"]
@@ -31,30 +31,23 @@ def publish(home: Path) -> None:
     print(f"The tables, plots, report.html and models are in {results}/")
 
 
-def _copy(source: Path, target: Path) -> set[Path]:
-    names = verify(source)["files"]
-    for name in _changed(source, target, names):
-        write_bytes(target / name, (source / name).read_bytes())
-    return {target / name for name in names}
-
-
-def _changed(source: Path, target: Path, names: list[str]) -> list[str]:
-    return [
-        name
-        for name in names
-        if not (target / name).exists()
-        or (target / name).read_bytes() != (source / name).read_bytes()
-    ]
-
-
-def _replace(source: Path, target: Path) -> None:
+def _publish_model(folder: Path, target: Path) -> None:
     """As a whole, so that one model's weights never lie beside another's vocabulary."""
-    if _changed(source, target, verify(source)["files"]):
-        staged = target.with_name(f".{target.name}.tmp")
-        remove(staged)
-        _copy(source, staged)
-        remove(target)
-        staged.rename(target)
+    if not all(_same(folder / name, target / name) for name in verify(folder)["files"]):
+        replicate(folder, target, linked=False)  # the user may edit it
+
+
+def _publish_report(folder: Path, target: Path) -> None:
+    names = verify(folder)["files"]
+    for name in names:
+        if not _same(folder / name, target / name):
+            write_bytes(target / name, (folder / name).read_bytes())
+    for stale in {*target.glob("tables/*.csv")} - {target / name for name in names}:
+        stale.unlink()  # a table of an earlier grid
+
+
+def _same(file: Path, copy: Path) -> bool:
+    return copy.exists() and filecmp.cmp(file, copy, shallow=False)
 
 
 def _provenance(folders: list[Path]) -> dict[str, Any]:

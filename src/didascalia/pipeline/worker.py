@@ -13,7 +13,7 @@ from filelock import FileLock
 from pydantic import validate_call
 
 from didascalia.errors import DidascaliaError, exit_status
-from didascalia.files import read_json
+from didascalia.files import CHECKPOINT, read_json
 from didascalia.pipeline.code import code_digest
 from didascalia.pipeline.outputs import (
     FAILURES,
@@ -28,8 +28,6 @@ from didascalia.pipeline.outputs import (
 from didascalia.pipeline.provenance import provenance
 from didascalia.progress import log
 
-CHECKPOINT = "checkpoint.safetensors"  # the one file that a job inherits from a killed attempt
-
 
 def work(folder: Path, order: dict[str, Any]) -> None:
     module, _, function = order["function"].rpartition(".")
@@ -41,14 +39,14 @@ def work(folder: Path, order: dict[str, Any]) -> None:
     with FileLock(f"{partial}.lock"):
         if folder.exists():  # by a worker that outlived a killed Snakemake
             return
-        for each in order["inputs"]:
-            verify(Path(each))
+        for each, parts in order["inputs"].items():
+            verify(Path(each), parts)
         _clear(partial)
         stage = getattr(import_module(f"didascalia.{module}"), function)
         validate_call(stage)(partial, **order["arguments"])
         (partial / CHECKPOINT).unlink(missing_ok=True)
         seconds = round(sum(os.times()[:4]), 1)  # of processor time, with start-up and children
-        seal(partial, provenance() | {"cpu_seconds": seconds, "inputs": order["inputs"]})
+        seal(partial, provenance() | {"cpu_seconds": seconds, "inputs": [*order["inputs"]]})
         replicate(partial, aside(folder, TWINS))
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial.rename(folder)
