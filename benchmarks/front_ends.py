@@ -60,15 +60,14 @@ def nothing_to_do() -> dict[str, Any]:
 def time_to_quality() -> dict[str, Any]:
     """Processor time as the jobs of the study `time-to-quality` recorded it, start-up included."""
     subprocess.run(["snakemake", "--config", "study=time-to-quality"], check=True)
-    plan, scores = (
-        Plan.of(*load_study("time-to-quality")),
-        pd.read_csv("results/time-to-quality/scores.csv"),
-    )
+    plan = Plan.of(*load_study("time-to-quality"))
+    scores = pd.read_csv("results/time-to-quality/scores.csv")
     line: dict[str, Any] = {}
     for side, recipe in (("ours", "quick"), ("baseline", "paper")):
         line[side] = {"dev_cider": round(scores[scores["recipe"] == recipe]["cider"].mean(), 1)}
-        for phase in ("train", "decode"):
-            own = [job for job in plan.phase(phase) if f"-{recipe}-seed" in job.folder.name]
+        decoded = [job for job in plan.phase("decode") if f"-{recipe}-seed" in job.folder.name]
+        trained = [job.arguments["model"] for job in decoded]
+        for phase, own in (("train", trained), ("decode", decoded)):
             seconds = statistics.mean(verify(job.folder)["cpu_seconds"] for job in own)
             line[side][f"{phase}_seconds"] = round(seconds, 1)
     return {

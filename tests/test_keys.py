@@ -77,6 +77,14 @@ def test_a_cells_keys_do_not_depend_on_the_grid(grid, extra):
         assert folder in after or job.rule in gathering or scale or "census" in folder.name
 
 
+def test_recipes_that_differ_only_in_search_share_a_model():
+    study = changed(
+        "recipes.wide", TINY["recipes"]["paper"] | {"base": "paper", "search": {"beam": 9}}
+    )
+    study = changed("grid.0.recipes", ["paper", "wide"], study)
+    assert new_phases(jobs(study), jobs(TINY)) == {"decode", *LAST}
+
+
 def test_one_languages_settings_leave_the_others_alone():
     after = jobs(
         changed("languages.it", {"translator": {"kind": "azure"}, "text": {"kind": "shapes"}})

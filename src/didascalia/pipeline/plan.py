@@ -51,7 +51,7 @@ class Plan(Materials):
         recipe, pretrained = self.study.recipe(cell.recipe), cell.embedding == "skipgram"
         return self.job(
             "train_cell",
-            cell.name,
+            cell._replace(recipe=recipe.base).name,  # recipes that differ in search share a model
             "training.train.train",
             vocabulary=self.vocabulary(cell),
             **self._training_data(cell),
@@ -140,9 +140,8 @@ class Plan(Materials):
     def _origin(self, language: str) -> str:
         """Where a language's training captions come from, for the tables."""
         if existing := self.study.language(language).existing:
-            return (
-                f"existing: {existing.file.name if isinstance(existing, CaptionFile) else existing}"
-            )
+            name = existing.file.name if isinstance(existing, CaptionFile) else existing
+            return f"existing: {name}"
         translator = self.translator(language)
         return translator.name(self.source.language, language) if translator else "none"
 
