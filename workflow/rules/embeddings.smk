@@ -13,6 +13,7 @@ rule train_skipgram:
     input: inputs
     output: directory(flow.output("train_skipgram"))
     log: flow.log("train_skipgram")
+    priority: 1000  # long, and many cells wait for it
     threads: 1
     resources: mem_mb=3000, runtime=600
     shell: flow.command

@@ -3,6 +3,7 @@ rule train_cell:
     input: inputs
     output: directory(flow.output("train_cell"))
     log: flow.log("train_cell")
+    priority: lambda wildcards, input: len(input)  # or the largest cell may end the run alone
     threads: flow.threads
     resources: mem_mb=4000, runtime=720, gpu=flow.gpu
     shell: flow.command
