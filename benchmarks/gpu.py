@@ -93,6 +93,7 @@ def main() -> int:
     if on_card and not torch.cuda.is_available():
         parser.error("torch finds no CUDA card. To try the same code without one: --device cpu")
     torch.manual_seed(0)
+    torch.backends.mkldnn.enabled = on_card  # on a CPU, its bfloat16 LSTM needs AVX-512
     checks = {kind.__name__: check(kind, device) for kind in (ShowAndTell, Attentive)}
     name = torch.cuda.get_device_name(device) if on_card else "cpu"
     timed = speed(device, 16_000, 11_520) if on_card else speed(device, 32, 400)

@@ -90,6 +90,7 @@ def test_dropout_keeps_the_stated_share_and_the_mean():
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_gpu_path_of_padding_replay_and_bfloat16_follows_the_plain_one(kind, monkeypatch):
     monkeypatch.setattr("didascalia.decoders.attentive.FEATURE_DROPOUT", 0)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # its bfloat16 LSTM needs AVX-512
     pairs, decoder = random_pairs(64)[0], random_model(kind).decoder
     settings = TrainingSettings(rate=0.3)
     plain, fast = Updater(decoder, settings), Updater(copy.deepcopy(decoder), settings, fast=True)
