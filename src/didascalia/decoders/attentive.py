@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from didascalia.decoders.base import Batch, Decoder, State
 from didascalia.decoders.dropout import Dropout
@@ -49,13 +50,14 @@ class Attentive(Decoder):
     def forward(self, batch: Batch) -> Tensor:
         before, after, regions = self._see(batch.features)
         count, steps = batch.sizes[0], len(batch.sizes)
-        owner = batch.places % count
+        # Not `index_select`: on CUDA it sums the gradients of a repeated row in any order.
+        before, after = (embedding(batch.places % count, each) for each in (before, after))
         words = self.dropout(self.embedding(batch.words) * self.scale)
-        hidden = self.lstm(words + before.index_select(0, owner), batch.sizes)
+        hidden = self.lstm(words + before, batch.sizes)
         grid = hidden.new_zeros(steps * count, hidden.shape[1]).index_copy(0, batch.places, hidden)
         seen = self._attend(grid.unflatten(0, (steps, count)).transpose(0, 1), regions)
         seen = seen.transpose(0, 1).flatten(0, 1).index_select(0, batch.places)
-        return self._predict(hidden, seen, after.index_select(0, owner))
+        return self._predict(hidden, seen, after)
 
     def word_table(self) -> Tensor:
         return self.lstm.gates(self.embedding.weight * self.scale)
