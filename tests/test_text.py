@@ -55,6 +55,10 @@ def test_rare_words_are_unknown():
     assert vocabulary.decode(vocabulary.encode("a cat dog")) == "A <unk> dog"
 
 
+def test_only_turkish_and_azerbaijani_have_a_dotless_i():
+    assert [tokenize("I", code)[0] for code in ("tr", "az-Latn", "trv")] == ["ı", "ı", "i"]
+
+
 @given(st.text(), st.sampled_from(["en", "it", "th", "tr"]))
 def test_no_letter_is_lost_and_no_token_is_blank(text, language):
     tokens = split(text, language)

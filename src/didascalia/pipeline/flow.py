@@ -76,9 +76,8 @@ class Flow:
         """The folders of the named phases, rules or folders, and of all that follows from them."""
         names, hit = {str(Path(each)) for each in forced}, set[Job]()
         for job in self.plan.jobs if names else ():
-            if names & {job.rule, PHASE_OF[job.rule], str(job.folder)} or hit.intersection(
-                job.inputs
-            ):
+            named = names & {job.rule, PHASE_OF[job.rule], str(job.folder)}
+            if named or hit.intersection(job.inputs):
                 hit.add(job)
         return {str(job.folder) for job in hit}
 

@@ -9,7 +9,8 @@ from typing import Any
 from didascalia.errors import DidascaliaError, some
 from didascalia.report.differences import NOTE, difference
 from didascalia.report.formats import Table
-from didascalia.report.results import GROUP, SETTINGS, Results
+from didascalia.report.results import SETTINGS, Results
+from didascalia.report.tables import labels
 from didascalia.schema import read_yaml
 
 
@@ -39,7 +40,7 @@ def compare(first: Results, second: Results) -> str:
     rows, apart = [], []
     for key in (key for key in before if key in after):
         a, b = before[key], after[key]
-        row = {name.title(): str(value) for name, value in zip(GROUP, key, strict=True)}
+        row = labels(key)
         row |= {"CIDEr A": f"{a['cider'].mean():.1f}", "CIDEr B": f"{b['cider'].mean():.1f}"}
         if a["references"].iloc[0] == b["references"].iloc[0]:
             rows.append(row | difference(first, a, second, b))

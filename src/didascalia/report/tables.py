@@ -89,14 +89,14 @@ def _quoted(cells: list[str]) -> dict[str, str]:
     return {f"{label}, quoted": cell for label, cell in zip(HEADLINE.values(), cells, strict=False)}
 
 
-def _labels(key: tuple[object, ...]) -> dict[str, str]:
+def labels(key: tuple[object, ...]) -> dict[str, str]:
     return {name.title(): str(value) for name, value in zip(GROUP, key, strict=True)}
 
 
 def uncertainty(results: Results) -> Table:
     lines = []
     for key, rows in results.groups().items():
-        line, bounds = _labels(key) | {"Seeds": str(len(rows))}, intervals(results.runs(rows))
+        line, bounds = labels(key) | {"Seeds": str(len(rows))}, intervals(results.runs(rows))
         for metric, label in (("bleu4", "BLEU-4"), ("rouge_l", "ROUGE-L"), ("cider", "CIDEr")):
             spread = f" ± {rows[metric].std():.1f}" if len(rows) > 1 else ""
             line[label] = "{:.1f}{} [{:.1f}, {:.1f}]".format(
@@ -136,7 +136,7 @@ def scale(baselines: Results) -> Table:
 
 def health(results: Results) -> Table:
     lines = [
-        _labels(key) | {label: figure(rows[name].mean()) for name, label in HEALTH.items()}
+        labels(key) | {label: figure(rows[name].mean()) for name, label in HEALTH.items()}
         for key, rows in results.groups().items()
     ]
     note = (

@@ -75,10 +75,8 @@ class Handler(BaseHTTPRequestHandler):
             sent = json.loads(self.rfile.read(length if 0 < length <= MAX_REQUEST else 0))
             item, text, seen = desk.items[sent["number"]], clean(sent["text"]), sent["seen"]
             # After a restart with other settings, an open tab's numbers mean other captions.
-            if self.path != "/decisions" or (item.image, item.source) != (
-                sent["image"],
-                sent["source"],
-            ):
+            stale = (item.image, item.source) != (sent["image"], sent["source"])
+            if stale or self.path != "/decisions":
                 raise LookupError
         except (ValueError, LookupError, TypeError, RecursionError):
             return self._refuse(
@@ -116,9 +114,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def _send(self, content: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK) -> None:
         self.send_response(status)
-        for name, value in (
-            HEADERS | {"Content-Type": kind, "Content-Length": len(content)}
-        ).items():
-            self.send_header(name, str(value))
+        headers = HEADERS | {"Content-Type": kind, "Content-Length": str(len(content))}
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)

@@ -48,11 +48,8 @@ def _write_workbook(path: Path, rows: list[tuple[str, ...]]) -> None:
     for number, row in enumerate(rows, 1):
         for column, text in enumerate(row, 1):
             cell = sheet.cell(number, column, clean(text))
-            cell.data_type, cell.number_format, cell.alignment = (
-                "s",
-                "@",
-                wrapped,
-            )  # never a formula
+            cell.data_type, cell.number_format = "s", "@"  # never a formula
+            cell.alignment = wrapped
     for cell, width in zip(sheet[1], WIDTHS, strict=True):
         cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
     sheet.freeze_panes = "A2"

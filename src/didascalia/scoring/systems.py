@@ -1,13 +1,15 @@
 """Score a study's systems, and keep what the report needs."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from didascalia.corpus.captions import read_captions, texts_by_image
 from didascalia.files import read_jsonl, write_json, write_jsonl
 from didascalia.progress import log
 from didascalia.scoring.health import health
 from didascalia.scoring.meteor import meteor_scores
-from didascalia.scoring.metrics import evaluate
+from didascalia.scoring.metrics import Evaluation, evaluate
 
 SCORES, IMAGES, METEOR = "scores.json", "images.jsonl", "meteor.json"
 
@@ -34,29 +36,26 @@ def score_system(
             continue
         result = evaluate(wanted, given, language, java)
         said = [given[image] for image in result.images]
-        write_json(
-            output / name / SCORES,
-            result.scores
-            | health(said, taught, language)
-            | {
-                "images": len(said),
-                "human_references": 100 * sum(c.human for c in rows) / len(rows),
-            }
-            | {"references": result.references_digest, "signature": result.signature},
-        )
-        columns = (
-            result.images,
-            said,
-            result.candidates,
-            result.references,
-            result.statistics.tolist(),
-        )
-        keys = "image", "caption", "candidate", "references", "statistics"
-        write_jsonl(
-            output / name / IMAGES,
-            (dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)),
-        )
+        about = {
+            "images": len(said),
+            "human_references": 100 * sum(c.human for c in rows) / len(rows),
+            "references": result.references_digest,
+            "signature": result.signature,
+        }
+        write_json(output / name / SCORES, result.scores | health(said, taught, language) | about)
+        write_jsonl(output / name / IMAGES, _by_image(result, said))
         log.info(f"{name}: BLEU-4 {result.scores['bleu4']:.1f}, CIDEr {result.scores['cider']:.1f}")
+
+
+def _by_image(result: Evaluation, said: list[str]) -> Iterator[dict[str, Any]]:
+    for n, image in enumerate(result.images):
+        yield {
+            "image": image,
+            "caption": said[n],
+            "candidate": result.candidates[n],
+            "references": result.references[n],
+            "statistics": result.statistics[n].tolist(),
+        }
 
 
 def score_meteor(output: Path, scored: dict[str, tuple[str, Path]]) -> None:

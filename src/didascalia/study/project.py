@@ -125,19 +125,15 @@ def create(folder: Path, start: Start, languages: list[str]) -> list[str]:
     for name in COPIED:
         if not (folder / name).exists():
             write_bytes(folder / name, shipped(name).read_bytes())
-    ignored = (
-        (folder / ".gitignore").read_text("utf-8").splitlines()
-        if (folder / ".gitignore").exists()
-        else []
-    )
-    write_text(
-        folder / ".gitignore", "\n".join([*ignored, *(n for n in IGNORED if n not in ignored), ""])
-    )
+    _ignore_outputs(folder / ".gitignore")
     if not shutil.which("git"):
         news.append("git is not installed. `snakemake` works without it; `dvc repro` needs it.")
     elif not (folder / ".git").exists():
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
-    write_text(
-        folder / PARAMS, HEADER + text.getvalue()
-    )  # last: until then `init` can be run again
+    write_text(folder / PARAMS, HEADER + text.getvalue())  # last, so `init` can be run again
     return news
+
+
+def _ignore_outputs(file: Path) -> None:
+    lines = file.read_text("utf-8").splitlines() if file.exists() else []
+    write_text(file, "\n".join([*lines, *(each for each in IGNORED if each not in lines), ""]))

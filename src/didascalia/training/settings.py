@@ -13,9 +13,7 @@ class TrainingSettings(Settings):
     schedule: Literal["steady", "cycle"] = "steady"
     epochs: PositiveInt = 100
     patience: PositiveInt = 3  # epochs without a better dev loss
-    min_updates: NonNegativeInt = (
-        200  # tiny data has short epochs: a cycle, or patience, lasts this
-    )
+    min_updates: NonNegativeInt = 200  # of a cycle, or of patience: tiny data has short epochs
     max_updates: PositiveInt | None = None  # large data needs fewer epochs: none begins after this
     batch_size: PositiveInt = 32
     clip: PositiveFloat = 5.0
