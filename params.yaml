@@ -57,8 +57,9 @@ studies:
     grid:
       - {languages: [en, it, de], shards: [1], recipes: [frugal], seeds: [1, 2, 3]}
       - {languages: [en, it, de], shards: [2], recipes: [frugal]}
-      - {languages: [en], shards: [13], recipes: [frugal]}
+      - {languages: [en], shards: [5, 13], recipes: [frugal]}
       - {languages: [en, it, de], shards: [1], recipes: [paper]}
+      - {languages: [en], shards: [2, 5, 10], recipes: [paper]}
 
   # What the encoder gives, and what the rest of the frugal recipe gives. On dev alone.
   ablation:

@@ -16,7 +16,7 @@ from didascalia.corpus.captions import Caption, write_captions
 from didascalia.decoders.dropout import Dropout
 from didascalia.decoders.model import Model
 from didascalia.decoders.settings import DecoderSettings
-from didascalia.device import choose_device, least_busy
+from didascalia.device import choose_device, least_busy, trains_fast
 from didascalia.features.table import save_features
 from didascalia.files import read_json
 from didascalia.tensors import save_tensors
@@ -165,6 +165,14 @@ def test_pretrained_vectors_stay_if_frozen_and_dropped_images_are_left_out(tmp_p
 def test_asking_for_cuda_where_there_is_none():
     with pytest.raises(DidascaliaError, match=r"finds 0 CUDA cards.*auto or cpu"):
         choose_device("cuda")
+
+
+def test_only_a_card_with_bfloat16_trains_fast_and_only_if_allowed(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda d: [(7, 5), (8, 6)][d.index])
+    devices = [torch.device(name) for name in ("cpu", "cuda:0", "cuda:1")]
+    assert [*map(trains_fast, devices)] == [False, False, True]
+    Path("local.yaml").write_text("fast_gpu: false")
+    assert not any(map(trains_fast, devices))
 
 
 def test_jobs_spread_over_the_cards(tmp_path, monkeypatch):

@@ -34,6 +34,12 @@ def choose_device(name: str | None = None) -> torch.device:
     return device
 
 
+def trains_fast(device: torch.device) -> bool:
+    """Whether to use bfloat16 and graphs. Cards older than Ampere only emulate bfloat16."""
+    able = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    return able and machine().fast_gpu
+
+
 def least_busy(cards: int) -> int:
     """Take the first free seat, going round the cards. It is held until this process ends."""
     folder = Path(tempfile.gettempdir()) / f"didascalia-cards-{os.getuid()}"

@@ -18,7 +18,7 @@ MIRROR_VARIABLE = "DIDASCALIA_MIRROR_"
 class Machine(Settings):
     cache: Path = Field(default_factory=lambda: user_cache_path("didascalia"))
     device: str = "auto"
-    fast_gpu: bool = False  # train in mixed precision, replaying captured CUDA graphs
+    fast_gpu: bool = True  # train in mixed precision, replaying captured CUDA graphs
     mirrors: dict[str, str] = Field(default_factory=dict)
 
 

@@ -10,10 +10,9 @@ import torch
 from didascalia.decoders.base import Decoder
 from didascalia.decoders.model import Model
 from didascalia.decoders.settings import DecoderSettings
-from didascalia.device import choose_device
+from didascalia.device import choose_device, trains_fast
 from didascalia.errors import DidascaliaError
 from didascalia.files import CHECKPOINT, write_json
-from didascalia.machine import machine
 from didascalia.model_folder import HISTORY
 from didascalia.progress import log
 from didascalia.tensors import load_tensors
@@ -49,7 +48,7 @@ def train(
     counts = torch.bincount(torch.from_numpy(pairs.tokens), minlength=len(words))
     model.decoder.to(device).calibrate(pairs.features, counts.to(device))
     put_back = _start_from(vectors, model.decoder) if vectors else None
-    updater = Updater(model.decoder, training, fast=device.type == "cuda" and machine().fast_gpu)
+    updater = Updater(model.decoder, training, trains_fast(device))
     hooks = [put_back] if put_back and training.freeze_vectors else []
     losses = fit(updater, pairs, dev, seed, output / CHECKPOINT, *hooks)
     kept = len(losses) - (epochs_since_best(losses) if training.schedule == "steady" else 0)

@@ -28,6 +28,8 @@ class Updater:
             self.moments[f"steps{number}"] = each.new_zeros(())
         self.loss = torch.zeros((), device=self.device)
         self.graphs: dict[tuple[int, ...], tuple[Batch, Callable[[], None]]] = {}
+        # The graphs take turns and leave nothing behind, so they can share their memory.
+        self.pool = torch.cuda.graph_pool_handle() if self.device.type == "cuda" else None
 
     def __call__(self, batch: Batch, rate: float) -> Tensor:
         """Learn from `batch`. The result is its loss, until the next call."""
@@ -66,28 +68,28 @@ class Updater:
         shape = tuple(batch.sizes)
         if shape not in self.graphs:
             kept = deepcopy(batch)
-            self.graphs[shape] = kept, _capture(lambda: self._differentiate(kept), self.device)
+            self.graphs[shape] = kept, self._captured(lambda: self._differentiate(kept))
         fixed, replay = self.graphs[shape]
         for place, values in zip(_tensors(fixed), _tensors(batch), strict=True):
             place.copy_(values)
         replay()
 
+    def _captured(self, work: Callable[[], None]) -> Callable[[], None]:
+        """`work` as one launch. A CPU has no graphs, and simply does it again."""
+        if self.device.type != "cuda":
+            return work
+        # A resumed run captures at other moments, so capturing must not use up dropout's draws.
+        with torch.cuda.device(self.device), torch.random.fork_rng([self.device]):
+            side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):  # cuDNN and the allocator settle before the capture
+                for _ in range(3):
+                    work()
+            torch.cuda.current_stream().wait_stream(side)
+            with torch.cuda.graph(graph, self.pool):
+                work()
+        return graph.replay
+
 
 def _tensors(batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     return batch.features, batch.words, batch.targets, batch.places
-
-
-def _capture(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """`work` as one launch. A CPU has no graphs, and simply does it again."""
-    if device.type != "cuda":
-        return work
-    with torch.cuda.device(device):
-        side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):  # cuDNN and the allocator settle before the capture
-            for _ in range(3):
-                work()
-        torch.cuda.current_stream().wait_stream(side)
-        with torch.cuda.graph(graph):
-            work()
-    return graph.replay
