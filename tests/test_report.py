@@ -2,6 +2,7 @@ import csv
 import io
 import shutil
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from pydantic import validate_call
 from didascalia.corpus.captions import read_captions, write_captions
 from didascalia.files import read_jsonl, write_jsonl
 from didascalia.pipeline.plan import Plan
-from didascalia.report import tables
+from didascalia.report import plots, tables
 from didascalia.report.build import write_report
 from didascalia.report.comparison import open_results
 from didascalia.report.differences import differences
@@ -141,3 +142,18 @@ def test_compare_says_when_the_references_differ(project, didascalia):
     assert "+0.0 [+0.0, +0.0]" in out
     assert "The references differ in it" in out
     assert "is not a folder, and git has no" in didascalia("compare", "nowhere", other)[2]
+
+
+@pytest.mark.parametrize(
+    ("shards", "shown"), [([1], 1), ([1, 2, 5, 10, 20], 5), ([1, 2, 5, 10, 13], 4)]
+)
+def test_a_plots_labels_do_not_run_into_each_other(finished, monkeypatch, shards, shown):
+    results = open_results(str(finished.scores.parent), None)
+    row = pd.read_csv(finished.scores).iloc[0].to_dict()
+    rows = [row | {"language": code, "pairs": 2300 * n} for code in "abc" for n in shards]
+    monkeypatch.setattr(plots, "_png", lambda figure: figure)
+    figure = plots.score_plot(Results(pd.DataFrame(rows), results.statistics, {}), "cider", "CIDEr")
+    figure.draw_without_rendering()
+    labels = [each for each in figure.axes[0].get_xticklabels() if each.get_text()]
+    assert len(labels) == shown
+    assert all(a.get_window_extent().x1 < b.get_window_extent().x0 for a, b in pairwise(labels))

@@ -15,6 +15,7 @@ from didascalia.scoring.bootstrap import intervals
 STYLES = {"random": "-", "skipgram": "--"}
 MARKERS = "osD^vP"
 COLUMNS = 3
+LABEL_WIDTH = 0.16  # of a panel
 
 
 def score_plot(results: Results, metric: str, label: str) -> bytes:
@@ -35,13 +36,11 @@ def score_plot(results: Results, metric: str, label: str) -> bytes:
                 pairs, means, STYLES[str(embedding)], c=colour, marker=marker, mfc=face, label=name
             )
             axes.vlines(pairs, low, high, colour, alpha=0.5)
-        ticks = sorted(set(own["pairs"]))
         axes.set(xscale="log", xlabel="training pairs", ylabel=label, ylim=(0, None))
         axes.set_title(
             f"{axes.get_title()}, references {whose(own['human_references'].iloc[0])}", size=10
         )
-        axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks], size=8)
-        axes.minorticks_off()
+        _mark_pairs(axes, sorted(set(own["pairs"])))
         axes.legend(frameon=False, fontsize=8, loc="lower right")
     first = results.scores.iloc[0]
     note = "Means over seeds, with 95% intervals over images."
@@ -75,6 +74,16 @@ def _panels(figure: Figure, frame: pd.DataFrame) -> Iterator[tuple[Axes, pd.Data
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         yield axes, own
+
+
+def _mark_pairs(axes: Axes, ticks: list[int]) -> None:
+    """Label the ticks of a log axis from the right, but for those that would run into another."""
+    room, labelled = (ticks[-1] / ticks[0]) ** LABEL_WIDTH, [ticks[-1]]
+    for tick in reversed(ticks):
+        if tick * room < labelled[-1]:
+            labelled.append(tick)
+    axes.set_xticks(ticks, [f"{tick:,}" * (tick in labelled) for tick in ticks], size=8)
+    axes.minorticks_off()
 
 
 def _png(figure: Figure) -> bytes:
