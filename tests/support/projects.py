@@ -67,7 +67,7 @@ class Project:
         tools = Path(os.environ["DIDASCALIA_CACHE"]) / "tools"
         if not tools.exists():
             tools.mkdir(parents=True)
-            for name in ("git", "bash", "sh", "env", "uname"):
+            for name in ("git", "bash", "sh", "env", "uname", "which"):  # Slurm's plugin runs which
                 (tools / name).symlink_to(shutil.which(name))
         path = [Path(sys.executable).parent, os.environ["PATH"] if self.java else tools]
         return os.environ | GIT | {"PATH": os.pathsep.join(map(str, path))} | self.variables
