@@ -68,7 +68,8 @@ class Project:
         if not tools.exists():
             tools.mkdir(parents=True)
             for name in ("git", "bash", "sh", "env", "uname", "which"):  # Slurm's plugin runs which
-                (tools / name).symlink_to(shutil.which(name))
+                if program := shutil.which(name):
+                    (tools / name).symlink_to(program)
         path = [Path(sys.executable).parent, os.environ["PATH"] if self.java else tools]
         return os.environ | GIT | {"PATH": os.pathsep.join(map(str, path))} | self.variables
 
