@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test bench install
+.PHONY: demo test quick bench install
 
 demo: install
 	$(BIN)/snakemake --config study=demo
@@ -11,7 +11,11 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+quick: install
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m "not slow"
 
 # make bench LINES="train search" measures only those.
 bench: install

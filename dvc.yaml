@@ -1,23 +1,32 @@
 # Each stage is one phase of the Snakemake workflow, which alone knows the jobs.
-# `plan` turns the settings, the code and your files into a list of keys for each phase,
-# and a phase runs when its list has changed.
+# A stage runs when its `params` have changed, or the list of its jobs' keys. `plan` writes those
+# lists, which also follow your files and reviews, and an upgrade that changes a result.
 stages:
   plan:
     cmd: didascalia plan
     always_changed: true
     params:
       - study
-      - studies.${study}
     outs:
       - data/${study}/keys
   corpus:
     cmd: snakemake corpus
+    params:
+      - studies.${study}.source
+      - studies.${study}.corpus
+      - studies.${study}.languages
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/corpus.txt
     outs:
       - data/${study}/corpus: {persist: true}
   translate:
     cmd: snakemake translate
+    params:
+      - studies.${study}.languages
+      - studies.${study}.recipes
+      - studies.${study}.score
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/translate.txt
       - data/${study}/corpus
@@ -25,6 +34,9 @@ stages:
       - data/${study}/translate: {persist: true}
   features:
     cmd: snakemake features
+    params:
+      - studies.${study}.recipes
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/features.txt
       - data/${study}/corpus
@@ -32,6 +44,11 @@ stages:
       - data/${study}/features: {persist: true}
   embeddings:
     cmd: snakemake embeddings
+    params:
+      - studies.${study}.languages
+      - studies.${study}.skipgram
+      - studies.${study}.recipes
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/embeddings.txt
       - data/${study}/translate
@@ -39,6 +56,9 @@ stages:
       - data/${study}/embeddings: {persist: true}
   train:
     cmd: snakemake train
+    params:
+      - studies.${study}.recipes
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/train.txt
       - data/${study}/translate
@@ -48,6 +68,11 @@ stages:
       - data/${study}/train: {persist: true}
   decode:
     cmd: snakemake decode
+    params:
+      - studies.${study}.recipes
+      - studies.${study}.languages
+      - studies.${study}.score
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/decode.txt
       - data/${study}/train
@@ -55,6 +80,9 @@ stages:
       - data/${study}/decode: {persist: true}
   score:
     cmd: snakemake score
+    params:
+      - studies.${study}.score
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/score.txt
       - data/${study}/decode
@@ -62,6 +90,9 @@ stages:
       - data/${study}/score: {persist: true}
   report:
     cmd: snakemake report
+    params:
+      - studies.${study}.score
+      - studies.${study}.grid
     deps:
       - data/${study}/keys/report.txt
       - data/${study}/score

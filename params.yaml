@@ -13,13 +13,14 @@ studies:
       it: {existing: shapes, text: {kind: shapes}}
       de: {translator: {kind: huggingface, model: google-t5/t5-small}}
     skipgram: {words: 50000}
+    score: {meteor: true}
     recipes:
       paper:
         encoder: {name: timm/resnet18.a1_in1k}
         vocabulary: {min_count: 2}
         decoder: {width: 64, dropout: 0.1}
         # On so few pairs, the paper's plain SGD can stall before it has learnt to look.
-        training: {optimizer: adamw, rate: 0.01, schedule: cycle, epochs: 200, batch_size: 20, dev_pairs: 20}
+        training: {optimizer: adamw, learning_rate: 0.01, schedule: cycle, epochs: 200, batch_size: 20, dev_pairs: 20}
         search: {beam: 3}
     grid:
       - {languages: [en, it], shards: [1, 2, 5], embeddings: [random, skipgram], recipes: [paper]}
@@ -83,7 +84,7 @@ studies:
       quick:
         base: frugal
         decoder: {dropout: 0.1}
-        training: {epochs: 2, min_updates: 0, rate: 0.005}
+        training: {epochs: 2, min_updates: 0, learning_rate: 0.005}
         search: {beam: 4}
     score: {split: dev, meteor: false}
     grid:

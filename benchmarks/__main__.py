@@ -7,8 +7,8 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"  # before torch is imported
 
 from benchmarks import decoder, front_ends, pretrained, stages
-from didascalia.files import read_json, write_json
-from didascalia.pipeline.provenance import commit, hardware
+from didascalia.utils.files import read_json, write_json
+from didascalia.utils.provenance import commit, hardware
 
 FILE = Path("results/benchmarks.json")
 LINES = {

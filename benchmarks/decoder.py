@@ -12,20 +12,19 @@ import torch
 from benchmarks.measure import Work, beside, in_turns
 from benchmarks.synthetic import marked, synthetic_pairs
 from benchmarks.tutorial import Tutorial
-from didascalia import kernels
-from didascalia.corpus.captions import Caption, write_captions
-from didascalia.decoders.model import Model
-from didascalia.decoders.settings import DecoderSettings
-from didascalia.decoders.show_and_tell import ShowAndTell
-from didascalia.features.table import save_features
-from didascalia.search.beam import BeamSearch
-from didascalia.search.consensus import Examples
-from didascalia.search.decode import Writer
-from didascalia.study.recipes import Recipe
-from didascalia.text.vocabulary import MARKS, Vocabulary
-from didascalia.training.pairs import Pairs
-from didascalia.training.settings import TrainingSettings
-from didascalia.training.update import Updater
+from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.text.vocabulary import MARKS, Vocabulary
+from didascalia.models import kernels
+from didascalia.models.decoders.model import Model
+from didascalia.models.decoders.show_and_tell import ShowAndTell
+from didascalia.models.encoders.features import save_features
+from didascalia.models.recipes import Recipe
+from didascalia.models.search.beam import BeamSearch
+from didascalia.models.search.consensus import Examples
+from didascalia.models.search.decode import CaptionGenerator
+from didascalia.models.settings import DecoderSettings, TrainingSettings
+from didascalia.models.training.pairs import Pairs
+from didascalia.models.training.update import Updater
 
 SHAPE, WIDTH, BATCH, PAIRS, IMAGES, SIDE = (1, 2048), 512, 32, 640, 1000, 2048
 
@@ -33,7 +32,7 @@ SHAPE, WIDTH, BATCH, PAIRS, IMAGES, SIDE = (1, 2048), 512, 32, 640, 1000, 2048
 def _fitting(decoder: ShowAndTell, settings: TrainingSettings, count: int) -> Work:
     features, captions = synthetic_pairs(count, decoder.embedding.num_embeddings, SHAPE)
     updater, pairs = Updater(decoder, settings), Pairs(features, range(count), captions)
-    return lambda: len([updater(b, settings.rate) for b in pairs.batches(np.arange(count), BATCH)])
+    return lambda: len([updater(b) for b in pairs.batches(np.arange(count), BATCH)])
 
 
 def _our_training(words: int) -> Work:
@@ -80,7 +79,7 @@ def _searching(batched: bool) -> Work:
     torch.manual_seed(0)
     decoder = ShowAndTell(DecoderSettings(), 3000, SHAPE)
     # Trained enough to end captions at their usual length.
-    _fitting(decoder, TrainingSettings(optimizer="adamw", rate=2e-3), 3200)()
+    _fitting(decoder, TrainingSettings(optimizer="adamw", learning_rate=2e-3), 3200)()
     features = synthetic_pairs(IMAGES, 3000, SHAPE)[0].float()
     if batched:
         batched_search, batches = BeamSearch(decoder.eval(), 3, 19), features.split(170)
@@ -118,9 +117,9 @@ def _growing(images: int) -> Work:
         model = Model.new(recipe.decoder, vocabulary, shape)
         updater = Updater(model.decoder, recipe.training)
         for batch in pairs.batches(np.random.default_rng(0).permutation(count)[:3200], BATCH):
-            updater(batch, 2e-3)
+            updater(batch)
         times.append(time.process_time())
-        Writer(model, recipe.search, Examples.of(pairs))
+        CaptionGenerator(model, recipe.search, Examples.of(pairs))
         spent = np.diff([*times, time.process_time()]) / [count, 3200, count]
         return dict(zip(("read", "update", "index"), (1e6 * spent).round().tolist(), strict=True))
 

@@ -10,9 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from didascalia.pipeline.outputs import replicate, verify
-from didascalia.pipeline.plan import Plan
-from didascalia.study.settings import load_study
+from didascalia.cli.workflow import list_outputs
+from didascalia.pipeline.outputs import link_folder, verify
 
 PARAMS = """\
 study: demo
@@ -47,28 +46,30 @@ def nothing_to_do() -> dict[str, Any]:
         Path("params.yaml").write_text(PARAMS.format(seeds=[1]))
         _wall_clock("snakemake")
         Path("params.yaml").write_text(PARAMS.format(seeds=[*range(1, 61)]))
-        for job in Plan.of(*load_study()).jobs:
-            if "seed" in job.folder.name and not job.folder.exists():
-                replicate(next(job.folder.parent.glob("*-seed1.*")), job.folder)
+        for output in list_outputs().folders:
+            if "seed" in output.name and not output.exists():
+                link_folder(next(output.parent.glob("*-seed1.*")), output)
         _wall_clock("dvc", "repro")
-        return {
+        line = {
             "snakemake_seconds": _wall_clock("snakemake", rounds=3),
             "dvc_seconds": _wall_clock("dvc", "repro", rounds=3),
         }
+        Path("params.yaml").write_text(PARAMS.format(seeds=[*range(1, 601)]))
+        return line | {"dry_run_of_600_cells_seconds": _wall_clock("snakemake", "-n", rounds=3)}
 
 
 def time_to_quality() -> dict[str, Any]:
     """Processor time as the jobs of the study `time-to-quality` recorded it, start-up included."""
     subprocess.run(["snakemake", "--config", "study=time-to-quality"], check=True)
-    plan = Plan.of(*load_study("time-to-quality"))
+    outputs = list_outputs("time-to-quality").folders
     scores = pd.read_csv("results/time-to-quality/scores.csv")
     line: dict[str, Any] = {}
     for side, recipe in (("ours", "quick"), ("baseline", "paper")):
         line[side] = {"dev_cider": round(scores[scores["recipe"] == recipe]["cider"].mean(), 1)}
-        decoded = [job for job in plan.phase("decode") if f"-{recipe}-seed" in job.folder.name]
-        trained = [job.arguments["model"] for job in decoded]
+        decoded = [each for each in outputs if each.match(f"decode_cell/*-{recipe}-seed*")]
+        trained = [Path(verify(each)["inputs"][0]) for each in decoded]
         for phase, own in (("train", trained), ("decode", decoded)):
-            seconds = statistics.mean(verify(job.folder)["cpu_seconds"] for job in own)
+            seconds = statistics.mean(verify(each)["cpu_seconds"] for each in own)
             line[side][f"{phase}_seconds"] = round(seconds, 1)
     return {
         "ratio": round(line["baseline"]["train_seconds"] / line["ours"]["train_seconds"], 1)

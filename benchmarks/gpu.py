@@ -18,7 +18,8 @@ from unittest.mock import MagicMock
 
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
-UNUSED = "decoders.settings training.settings corpus.captions features.table text.tokens"
+UNUSED = """models.settings models.encoders.features
+data.corpus.captions data.text.tokens utils.progress"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
 
 import numpy as np
@@ -26,14 +27,18 @@ import torch
 
 from benchmarks.synthetic import marked, synthetic_pairs
 from benchmarks.tutorial import Tutorial
-from didascalia.decoders.attentive import Attentive
-from didascalia.decoders.show_and_tell import ShowAndTell
-from didascalia.search.beam import BeamSearch
-from didascalia.training.pairs import Pairs
-from didascalia.training.update import Updater
+from didascalia.models.decoders.attentive import Attentive
+from didascalia.models.decoders.show_and_tell import ShowAndTell
+from didascalia.models.search.beam import BeamSearch
+from didascalia.models.training.pairs import Pairs
+from didascalia.models.training.update import Updater
 
 CELL = 20 * 2300 * 15  # pairs seen by a 20-shard cell that stops after 15 epochs
-SGD: Any = SimpleNamespace(optimizer="sgd", weight_decay=0, label_smoothing=0, clip=5)
+
+
+def sgd(learning_rate: float) -> Any:
+    plain = {"weight_decay": 0, "label_smoothing": 0, "clip": 5}
+    return SimpleNamespace(optimizer="sgd", learning_rate=learning_rate, **plain)
 
 
 def check(kind: Any, device: torch.device) -> dict[str, Any]:
@@ -44,11 +49,11 @@ def check(kind: Any, device: torch.device) -> dict[str, Any]:
         if isinstance(layer, torch.nn.Dropout):
             layer.p = 0
     for name, where in (("cpu", torch.device("cpu")), ("plain", device), ("fast", device)):
-        updater = Updater(copy.deepcopy(start).to(where), SGD, fast=name == "fast")
+        updater = Updater(copy.deepcopy(start).to(where), sgd(0.2), fast=name == "fast")
         batches = Pairs(features.to(where), range(640), captions).batches(
             np.arange(640), 32, updater.fast
         )
-        losses[name] = np.array([updater(batch, 0.2).item() for batch in batches])
+        losses[name] = np.array([updater(batch).item() for batch in batches])
     for where in (device, torch.device("cpu")):  # weights trained on the device, used on both
         search = BeamSearch(copy.deepcopy(updater.decoder).to(where).eval(), 3, 19)
         found.append([each[0].words for each in search(features.to(where).float())])
@@ -64,8 +69,8 @@ def speed(device: torch.device, count: int, words: int) -> dict[str, Any]:
     start = ShowAndTell(SimpleNamespace(width=512, dropout=0.3), words, (1, 2048))
 
     def ours(fast: bool) -> Callable[[], object]:
-        updater = Updater(copy.deepcopy(start).to(device), SGD, fast)
-        return lambda: [updater(batch, 2.0) for batch in pairs.batches(order, 32, fast)]
+        updater = Updater(copy.deepcopy(start).to(device), sgd(2.0), fast)
+        return lambda: [updater(batch) for batch in pairs.batches(order, 32, fast)]
 
     plain, data = Tutorial(words).to(device), (pairs.features[:, 0].float(), marked(captions))
     plain.take_weights(start)

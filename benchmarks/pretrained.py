@@ -13,11 +13,11 @@ from PIL import Image
 from sacrebleu import CHRF
 
 from benchmarks.measure import Work, beside, in_turns
-from didascalia.corpus.sources import Multi30k
-from didascalia.corpus.sources.multi30k import translations
-from didascalia.features.encoder import Encoder
-from didascalia.features.settings import EncoderSettings
-from didascalia.translation.translators import HuggingFace
+from didascalia.data.sources import Multi30k
+from didascalia.data.sources.multi30k import translations
+from didascalia.data.translation.translators import HuggingFace
+from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.settings import EncoderSettings
 
 ENCODER, TRANSLATOR, PHOTOGRAPHS = "timm/resnet50.a1_in1k", "google-t5/t5-small", 64
 

@@ -13,14 +13,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measure import Work, in_turns
-from didascalia.corpus.captions import read_captions, texts_by_image
-from didascalia.corpus.parts import build_corpus
-from didascalia.corpus.settings import CorpusSettings
-from didascalia.corpus.sources import Coco, mscoco_it
-from didascalia.files import file_digest
-from didascalia.pipeline.plan import Plan
-from didascalia.scoring.bootstrap import intervals
-from didascalia.study.settings import load_study
+from didascalia.cli.workflow import list_outputs
+from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.data.corpus.parts import CorpusSettings, build_corpus
+from didascalia.data.sources import Coco, mscoco_it
+from didascalia.evaluation.bootstrap import intervals
+from didascalia.utils.files import file_digest
 
 COCO = {"captions_train2014.json": range(82_783), "captions_val2014.json": range(82_783, 123_400)}
 ITALIAN = [
@@ -89,20 +87,22 @@ def _plain_scoring() -> Work:
         grouped = texts_by_image(c for c in read_captions(folder) if c.image.startswith("test"))
         return PTBTokenizer().tokenize({k: [{"caption": t} for t in v] for k, v in grouped.items()})
 
+    outputs = list_outputs("demo").folders
+
     def work() -> None:
-        for entry in Plan.of(*load_study("demo")).report.arguments["findings"]["entries"]:
-            if entry["system"] == "model":
-                sides = entry["scores"].arguments["references"]["test"], entry["captions"]
-                wanted, given = (tokenized(job.folder) for job in sides)
-                for scorer in (Bleu, Meteor, Rouge, Cider):
-                    with redirect_stdout(None):
-                        scorer().compute_score(wanted, given)
+        for decoded in (each for each in outputs if each.parent.name == "decode_cell"):
+            pattern = f"choose_references/{decoded.name.split('-')[0]}-test.*"
+            references = tokenized(next(each for each in outputs if each.match(pattern)))
+            candidates = tokenized(decoded)
+            for scorer in (Bleu, Meteor, Rouge, Cider):
+                with redirect_stdout(None):
+                    scorer().compute_score(references, candidates)
 
     return work
 
 
 def score() -> dict[str, Any]:
-    """Ours is the whole phase through Snakemake, with dev and the rows for scale as well."""
+    """Ours is the whole phase through Snakemake, with dev and the baselines as well."""
     timings = in_turns({"ours": _our_scoring, "baseline": _plain_scoring}, 1)
     sides = {name: {"seconds": round(each.seconds, 1)} for name, each in timings.items()}
     return {"ratio": round(timings["baseline"].seconds / timings["ours"].seconds, 2)} | sides

@@ -56,12 +56,12 @@ class Tutorial(nn.Module):
         for step in range(steps):
             last = torch.tensor([words[-1] for _, words in live], device=features.device)
             state = torch.lstm_cell(self.embedding(last), state, *weights)
-            chances = self.output(state[0]).log_softmax(-1)
-            chances[:, [START] if step else [START, END]] = -torch.inf
-            gains, proposed = (each.tolist() for each in chances.topk(beam))
+            log_probs = self.output(state[0]).log_softmax(-1)
+            log_probs[:, [START] if step else [START, END]] = -torch.inf
+            top_log_probs, proposed = (each.tolist() for each in log_probs.topk(beam))
             following = []
             for parent, (score, words) in enumerate(live):
-                for gain, word in zip(gains[parent], proposed[parent], strict=True):
+                for gain, word in zip(top_log_probs[parent], proposed[parent], strict=True):
                     if word == END:
                         best = max(best, (score + gain, words))
                     else:

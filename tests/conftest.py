@@ -1,6 +1,8 @@
 import os
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
@@ -13,6 +15,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"finished", "browser", "real_data"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -45,7 +53,9 @@ def empty_cache(tmp_path, monkeypatch):
 def no_waiting(monkeypatch):
     """The waits that back-off asked for."""
     waits = []
-    monkeypatch.setattr("didascalia.download.http.sleep", waits.append)
+    monkeypatch.setattr(
+        "urllib3.util.retry.time", SimpleNamespace(sleep=waits.append, time=time.time)
+    )
     return waits
 
 
@@ -67,7 +77,7 @@ def real_data():
 @pytest.fixture
 def didascalia(capsys):
     """Run the command in this process, and give its status, output and errors."""
-    from didascalia.commands import main
+    from didascalia.cli import main
 
     def run(*arguments):
         status = main([str(each) for each in arguments])

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from didascalia import Captioner, DidascaliaError
-from didascalia.corpus.scenes import Scene
+from didascalia.data.corpus.scenes import Scene
+from didascalia.data.reviews import Decisions
+from didascalia.evaluation.report.comparison import open_results
 from didascalia.pipeline.outputs import verify
-from didascalia.report.comparison import open_results
-from didascalia.review.decisions import Decisions
-from didascalia.study.settings import load_study
+from didascalia.pipeline.study import load_study
 
 
 @pytest.fixture(autouse=True)

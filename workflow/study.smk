@@ -1,27 +1,13 @@
-# Every output is a folder whose name ends in a key: a digest of its settings, code and inputs.
-# So a folder that exists is up to date, and inputs are `ancient`, since a pull scrambles times.
-from didascalia.pipeline.flow import Flow
-
-flow = Flow(config)
-if workflow.output_settings.dryrun:  # the profile quietens Snakemake, but a dry run is for reading
-    (workflow.output_settings.quiet or set()).clear()
+# One study of params.yaml, from its downloads to results/STUDY/. docs/architecture.md has the graph.
+#
+# A rule writes a folder whose name ends in a key: a digest of the rule's `input` and `params`.
+# `made("RULE", **wildcards)` is that folder. Raise a rule's `version` when its code comes to give
+# another output for the same settings.
 
 
-def needed(folders):
-    # What -R names, a phase too, is forced with all that follows. `ancient` would stop it short.
-    forced = flow.downstream_of(workflow.dag_settings.forcerun)
-    workflow.dag.forcefiles.update(forced)
-    return [folder if folder in forced else ancient(folder) for folder in folders]
-
-
-def inputs(wildcards):
-    return needed(flow.inputs(wildcards.job))
-
-
-def phase(name=None):
-    return lambda wildcards: needed(flow.phase(name))
-
-
+include: "rules/internals.smk"
+include: "rules/keys.smk"
+include: "rules/common.smk"
 include: "rules/corpus.smk"
 include: "rules/translate.smk"
 include: "rules/features.smk"
@@ -32,9 +18,33 @@ include: "rules/score.smk"
 include: "rules/report.smk"
 
 
+# Work out every key now, so that a bad file is named before any job starts.
+with plain_errors():
+    if not has_java() and not all(map(os.path.exists, phase_outputs("score"))):
+        JAVA = False  # scores made with Java are kept where there is none
+        forget_keys()
+    study_outputs()
+
+
 onstart:
-    flow.start()
+    global lock, display
+    with plain_errors():
+        lock = lock_study(Path(DATA))
+        folders = [Path(each) for each in scheduled_outputs() if each in KEYED]
+        if forced := [each for each in folders if is_forced(str(each), forced_names())]:
+            discard(Path(DATA), forced)
+        # Snakemake also redoes a finished job whose input is missing. Its backup answers for it.
+        for folder in filter(Path.exists, folders):
+            link_folder(folder, aside(folder, BACKUPS))
+        remove_stale_backups()
+        display = Display(Path(DATA), [each for each in folders if not each.exists()])
+        atexit.register(display.close)
 
 
 onerror:
-    flow.fail()
+    display.close()
+    # Again, below Snakemake's own report. Jobs often fail for one reason, which is said once.
+    errors = {message.partition("] ")[2]: message for message in display.errors}
+    lines = [f"error: {message}" for message in errors.values()]
+    unknown = f"If no error is above, memory or disk space may have run out. See {LOGS}/."
+    print("", *(lines or [unknown]), "Finished jobs are kept.", sep="\n", file=sys.stderr)

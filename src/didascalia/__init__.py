@@ -6,16 +6,16 @@ The names exported here are the whole Python API. Every submodule is internal.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from didascalia.errors import DidascaliaError
+from didascalia.utils.errors import DidascaliaError
 
 if TYPE_CHECKING:
-    from didascalia.captioner import Captioner
-    from didascalia.scoring.api import score
+    from didascalia.evaluation.api import score
+    from didascalia.models.captioner import Captioner
 
 __all__ = ["Captioner", "DidascaliaError", "score"]
 
 # Loaded on first use, so that scoring does not wait for torch nor `--help` for either.
-_HOMES = {"Captioner": "captioner", "score": "scoring.api"}
+_HOMES = {"Captioner": "models.captioner", "score": "evaluation.api"}
 
 
 def __getattr__(name: str) -> Any:

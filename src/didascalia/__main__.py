@@ -1,5 +1,7 @@
+"""`python -m didascalia`, the same as the `didascalia` command."""
+
 import sys
 
-from didascalia.commands import main
+from didascalia.cli import main
 
 sys.exit(main())

@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from didascalia.decoders.model import Model
-from didascalia.decoders.settings import DecoderSettings
-from didascalia.text.vocabulary import MARKS, Vocabulary
-from didascalia.training.pairs import Pairs
+from didascalia.data.text.vocabulary import MARKS, Vocabulary
+from didascalia.models.decoders.model import Model
+from didascalia.models.settings import DecoderSettings
+from didascalia.models.training.pairs import Pairs
 
 KINDS = ["show-and-tell", "attentive"]
 SHAPE = (5, 12)

@@ -1,5 +1,6 @@
 """Projects in which tests drive the real `snakemake` and `dvc`."""
 
+import copy
 import os
 import re
 import shlex
@@ -10,8 +11,9 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from didascalia.cli.project import COPIED, IGNORED
+from didascalia.data.corpus.scenes import Scene
 from didascalia.pipeline.flow import shipped
-from didascalia.study.project import COPIED, IGNORED
 
 PIXELS = {"encoder": {"name": "pixels"}, "decoder": {"width": 16}}
 TINY = {
@@ -28,6 +30,33 @@ TINY = {
     ],
 }
 GIT = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+def changed(path, value, study=TINY):
+    """A copy of `study` with one setting changed. A number in `path` picks from a list."""
+    study = node = copy.deepcopy(study)
+    *parents, last = path.split(".")
+    for key in parents:
+        node = node[int(key)] if isinstance(node, list) else node.setdefault(key, {})
+    node[last] = value
+    return study
+
+
+def own_data(folder, count=40):
+    """Photographs of shapes in `folder`, their captions beside it, and the source of both."""
+    folder.mkdir()
+    scenes = {f"{number}.png": Scene.named(str(number)) for number in range(count)}
+    for name, scene in scenes.items():
+        scene.draw().resize((32, 32)).save(folder / name)
+    captions = folder.with_name("captions.csv")
+    captions.write_text("".join(f"{n},{scene.caption('en', 0)}\n" for n, scene in scenes.items()))
+    return {
+        "kind": "own",
+        "captions": str(captions),
+        "images": str(folder),
+        "dev": 0.2,
+        "test": 0.2,
+    }
 
 
 def write_params(folder, study):
@@ -56,12 +85,8 @@ class Project:
         return Project(Path(shutil.copytree(self.folder, folder, copy_function=shutil.copyfile)))
 
     def change(self, path, value):
-        study = node = YAML(typ="safe").load(self.folder / "params.yaml")["studies"]["tiny"]
-        *parents, last = path.split(".")
-        for key in parents:
-            node = node.setdefault(key, {})
-        node[last] = value
-        write_params(self.folder, study)
+        study = YAML(typ="safe").load(self.folder / "params.yaml")["studies"]["tiny"]
+        write_params(self.folder, changed(path, value, study))
 
     def environment(self):
         tools = Path(os.environ["DIDASCALIA_CACHE"]) / "tools"
@@ -92,8 +117,9 @@ class Project:
         return output
 
     def computed(self, command="snakemake"):
-        """The jobs that `command` did, as `rule name`."""
-        return set(re.findall(r"\[(\S+ \S+)\] done \(", self.run(command)))
+        """The jobs that `command` did, as `rule name`, without the digests in labels."""
+        jobs = re.findall(r"\[(\S+ \S+)\] done \(", self.run(command))
+        return {re.sub(r"_[0-9a-f]{6}\b", "", job) for job in jobs}
 
     def outputs(self, pattern):
         return sorted(self.folder.glob(f"data/tiny/[!.]*/{pattern}"))

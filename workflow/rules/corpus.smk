@@ -1,31 +1,100 @@
+from didascalia.data.corpus.existing import local_copies
+
+with plain_errors():
+    DOWNLOADS = {resource.name: resource for resource in SOURCE.downloads()}
+
+
+wildcard_constraints:
+    setting="existing|references|human_translations",
+
+
+def existing_set(w):
+    return getattr(STUDY.language(w.language), w.setting)
+
+
 rule download:
     """Fetch one file into the cache, and check it."""
-    input: inputs
-    output: directory(flow.output("download"))
-    log: flow.log("download")
+    output:
+        directory(DATA + "/corpus/download/{file}.{key}"),
+    params:
+        resource=lambda w: vars(DOWNLOADS[w.file]),
+        version=1,
+    log:
+        LOGS + "/download/{file}.{key}.log",
     threads: 1
     resources: mem_mb=1000, runtime=240
-    shell: flow.command
+    script: "../scripts/download.py"
 
 
 rule cut_corpus:
     """Split the captions and cut them into shards."""
-    input: inputs
-    output: directory(flow.output("cut_corpus"))
-    log: flow.log("cut_corpus")
+    input:
+        downloads=lambda w: [made("download", file=name) for name in DOWNLOADS],
+    output:
+        directory(DATA + "/corpus/cut_corpus/corpus.{key}"),
+    params:
+        source=lambda w: SOURCE,
+        settings=lambda w: STUDY.corpus,
+        version=1,
+    log:
+        LOGS + "/cut_corpus/corpus.{key}.log",
     threads: 1
     resources: mem_mb=3000, runtime=30
-    shell: flow.command
+    script: "../scripts/cut_corpus.py"
+
+
+rule copy_part:
+    """Give a part its own folder: dev, test, one shard, or the whole training split."""
+    input:
+        corpus=lambda w: made("cut_corpus"),
+    output:
+        directory(DATA + "/corpus/copy_part/{part}.{key}"),
+    params:
+        part=lambda w: w.part,
+        version=1,
+    log:
+        LOGS + "/copy_part/{part}.{key}.log",
+    localrule: True
+    threads: 1
+    resources: mem_mb=1000, runtime=10
+    script: "../scripts/copy_part.py"
 
 
 rule check_photographs:
     """Get a part's photographs, and list the damaged ones."""
-    input: inputs
-    output: directory(flow.output("check_photographs"))
-    log: flow.log("check_photographs")
+    input:
+        captions=lambda w: made("copy_part", part=w.part),
+    output:
+        directory(DATA + "/corpus/check_photographs/{part}.{key}"),
+    params:
+        source=lambda w: SOURCE,
+        settings=lambda w: STUDY.corpus,
+        thumbnails=lambda w: w.part in ("dev", "test"),
+        version=1,
+    log:
+        LOGS + "/check_photographs/{part}.{key}.log",
     threads: 1
     resources: mem_mb=2000, runtime=120
-    shell: flow.command
+    script: "../scripts/check_photographs.py"
+
+
+rule collect_existing:
+    """Read the captions in another language that one of its settings names."""
+    input:
+        corpus=lambda w: made("cut_corpus"),
+    output:
+        directory(DATA + "/corpus/collect_existing/{language}-{setting}.{key}"),
+    params:
+        existing=existing_set,
+        language=lambda w: w.language,
+        checksums=lambda w: SOURCE.checksums,
+        local_copies=lambda w: local_copies(existing_set(w), w.language),
+        version=1,
+    log:
+        LOGS + "/collect_existing/{language}-{setting}.{key}.log",
+    threads: 1
+    resources: mem_mb=3000, runtime=30
+    script: "../scripts/collect_existing.py"
 
 
 rule corpus:

@@ -1,32 +1,77 @@
+from didascalia.data.embeddings.settings import Wikipedia
+from didascalia.data.translation.languages import wikipedia_name
+
+
+wildcard_constraints:
+    width=r"\d+",
+
+
+@cache
+def unpaired_text(language):
+    text = STUDY.language(language).text
+    if isinstance(text, Wikipedia) and not text.name:
+        return text.model_copy(update={"name": wikipedia_name(language)})
+    return text
+
+
+def skipgram_vectors(w):
+    """There are none to train where the language has ready-made vectors."""
+    if STUDY.language(w.language).vectors:
+        return []
+    return made("train_skipgram", language=w.language, width=w.width)
+
+
 rule gather_text:
     """Stream unpaired text up to its budget of words."""
-    input: inputs
-    output: directory(flow.output("gather_text"))
-    log: flow.log("gather_text")
+    output:
+        directory(DATA + "/embeddings/gather_text/{language}.{key}"),
+    params:
+        text=lambda w: unpaired_text(w.language),
+        language=lambda w: w.language,
+        words=STUDY.skipgram.words,
+        version=1,
+    log:
+        LOGS + "/gather_text/{language}.{key}.log",
     threads: 1
     resources: mem_mb=1000, runtime=240
-    shell: flow.command
+    script: "../scripts/gather_text.py"
 
 
 rule train_skipgram:
     """Learn word vectors from it, on one thread so that runs agree."""
-    input: inputs
-    output: directory(flow.output("train_skipgram"))
-    log: flow.log("train_skipgram")
+    input:
+        text=lambda w: made("gather_text", language=w.language),
+    output:
+        directory(DATA + "/embeddings/train_skipgram/{language}-{width}.{key}"),
+    params:
+        language=lambda w: w.language,
+        width=lambda w: int(w.width),
+        settings=lambda w: STUDY.skipgram,
+        version=1,
+    log:
+        LOGS + "/train_skipgram/{language}-{width}.{key}.log",
     priority: 1000  # long, and many cells wait for it
     threads: 1
     resources: mem_mb=3000, runtime=600
-    shell: flow.command
+    script: "../scripts/train_skipgram.py"
 
 
 rule align_vectors:
     """Pick out a vocabulary's vectors."""
-    input: inputs
-    output: directory(flow.output("align_vectors"))
-    log: flow.log("align_vectors")
+    input:
+        vocabulary=lambda w: made("count_words", language=w.language, scope=w.scope, min_count=w.min_count),
+        skipgram=skipgram_vectors,
+    output:
+        directory(DATA + "/embeddings/align_vectors/{language}-{scope}-min{min_count}-{width}.{key}"),
+    params:
+        vectors=lambda w: STUDY.language(w.language).vectors,
+        width=lambda w: int(w.width),
+        version=1,
+    log:
+        LOGS + "/align_vectors/{language}-{scope}-min{min_count}-{width}.{key}.log",
     threads: 1
     resources: mem_mb=8000, runtime=30
-    shell: flow.command
+    script: "../scripts/align_vectors.py"
 
 
 rule embeddings:

@@ -1,12 +1,22 @@
+from didascalia.models.settings import FEATURES_VERSION
+
+
 rule encode_part:
     """Run the frozen encoder over a part's photographs."""
-    input: inputs
-    output: directory(flow.output("encode_part"))
-    log: flow.log("encode_part")
+    input:
+        images=lambda w: made("check_photographs", part=w.part),
+    output:
+        directory(DATA + "/features/encode_part/{encoder}-{part}.{key}"),
+    params:
+        source=lambda w: SOURCE,
+        encoder=lambda w: ENCODERS[w.encoder],
+        version=FEATURES_VERSION,
+    log:
+        LOGS + "/encode_part/{encoder}-{part}.{key}.log",
     priority: 1000  # above any cell, since the largest waits for the last part
-    threads: flow.threads
-    resources: mem_mb=4000, runtime=120, gpu=flow.gpu
-    shell: flow.command
+    threads: THREADS
+    resources: mem_mb=4000, runtime=120, gpu=GPU
+    script: "../scripts/encode_part.py"
 
 
 rule features:

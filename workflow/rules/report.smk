@@ -1,30 +1,153 @@
+from didascalia.data.corpus.existing import CaptionFile
+from didascalia.pipeline.publish import is_published
+
+PUBLISHED = ["scores.csv", "captions.csv", "curves.csv", "metrics.json", "report.html", "provenance.json"]
+
+
+def origin(language):
+    """Where a language's training captions come from, for the tables."""
+    if existing := STUDY.language(language).existing:
+        return f"existing: {existing.file.name if isinstance(existing, CaptionFile) else existing}"
+    return translator(language).name(SOURCE.language, language) if translator(language) else "none"
+
+
+def cell_entry(cell):
+    """What the report knows of a cell: `evaluation.report.entries.Entry`."""
+    recipe, wildcards = RECIPES[cell.recipe], cell._asdict()
+    entry = {"system": "model", "name": cell.name, "cell": wildcards, "encoder": recipe.encoder.label()}
+    entry["model"] = model(cell)
+    entry["captions"] = made("decode_cell", **wildcards)
+    entry["scores"] = made("score_system", **wildcards)
+    if cell.embedding == "skipgram":
+        entry["vectors"] = vectors(cell.language, cell.shards, recipe)
+    if STUDY.score.common_images:
+        entry["common"] = made("score_common", **wildcards)
+    return entry
+
+
+def baseline_entry(system, cell):
+    name, encoder = f"{cell.language}-{system}-{cell.recipe}", RECIPES[cell.recipe].encoder.label()
+    scores = made("score_baseline", **cell._asdict(), system=system)
+    return {"system": system, "name": name, "cell": cell._asdict(), "encoder": encoder, "scores": scores}
+
+
+def language_entry(language):
+    """What the report knows of a language: `evaluation.report.entries.Language`."""
+    entry = {"code": language, "translator": origin(language)}
+    entry["statistics"] = made("corpus_statistics", language=language)
+    entry["references"] = made("choose_references", language=language, split=SPLIT)
+    if STUDY.language(language).human_translations and translator(language):
+        entry["rating"] = made("rate_translator", language=language)
+    return entry
+
+
+def cell_entries(language):
+    return [cell_entry(cell) for cell in cells_in(language)]
+
+
+def system_entries():
+    entries = [cell_entry(cell) for cell in CELLS]
+    for language in LANGUAGES:
+        entries += [baseline_entry(system, cell) for system, cell in baselines(language)]
+    return entries
+
+
+def language_entries():
+    return [language_entry(language) for language in LANGUAGES]
+
+
+def folders_of(entries, *fields):
+    return [entry[field] for entry in entries for field in fields if field in entry]
+
+
+def recipes_in(language):
+    return {cell.recipe: RECIPES[cell.recipe] for cell in cells_in(language)}
+
+
+def shown_parts():
+    return list(dict.fromkeys([SPLIT, "dev", *first_shards(max(cell.shards for cell in CELLS))]))
+
+
+def report_to_publish(w):
+    """Going back to an earlier value makes nothing new, so results/ is judged by its content."""
+    copies = {made("keep_model", language=each): f"{RESULTS}/models/{each}" for each in LANGUAGES}
+    copies[made("write_report")] = RESULTS
+    if not all(is_published(Path(folder), Path(copy)) for folder, copy in copies.items()):
+        force(rules.publish.output)
+    force_what_follows()
+    return made("write_report")
+
+
 rule keep_model:
     """Pack a language's best model on dev."""
-    input: inputs
-    output: directory(flow.output("keep_model"))
-    log: flow.log("keep_model")
+    input:
+        cells=lambda w: folders_of(cell_entries(w.language), "model", "captions", "scores"),
+        features=lambda w: [features(recipe, "dev") for recipe in recipes_in(w.language).values()],
+    output:
+        directory(DATA + "/report/keep_model/{language}.{key}"),
+    params:
+        entries=lambda w: cell_entries(w.language),
+        recipes=lambda w: recipes_in(w.language),
+        data=SOURCE.credit(),
+        translator=lambda w: origin(w.language),
+        version=1,
+    log:
+        LOGS + "/keep_model/{language}.{key}.log",
     threads: 1
     resources: mem_mb=1000, runtime=10
-    shell: flow.command
+    script: "../scripts/keep_model.py"
 
 
 rule write_report:
     """Tables, plots and the gallery."""
-    input: inputs
+    input:
+        models=lambda w: folders_of(system_entries(), "model", "vectors", "captions"),
+        scores=lambda w: folders_of(system_entries(), "scores", "common"),
+        meteor=lambda w: made("score_meteor") if JAVA and STUDY.score.meteor else [],
+        corpora=lambda w: folders_of(language_entries(), "statistics", "references", "rating"),
+        photographs=lambda w: [made("check_photographs", part=part) for part in shown_parts()],
     output:
         report(
-            directory(flow.output("write_report")),
+            directory(DATA + "/report/write_report/report.{key}"),
             patterns=["{name}.html", "{name}.csv", "plots/{name}.png"],
             category="Results",
-        )
-    log: flow.log("write_report")
+        ),
+    params:
+        study=NAME,
+        data=SOURCE.credit(),
+        settings=lambda w: STUDY.model_copy(update={"recipes": RECIPES}).model_dump(mode="json"),
+        entries=lambda w: system_entries(),
+        languages=lambda w: language_entries(),
+        version=1,
+    log:
+        LOGS + "/write_report/report.{key}.log",
     threads: 1
     resources: mem_mb=2000, runtime=20
-    shell: flow.command
+    script: "../scripts/write_report.py"
+
+
+rule publish:
+    """Copy the report and the best models to results/, where rules of your own can read them."""
+    input:
+        report=report_to_publish,
+        models=lambda w: [made("keep_model", language=language) for language in LANGUAGES],
+    output:
+        # With `update`, Snakemake does not first delete what is there.
+        [update(f"{RESULTS}/{name}") for name in PUBLISHED],
+        [update(directory(f"{RESULTS}/models/{language}")) for language in LANGUAGES],
+    params:
+        results=RESULTS,
+    localrule: True
+    script: "../scripts/publish.py"
 
 
 rule report:
-    """Copy the report and the best models to results/, where they differ."""
-    input: phase()
+    """Print the main tables."""
+    input:
+        rules.publish.output,
+    params:
+        results=RESULTS,
+        languages=LANGUAGES,
+        lacks_meteor=lambda w: STUDY.score.meteor and not JAVA,
     localrule: True
-    shell: flow.publish
+    script: "../scripts/summarize.py"

@@ -1,21 +1,116 @@
+from didascalia.evaluation.metrics import METRICS
+
+
+def baselines(language):
+    """Each baseline's system and cell. They get as much data as the language's largest cell."""
+    by_size = sorted(cells_in(language), key=lambda cell: -cell.shards)
+    chosen = [(system, by_size[0]) for system in ("fixed", "nearest", "human")]
+    asked = STUDY.language(language).pivot_baseline
+    is_paid = isinstance(translator(language), Azure)
+    if translator(language) and (asked or (asked is None and not is_paid)):
+        paired = [cell for cell in by_size if cell._replace(language=SOURCE.language) in CELLS]
+        largest = {cell.recipe: cell for cell in reversed(paired)}
+        chosen += [("pivot", cell) for cell in largest.values()]
+    return chosen
+
+
+def baseline_captions(w):
+    if w.system == "human":  # one reference stands in for a system's caption
+        return []
+    if w.system == "pivot":
+        return made("pivot_baseline", **cell_of(w)._asdict())
+    return made("caption_baseline", language=w.language, shards=w.shards, recipe=w.recipe, system=w.system)
+
+
+def all_scores():
+    """The language of every folder of scores."""
+    scores = {made("score_system", **cell._asdict()): cell.language for cell in CELLS}
+    if STUDY.score.common_images:
+        scores |= {made("score_common", **cell._asdict()): cell.language for cell in CELLS}
+    for language in LANGUAGES:
+        for system, cell in baselines(language):
+            scores[made("score_baseline", **cell._asdict(), system=system)] = language
+    return scores
+
+
 rule score_system:
-    """BLEU, ROUGE-L, CIDEr and chrF of one system's captions."""
-    input: inputs
-    output: directory(flow.output("score_system"))
-    log: flow.log("score_system")
+    """Every metric but METEOR of one cell's captions."""
+    input:
+        captions=lambda w: made("decode_cell", **cell_of(w)._asdict()),
+        references=lambda w: [made("choose_references", language=w.language, split=s) for s in SPLITS],
+        training=lambda w: training_captions(w.language, first_shards(w.shards)),
+    output:
+        directory(DATA + "/score/score_system/" + CELL + ".{key}"),
+    params:
+        splits=SPLITS,
+        language=lambda w: w.language,
+        java=lambda w: JAVA,
+        metrics=METRICS,
+        version=1,
+    log:
+        LOGS + "/score_system/" + CELL + ".{key}.log",
     threads: 1
     resources: mem_mb=2000, runtime=20
-    shell: flow.command
+    script: "../scripts/score_system.py"
+
+
+rule score_common:
+    """The same, on the images that every language has references for."""
+    input:
+        captions=lambda w: made("decode_cell", **cell_of(w)._asdict()),
+        references=lambda w: [made("share_references", language=w.language)],
+        training=lambda w: training_captions(w.language, first_shards(w.shards)),
+    output:
+        directory(DATA + "/score/score_common/" + CELL + ".{key}"),
+    params:
+        splits=[SPLIT],
+        language=lambda w: w.language,
+        java=lambda w: JAVA,
+        metrics=METRICS,
+        version=1,
+    log:
+        LOGS + "/score_common/" + CELL + ".{key}.log",
+    threads: 1
+    resources: mem_mb=2000, runtime=20
+    script: "../scripts/score_system.py"
+
+
+rule score_baseline:
+    """The same for a baseline, which has the cell whose data it used."""
+    input:
+        captions=baseline_captions,
+        references=lambda w: [made("choose_references", language=w.language, split=SPLIT)],
+        training=lambda w: training_captions(w.language, first_shards(w.shards)),
+    output:
+        directory(DATA + "/score/score_baseline/" + CELL + "-{system}.{key}"),
+    params:
+        splits=[SPLIT],
+        language=lambda w: w.language,
+        java=lambda w: JAVA,
+        metrics=METRICS,
+        version=1,
+    log:
+        LOGS + "/score_baseline/" + CELL + "-{system}.{key}.log",
+    threads: 1
+    resources: mem_mb=2000, runtime=20
+    script: "../scripts/score_system.py"
 
 
 rule score_meteor:
     """METEOR of all systems, in one start of Java."""
-    input: inputs
-    output: directory(flow.output("score_meteor"))
-    log: flow.log("score_meteor")
+    input:
+        scores=lambda w: list(all_scores()),
+    output:
+        directory(DATA + "/score/score_meteor/all.{key}"),
+    params:
+        languages=lambda w: list(all_scores().values()),
+        split=SPLIT,
+        version=1,
+    log:
+        LOGS + "/score_meteor/all.{key}.log",
     threads: 1
     resources: mem_mb=3000, runtime=60
-    shell: flow.command
+    script: "../scripts/score_meteor.py"
 
 
 rule score:

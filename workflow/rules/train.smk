@@ -1,12 +1,33 @@
+# Here `recipe` is a `training_label`, such as paper_3fa2c1.
+
+
+def pretrained_vectors(w):
+    return vectors(w.language, w.shards, TRAININGS[w.recipe]) if w.embedding == "skipgram" else []
+
+
 rule train_cell:
     """Train one cell's model. A killed job goes on from its checkpoint."""
-    input: inputs
-    output: directory(flow.output("train_cell"))
-    log: flow.log("train_cell")
-    priority: lambda wildcards, input: len(input)  # or the largest cell may end the run alone
-    threads: flow.threads
-    resources: mem_mb=4000, runtime=720, gpu=flow.gpu
-    shell: flow.command
+    input:
+        vocabulary=lambda w: made("count_words", **vocabulary_of(w.language, w.shards, TRAININGS[w.recipe])),
+        captions=lambda w: training_captions(w.language, first_shards(w.shards)),
+        features=lambda w: training_features(TRAININGS[w.recipe], w.shards),
+        dev_captions=lambda w: captions(w.language, "dev"),
+        dev_features=lambda w: features(TRAININGS[w.recipe], "dev"),
+        vectors=pretrained_vectors,
+    output:
+        directory(DATA + "/train/train_cell/" + CELL + ".{key}"),
+    params:
+        decoder=lambda w: TRAININGS[w.recipe].decoder,
+        training=lambda w: TRAININGS[w.recipe].training,
+        seed=lambda w: int(w.seed),
+        fast_gpu=MACHINE.fast_gpu,
+        version=1,
+    log:
+        LOGS + "/train_cell/" + CELL + ".{key}.log",
+    priority: lambda w: int(w.shards)  # or the largest cell may end the run alone
+    threads: THREADS
+    resources: mem_mb=4000, runtime=720, gpu=GPU
+    script: "../scripts/train_cell.py"
 
 
 rule train:

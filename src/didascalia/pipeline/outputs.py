@@ -1,20 +1,28 @@
-"""A finished job's folder: its manifest, and its twin out of DVC's reach."""
+"""A finished job's folder: its manifest, and its backup out of DVC's reach."""
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from didascalia.errors import DidascaliaError
-from didascalia.files import check_format, file_digest, read_json, write_json
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import (
+    atomic_folder,
+    check_format,
+    file_digest,
+    read_json,
+    remove_folder,
+    write_json,
+)
 
+PHASES = ("corpus", "translate", "features", "embeddings", "train", "decode", "score", "report")
 MANIFEST, FORMAT = "manifest.json", 1
-TWINS, PARTIAL = ".kept", ".partial"
-ORDERS, FAILURES = ".orders.json", ".failures"  # of the run in progress
+BACKUPS, PARTIAL = ".kept", ".partial"
+RUNNING, MESSAGES = ".running", ".messages"  # what the jobs of a run tell its display
 
 
 def aside(folder: Path, where: str) -> Path:
@@ -22,7 +30,7 @@ def aside(folder: Path, where: str) -> Path:
     return folder.parents[2].joinpath(where, *folder.parts[-3:])
 
 
-def sole_use(home: Path) -> AbstractContextManager[object]:
+def lock_study(home: Path) -> AbstractContextManager[object]:
     """Take a study's lock. Unlike Snakemake's own, it dies with its process."""
     home.mkdir(parents=True, exist_ok=True)
     try:
@@ -34,69 +42,67 @@ def sole_use(home: Path) -> AbstractContextManager[object]:
         ) from None
 
 
-def seal(folder: Path, provenance: dict[str, Any]) -> None:
-    files = {
-        path.relative_to(folder).as_posix(): {
-            "bytes": path.stat().st_size,
-            "sha256": file_digest(path),
-        }
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-    }
+def write_manifest(folder: Path, provenance: dict[str, Any]) -> None:
+    """Record each file's size and digest, and what made them."""
+    files = {}
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        name = path.relative_to(folder).as_posix()
+        files[name] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
     write_json(folder / MANIFEST, {"format": FORMAT, "files": files} | provenance)
 
 
-def verify(folder: Path, parts: Sequence[str] = (".",)) -> dict[str, Any]:
-    """The manifest of `folder`, whose files in `parts` are found to be as they were written."""
+def verify(folder: Path) -> dict[str, Any]:
+    """The manifest of `folder`, whose files are found to be as they were written."""
     cure = f"Delete the folder {folder} and run the same command again."
     if not (folder / MANIFEST).exists():
         raise DidascaliaError(f"{folder / MANIFEST} is missing. {cure}")
     manifest = read_json(folder / MANIFEST)
     check_format(folder / MANIFEST, manifest, FORMAT)
     for name, written in manifest["files"].items():
-        if not any(map(Path(name).is_relative_to, parts)):
-            continue
         if not (folder / name).exists() or file_digest(folder / name) != written["sha256"]:
-            raise DidascaliaError(
-                f"{folder / name} is damaged: it is not as it was written. {cure}"
-            )
+            raise DidascaliaError(f"{folder / name} is not as it was written. {cure}")
     return manifest
 
 
-def replicate(folder: Path, copy: Path, linked: bool = True) -> None:
-    """Make `copy` hold `folder`'s files at a stroke; `linked` where the disk has hard links."""
-    staged = copy.with_name(f".{copy.name}.tmp")
-    remove(staged)
-    shutil.copytree(folder, staged, copy_function=_link if linked else shutil.copyfile)
-    remove(copy)
-    staged.rename(copy)
+def link_folder(folder: Path, copy: Path) -> None:
+    """Make `copy` hold `folder`'s files at a stroke, as hard links where the disk has them."""
+    with atomic_folder(copy) as staged:
+        try:
+            shutil.copytree(folder, staged, copy_function=os.link)
+        except shutil.Error:
+            shutil.rmtree(staged)
+            shutil.copytree(folder, staged)
 
 
-def remove(folder: Path) -> None:
-    """Delete `folder` at a stroke, so that a kill cannot leave half of it under its name."""
-    doomed = folder.with_name(f".{folder.name}.old")
-    shutil.rmtree(doomed, ignore_errors=True)
-    if folder.exists():
-        shutil.rmtree(folder.rename(doomed))
-
-
-def restore_twins(home: Path) -> list[Path]:
-    """Bring back the outputs that a DVC checkout deleted because dvc.lock lacked them."""
-    restored = []
-    for twin in sorted((home / TWINS).glob("*/*/[!.]*")):
-        folder = home / twin.relative_to(home / TWINS)
-        if not (folder / MANIFEST).exists():
-            try:
-                verify(twin)
-            except DidascaliaError:
-                continue  # it will be made again
-            replicate(twin, folder)
-            restored.append(folder)
-    return restored
-
-
-def _link(source: str, target: str) -> None:
+def restore(folder: Path) -> bool:
+    """Bring an output back from its backup, if it has a sound one."""
     try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
+        verify(aside(folder, BACKUPS))
+    except DidascaliaError:
+        return False
+    link_folder(aside(folder, BACKUPS), folder)
+    return True
+
+
+def restore_backups(home: Path) -> int:
+    """Bring back, and count, the outputs that a DVC checkout deleted since dvc.lock lacked them."""
+    folders = [home.joinpath(*backup.parts[-3:]) for backup in (home / BACKUPS).glob("*/*/[!.]*")]
+    return sum(restore(folder) for folder in folders if not (folder / MANIFEST).exists())
+
+
+def discard(home: Path, folders: Iterable[Path]) -> None:
+    """Remove these outputs and all that was ever made from them, in today's grid or not."""
+    readers: dict[Path, set[Path]] = {}
+    for pattern in (f"[!.]*/*/*/{MANIFEST}", f"{BACKUPS}/*/*/*/{MANIFEST}"):
+        for manifest in home.glob(pattern):
+            for source in read_json(manifest)["inputs"]:
+                readers.setdefault(Path(source), set()).add(home.joinpath(*manifest.parts[-4:-1]))
+
+    def remove(folder: Path) -> None:  # readers first, so that a kill leaves none without a source
+        for reader in readers.pop(folder, ()):
+            remove(reader)
+        remove_folder(aside(folder, BACKUPS))
+        remove_folder(folder)
+
+    for folder in folders:
+        remove(folder)

@@ -1,58 +1,65 @@
-"""Copy a study's keyed report and models to results/, where people look.
+"""Copy a study's keyed report and models to results/, which is the user's folder too."""
 
-The last rule calls `python -m didascalia.pipeline.publish data/STUDY`.
-"""
-
-import filecmp
-import sys
+import shutil
 from pathlib import Path
 from typing import Any
 
-from didascalia.errors import exit_status
-from didascalia.files import read_json, write_bytes, write_json
-from didascalia.pipeline.outputs import MANIFEST, ORDERS, replicate, verify
-from didascalia.scoring.java import HOW_TO_GET_JAVA
+from didascalia.pipeline.outputs import MANIFEST, verify
+from didascalia.utils.files import atomic_folder, file_digest, read_json, write_bytes, write_json
 
-RESULTS = Path("results")
+PROVENANCE = "provenance.json"
+DATA_RULES = ("cut_corpus", "look_up_part", "translate_part", "gather_text", "encode_part")
 
 
-def publish(home: Path) -> None:
-    results, folders = RESULTS / home.name, [*map(Path, read_json(home / ORDERS))]
-    for folder in folders:
-        if folder.parent.name == "keep_model":
-            _publish_model(folder, results / "models" / folder.stem)
-        elif folder.parent.name == "write_report":
-            _publish_report(folder, results)
-    write_json(results / "provenance.json", _provenance(folders))
-    print("\n" + (results / "summary.txt").read_text("utf-8"))
-    wanted = read_json(results / "settings.json")["settings"]["score"]["meteor"]
-    if wanted and not any(folder.parent.name == "score_meteor" for folder in folders):
-        print(HOW_TO_GET_JAVA)
-    print(f"The tables, plots, report.html and models are in {results}/")
+def is_published(folder: Path, target: Path) -> bool:
+    """Whether `target` holds the files of the finished output `folder`."""
+    files = _listed(folder / MANIFEST)
+    return bool(files) and all(_is_same(target / name, each) for name, each in files.items())
+
+
+def publish(results: Path, report: Path, models: list[Path]) -> None:
+    """Bring `results` up to date. Of what is there, only files that we wrote are removed."""
+    files = verify(report)["files"]
+    for model in models:
+        _publish_model(model, results / "models" / model.stem)
+    for name, written in _listed(results / PROVENANCE).items():
+        is_inside = (results / name).resolve().is_relative_to(results.resolve())
+        if name not in files and is_inside and _is_same(results / name, written):
+            (results / name).unlink()  # a table of an earlier grid
+    for name in files:
+        write_bytes(results / name, (report / name).read_bytes())
+    write_json(results / PROVENANCE, _provenance(report) | {"files": files})
 
 
 def _publish_model(folder: Path, target: Path) -> None:
     """As a whole, so that one model's weights never lie beside another's vocabulary."""
-    if not all(_same(folder / name, target / name) for name in verify(folder)["files"]):
-        replicate(folder, target, linked=False)  # the user may edit it
+    names = [*verify(folder)["files"], MANIFEST]
+    with atomic_folder(target) as staged:
+        staged.mkdir(parents=True)
+        if target.exists():
+            shutil.copytree(target, staged, symlinks=True, dirs_exist_ok=True)
+        for name in filter(lambda name: "/" not in name, [*_listed(target / MANIFEST), *names]):
+            (staged / name).unlink(missing_ok=True)
+        for name in names:
+            shutil.copyfile(folder / name, staged / name)
 
 
-def _publish_report(folder: Path, target: Path) -> None:
-    names = verify(folder)["files"]
-    for name in names:
-        if not _same(folder / name, target / name):
-            write_bytes(target / name, (folder / name).read_bytes())
-    for stale in {*target.glob("tables/*.csv")} - {target / name for name in names}:
-        stale.unlink()  # a table of an earlier grid
+def _listed(record: Path) -> dict[str, Any]:
+    return read_json(record).get("files", {}) if record.exists() else {}
 
 
-def _same(file: Path, copy: Path) -> bool:
-    return copy.exists() and filecmp.cmp(file, copy, shallow=False)
+def _is_same(file: Path, written: dict[str, Any]) -> bool:
+    return file.is_file() and file_digest(file) == written["sha256"]
 
 
-def _provenance(folders: list[Path]) -> dict[str, Any]:
+def _provenance(report: Path) -> dict[str, Any]:
     """Outputs outlive the commit that made them, so each of these may have several values."""
-    manifests = {folder: read_json(folder / MANIFEST) for folder in folders}
+    manifests, waiting = {}, [report]
+    while waiting:
+        folder = waiting.pop()
+        if folder not in manifests and folder.exists():
+            manifests[folder] = read_json(folder / MANIFEST)
+            waiting += map(Path, manifests[folder]["inputs"])
 
     def gathered(field: str) -> dict[str, list[str]]:
         pairs = sorted({pair for each in manifests.values() for pair in each[field].items()})
@@ -66,13 +73,9 @@ def _provenance(folders: list[Path]) -> dict[str, Any]:
         "hardware": sorted({each["hardware"] for each in manifests.values()}),
         "data": {
             f"{folder.name}/{name}": file["sha256"]
-            for folder, manifest in manifests.items()
-            if folder.parent.name in ("cut_corpus", "translate_part", "gather_text", "encode_part")
-            for name, file in manifest["files"].items()
+            for folder in sorted(manifests)
+            if folder.parent.name in DATA_RULES
+            for name, file in manifests[folder]["files"].items()
             if name.endswith((".jsonl", ".gz", ".safetensors")) and not name.startswith("shard")
         },
     }
-
-
-if __name__ == "__main__":
-    sys.exit(exit_status(lambda: publish(Path(sys.argv[1]))))

@@ -1,0 +1,41 @@
+"""`didascalia check`: say what a captions file holds, and what is wrong with it."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from didascalia.cli.layout import add_layout_arguments, read_layout
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the captions file and the folder of photographs."""
+    add = parser.add_argument
+    add("captions", type=Path, metavar="CAPTIONS", help="a file, or a folder with .txt files")
+    add("--images", type=Path, metavar="DIR", help="check the photographs too")
+    add("--list", action="store_true", help="print only the pairs, as image<TAB>caption")
+    add_layout_arguments(parser)
+
+
+def run(arguments: Namespace) -> int:
+    """Describe the file. The status is 1 if it has a problem."""
+    from didascalia.data.readers import read_pairs
+    from didascalia.data.readers.collection import Collection
+    from didascalia.data.readers.inspection import describe, faults, remarks
+
+    captions, layout = arguments.captions, read_layout(arguments)
+    if arguments.list:
+        for pair in read_pairs(captions, layout).pairs:
+            print(pair.image, pair.text, sep="\t")
+        return 0
+    folder = arguments.images or (captions if captions.is_dir() else None)
+    collection = Collection.read(captions, folder, layout) if folder else None
+    reading = collection.reading if collection else read_pairs(captions, layout)
+    print(describe(reading))
+    problems = list(faults(reading, collection))
+    for kind, lines in (("note", remarks(reading, collection)), ("problem", problems)):
+        for line in lines:
+            print(f"{kind}: {line}")
+    if not problems:
+        print(
+            "No problems." if collection else "No problems. To check the photographs, add --images."
+        )
+    return int(bool(problems))

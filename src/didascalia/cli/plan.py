@@ -1,0 +1,46 @@
+"""`didascalia plan`: the first stage of `dvc repro`."""
+
+import io
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from didascalia.cli.workflow import list_outputs
+from didascalia.pipeline.outputs import PHASES, restore_backups
+from didascalia.utils.files import write_text
+
+SECTIONS = ("corpus", "languages", "recipes", "skipgram", "score")  # that a study may leave out
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """`dvc repro` passes no settings, so the study is always the one that params.yaml picks."""
+
+
+def run(arguments: Namespace) -> None:
+    """Write each phase's keys to the file on which its DVC stage depends."""
+    home, folders, _ = list_outputs()
+    _add_missing_sections(home.name)
+    if restored := restore_backups(home):
+        print(f"Restored {restored:,} finished outputs that were missing from {home}.")
+    for phase in PHASES:
+        (home / phase).mkdir(parents=True, exist_ok=True)  # DVC wants it even if it is empty
+        names = sorted(f"{folder.name}\n" for folder in folders if folder.parts[-3] == phase)
+        write_text(home / "keys" / f"{phase}.txt", "".join(names))
+
+
+def _add_missing_sections(name: str) -> None:
+    """DVC refuses a stage whose `params` are not in the file. An empty section means the same."""
+    params, stages = Path("params.yaml"), Path("dvc.yaml")
+    named = stages.read_text("utf-8") if stages.exists() else ""
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 1000
+    content = yaml.load(params.read_bytes())
+    study = content["studies"][name]
+    missing = [s for s in SECTIONS if s not in study and f"studies.${{study}}.{s}" in named]
+    if missing:
+        study.update({section: {} for section in missing})
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        yaml.dump(content, text := io.StringIO())
+        write_text(params, text.getvalue())
+        print(f"Added the empty sections {', '.join(missing)} to {params}, for dvc.yaml to name.")

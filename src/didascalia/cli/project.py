@@ -1,0 +1,145 @@
+"""Make a project: a params.yaml fitted to the data, and the few files that start the workflow."""
+
+import io
+import math
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from didascalia.data.corpus.parts import CorpusSettings
+from didascalia.data.readers.collection import Collection
+from didascalia.data.readers.inspection import describe, faults
+from didascalia.data.readers.model import Layout
+from didascalia.data.sources import Own
+from didascalia.data.translation.languages import NLLB, default_model, nllb_tag, wikipedia_name
+from didascalia.pipeline.flow import shipped
+from didascalia.pipeline.study import FORMAT, PARAMS, Study
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import write_bytes, write_text
+from didascalia.utils.schema import validate
+
+COPIED = (
+    *("Snakefile", "dvc.yaml", "profiles/default/config.yaml", "profiles/slurm/config.yaml"),
+    *(".dvcignore", ".dvc/config", ".dvc/.gitignore"),
+)
+IGNORED = (
+    *("/data/", "/logs/", "/local.yaml", "/dvc_plots/", ".snakemake/", "/reviews/*/.*.lock"),
+    *("/results/*/models", "/results/*/report.html", "/results/*/captions.csv"),
+)
+HEADER = "# Every setting that changes a result. didascalia's docs/settings.md lists the others.\n"
+FEWEST_IMAGES = 40
+HELD_OUT_IMAGES = 1000  # in dev and again in test; more would cost time and tell little
+MOST_SHARDS = 20
+
+
+@dataclass
+class Start:
+    """The data that a new project starts from, and what to tell the user about it."""
+
+    name: str
+    language: str
+    source: dict[str, Any]
+    pairs: int
+    corpus: dict[str, Any]
+    news: list[str]
+
+
+def refuse_to_overwrite(folder: Path) -> None:
+    """Raise if `folder` holds a project already."""
+    for name in (PARAMS, "Snakefile", "dvc.yaml"):
+        if (folder / name).exists():
+            raise DidascaliaError(
+                f"{folder / name} exists already. Edit it, or choose a new folder."
+            )
+
+
+def built_in(name: str) -> Start:
+    """Start from the drawn shapes or from a public data set."""
+    if name == "demo":
+        news = [
+            "Data: drawn shapes, to try the pipeline. For photographs, give --captions or --study."
+        ]
+        return Start(name, "en", {"kind": "shapes"}, 300, {"shard_size": 150}, news)
+    news = ["Data: Flickr8k, a download of 1.1 GB. The grid starts with 2 of its 13 shards."]
+    return Start(name, "en", {"kind": name}, 4600, {"shard_size": 2300}, news)
+
+
+def own_data(folder: Path, captions: Path, images: Path, layout: Layout, language: str) -> Start:
+    """Start from the user's captions, with splits and shards that fit their number."""
+    if folder.resolve().is_relative_to(images.resolve()):
+        raise DidascaliaError(
+            f"{folder} lies in {images}, where its plots would pass for photographs. "
+            "Put the project elsewhere, or name the photographs' own folder with --images."
+        )
+    collection = Collection.read(captions, images, layout)
+    if (count := len(collection.present())) < FEWEST_IMAGES:
+        raise DidascaliaError(
+            f"{captions} has captions for {count} of the images in {images}, and a project needs "
+            f"{FEWEST_IMAGES}. `didascalia check` lists those that are missing."
+        )
+    share = round(min(0.1 if count >= 200 else 0.2, HELD_OUT_IMAGES / count), 4)
+    source = {"kind": "own", "captions": captions, "images": images, "language": language}
+    source |= {"dev": share, "test": share}
+    if given := layout.model_dump(exclude_none=True):
+        source["layout"] = given
+    splits = validate(Own, source, Path("the command line")).split(collection)
+    pairs, usual = len(splits["train"]), CorpusSettings().shard_size
+    # Equal shards that leave no pair over; small data is one shard.
+    corpus: dict[str, Any] = {"shard_size": math.ceil(pairs / max(1, round(pairs / usual)))}
+    sizes = ", ".join(f"{len({c.image for c in own}):,} {split}" for split, own in splits.items())
+    news = [describe(collection.reading), f"Images: {sizes}."]
+    if problems := [f"problem: {line}" for line in faults(collection.reading, collection)]:
+        corpus["max_dropped"] = 0.2
+        news += [*problems[:10], "Images that cannot be used will be left out, and listed."]
+    places = {"captions": _place(captions, folder), "images": _place(images, folder)}
+    return Start("own", language, source | places, pairs, corpus, news)
+
+
+def _place(path: Path, project: Path) -> str:
+    """Relative where the data lies in or beside the project, so that the two can move together."""
+    path, project = path.resolve(), project.resolve()
+    return os.path.relpath(path, project) if path.is_relative_to(project.parent) else str(path)
+
+
+def create(folder: Path, start: Start, languages: list[str]) -> list[str]:
+    """Write the project, and return what the user should know about it."""
+    most = min(MOST_SHARDS, CorpusSettings(**start.corpus).shard_count(start.pairs))
+    grid = [{"languages": languages, "shards": sorted({1, most}), "recipes": ["frugal"]}]
+    # Checked first, so that a mistyped code is named as such.
+    validate(Study, {"source": {"kind": "shapes"}, "grid": grid}, Path("--languages"))
+    routes, news = {}, list(start.news)
+    for language in (each for each in languages if each != start.language):
+        model = default_model(start.language, language)
+        tag = {"tag": nllb_tag(language)} if model == NLLB else {}
+        routes[language] = {
+            "translator": {"kind": "huggingface", "model": model} | tag,
+            "text": {"kind": "wikipedia", "name": wikipedia_name(language)},
+        }
+        terms = f" as {tag['tag']} (2.5 GB; its licence is non-commercial)" if tag else ""
+        news.append(f"{language}: translated by {model}{terms}.")
+    study: dict[str, Any] = {"source": start.source, "corpus": start.corpus, "languages": routes}
+    study |= {"recipes": {"frugal": {"search": {"beam": 8}}}, "skipgram": {}, "score": {}}
+    study |= {"grid": grid}
+    yaml, text = YAML(), io.StringIO()
+    yaml.default_flow_style, yaml.width = None, 1000
+    yaml.dump({"format": FORMAT, "study": start.name, "studies": {start.name: study}}, text)
+    for name in COPIED:
+        if not (folder / name).exists():
+            write_bytes(folder / name, shipped(name).read_bytes())
+    _ignore_outputs(folder / ".gitignore")
+    if not shutil.which("git"):
+        news.append("git is not installed. `snakemake` works without it; `dvc repro` needs it.")
+    elif not (folder / ".git").exists():
+        subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    write_text(folder / PARAMS, HEADER + text.getvalue())  # last, so `init` can be run again
+    return news
+
+
+def _ignore_outputs(file: Path) -> None:
+    lines = file.read_text("utf-8").splitlines() if file.exists() else []
+    write_text(file, "\n".join([*lines, *(each for each in IGNORED if each not in lines), ""]))

@@ -1,0 +1,1 @@
+"""Captioned photographs and text: sources, readers, shards, translation and word vectors."""

@@ -1,0 +1,48 @@
+"""A caption, and the file in which stages hand captions on."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from didascalia.utils.files import read_jsonl, write_jsonl
+
+FILE = "captions.jsonl"
+
+
+class Caption(NamedTuple):
+    """One sentence about one image."""
+
+    id: str  # the same for a caption and its translations
+    image: str
+    text: str
+    human: bool = True  # written or validated by a person
+    source: str | None = None  # the sentence that this one translates
+
+
+def write_captions(folder: Path, captions: Iterable[Caption], name: str = FILE) -> None:
+    """Store captions in a job's folder."""
+    write_jsonl(folder / name, (caption._asdict() for caption in captions))
+
+
+def read_captions(folder: Path, name: str = FILE) -> list[Caption]:
+    """The captions in a job's folder."""
+    return [Caption(**row) for row in read_jsonl(folder / name)]
+
+
+def numbered(pairs: Iterable[tuple[str, str]]) -> list[Caption]:
+    """Captions for (image, text) pairs, whose ids count within each image: `dog.jpg#0`."""
+    counts: dict[str, int] = defaultdict(int)
+    captions = []
+    for image, text in pairs:
+        captions.append(Caption(f"{image}#{counts[image]}", image, text))
+        counts[image] += 1
+    return captions
+
+
+def texts_by_image(captions: Iterable[Caption]) -> dict[str, list[str]]:
+    """Each image's sentences, in order."""
+    grouped: dict[str, list[str]] = {}
+    for caption in captions:
+        grouped.setdefault(caption.image, []).append(caption.text)
+    return grouped

@@ -1,0 +1,96 @@
+"""Captions that already exist in another language: a published set, or a user's file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, get_args
+
+from pydantic import BeforeValidator, Field
+
+from didascalia.data.corpus.captions import Caption, numbered, read_captions, write_captions
+from didascalia.data.readers import read_pairs
+from didascalia.data.readers.matching import match_images
+from didascalia.data.readers.model import Layout
+from didascalia.data.sources import mscoco_it, multi30k, shapes
+from didascalia.data.text.tokens import base_language
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import located
+from didascalia.utils.progress import log
+from didascalia.utils.schema import USER_PATH, Settings
+
+Published = Literal["mscoco-it", "multi30k", "multi30k-descriptions", "shapes"]
+
+
+class CaptionFile(Settings):
+    """A user's file of captions in another language."""
+
+    file: Annotated[Path, *USER_PATH]
+    layout: Layout = Layout()
+    human: bool = True  # whether people wrote or validated them
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"file", "layout"})
+
+    def fingerprint(self) -> Any:
+        """The pairs as they are read."""
+        return [pair._replace(place="") for pair in read_pairs(self.file, self.layout).pairs]
+
+
+def _name_or_file(given: Any) -> Any:
+    if not isinstance(given, str) or given in get_args(Published):
+        return given
+    if not located(given).exists():
+        raise ValueError(f"{given!r} is neither a file nor one of {', '.join(get_args(Published))}")
+    return {"file": given}
+
+
+Existing = Annotated[
+    CaptionFile | Published, Field(union_mode="left_to_right"), BeforeValidator(_name_or_file)
+]
+
+
+def local_copies(existing: Existing, language: str) -> list[Path]:
+    """The local files that stand in for a published set that has no checksums."""
+    if existing == "multi30k":
+        return multi30k.local_files(multi30k.translation_files(base_language(language)))
+    if existing == "multi30k-descriptions":
+        return multi30k.local_files(multi30k.description_files())
+    return []
+
+
+def collect(
+    output: Path, corpus: Path, existing: Existing, language: str, checksums: dict[str, str]
+) -> None:
+    """Write the existing captions of each split's images, under the corpus's image names."""
+    images = {
+        split: {caption.image for caption in read_captions(corpus / split)}
+        for split in ("train", "dev", "test")
+    }
+    names = sorted(set().union(*images.values()))
+    captions = _load(existing, base_language(language), names, checksums)
+    if not captions:
+        raise DidascaliaError(
+            f"{getattr(existing, 'file', existing)} has no caption for any image of this study, "
+            f"such as {names[0]}. Check `languages.{language}` in params.yaml."
+        )
+    for split, members in images.items():
+        kept = [caption for caption in captions if caption.image in members]
+        log.info(f"{split}: {len(kept):,} captions")
+        write_captions(output / split, kept)
+
+
+def _load(
+    existing: Existing, language: str, images: list[str], checksums: Mapping[str, str]
+) -> list[Caption]:
+    if isinstance(existing, CaptionFile):
+        reading = read_pairs(existing.file, existing.layout)
+        matched = match_images(reading, images)
+        pairs = ((matched[p.image], p.text) for p in reading.pairs if p.image in matched)
+        return [caption._replace(human=existing.human) for caption in numbered(pairs)]
+    if existing == "shapes":
+        return shapes.describe(images, language)
+    if existing == "multi30k":
+        return multi30k.translations(language, images, checksums)
+    if existing == "multi30k-descriptions":
+        return multi30k.descriptions(images, checksums)
+    names = {mscoco_it.image_id(name): name for name in images}
+    # By id, so that a held-out caption which a training file repeats stands once, as validated.
+    by_id = {c.id: c for captions in mscoco_it.load(checksums).values() for c in captions}
+    return [c._replace(image=names[c.image]) for c in by_id.values() if c.image in names]

@@ -1,0 +1,49 @@
+"""A captions file together with its folder of images."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from didascalia.data.readers import read_pairs
+from didascalia.data.readers.matching import match_images
+from didascalia.data.readers.model import Layout, Pair, Reading
+from didascalia.utils.cache import remembered_digests
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.images import find_images
+
+
+@dataclass
+class Collection:
+    """Captions whose image names have been matched to the files of a folder."""
+
+    reading: Reading
+    folder: Path
+    files: list[str]  # every image in the folder
+    pairs: list[Pair]  # under their files' names, where they have one
+
+    @classmethod
+    def read(cls, captions: Path, folder: Path, layout: Layout) -> "Collection":
+        """Read `captions`, and look for their images in `folder`."""
+        reading = read_pairs(captions, layout)
+        files = [path.relative_to(folder).as_posix() for path in find_images(folder)]
+        matched = match_images(reading, files)
+        if not matched:
+            first = reading.pairs[0]
+            raise DidascaliaError(
+                f"{captions}, {first.place}: neither {first.image} nor any other image named "
+                f"there is in {folder}. Name the folder that holds them."
+            )
+        pairs = [pair._replace(image=matched.get(pair.image, pair.image)) for pair in reading.pairs]
+        return cls(reading, folder, files, pairs)
+
+    def present(self) -> list[str]:
+        """The captioned images that have a file."""
+        return sorted({pair.image for pair in self.pairs}.intersection(self.files))
+
+    def copies(self) -> list[list[str]]:
+        """Groups of captioned files with the same bytes."""
+        names, groups = self.present(), defaultdict(list)
+        digests = remembered_digests(self.folder / name for name in names)
+        for name, digest in zip(names, digests, strict=True):
+            groups[digest].append(name)
+        return [group for group in groups.values() if len(group) > 1]

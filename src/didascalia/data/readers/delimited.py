@@ -1,0 +1,67 @@
+"""CSV, TSV, Kaggle's tables and Flickr's token files."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from didascalia.data.readers.model import Layout, Reading, setting
+from didascalia.data.readers.table import SAMPLE, Row, evidence, names_image, read_table
+from didascalia.utils.errors import DidascaliaError
+
+SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "a space"}
+
+
+def read_delimited(path: Path, text: str, layout: Layout) -> Reading:
+    """The pairs of a CSV, TSV or token file."""
+    separator = "\t" if layout.separator == "tab" else layout.separator
+    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's way of saying so
+        separator, text = separator or declared[1], text[declared.end() - 1 :]
+    separator = separator or guess_separator(path, text, layout)
+    rows = list(split_rows(text, separator))
+    reading = Reading(path, f"text separated by {SEPARATORS.get(separator, repr(separator))}")
+    for row in rows:
+        # A quotation mark left open swallows the following rows as one caption.
+        swallowed = (line for cell in row.cells for line in cell.split("\n")[1:])
+        if any(names_image(part) for line in swallowed for part in line.split(separator)):
+            raise reading.error(row.place, "a quotation mark is not closed. Close or remove it.")
+    return read_table(reading, rows, layout, separator)
+
+
+def guess_separator(path: Path, text: str, layout: Layout) -> str:
+    """The separator under which the text looks most like a table of captions."""
+    scores = {
+        separator: evidence(list(islice(split_rows(text, separator), SAMPLE)), layout)
+        for separator in SEPARATORS
+    }
+    spaces = scores.pop(" ")  # nearly every line has a space, so it is the last resort
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] * 2 > spaces:
+        return best
+    if spaces:
+        return " "
+    raise DidascaliaError(
+        f"{path}: no row has an image's file name and a caption. Head the columns `image` and "
+        f"`caption`, or give {setting('separator')} and {setting('image_column')}."
+    )
+
+
+def split_rows(text: str, separator: str) -> Iterator[Row]:
+    """Rows as `csv` would give them, except that a stray quotation mark stays in its text.
+
+    The `csv` module drops it or swallows the next lines, and Flickr's captions are full of them.
+    """
+    if separator == " ":
+        for number, line in enumerate(text.split("\n"), 1):
+            yield Row(f"line {number}", line.split(None, 1))
+        return
+    mark = re.escape(separator)
+    field = re.compile(rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{mark}\n]*+))({mark}|\n|\Z)')
+    cells, number, first = [], 1, 1
+    for match in field.finditer(text):
+        quoted, bare, end = match.groups()
+        cells.append(bare if quoted is None else quoted.replace('""', '"'))
+        number += match[0].count("\n")
+        if end != separator:
+            yield Row(f"line {first}", cells)
+            cells, first = [], number

@@ -1,0 +1,69 @@
+"""What was understood of a user's data, and what is wrong with it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from didascalia.data.readers.collection import Collection
+from didascalia.data.readers.model import Reading
+from didascalia.utils.errors import some
+from didascalia.utils.images import BadImageError, open_image
+
+SHOWN = 10
+
+
+def describe(reading: Reading) -> str:
+    """What was read, and how, in a few lines."""
+    images, first = {pair.image for pair in reading.pairs}, reading.pairs[0]
+    splits = Counter(pair.split for pair in reading.pairs if pair.split)
+    counts = "".join(f"; {count:,} in {split}" for split, count in splits.items())
+    return (
+        f"{reading.path}: {reading.description}\n"
+        f"{len(reading.pairs):,} captions of {len(images):,} images{counts}\n"
+        f"The first: {first.image} -> {first.text}"
+    )
+
+
+def remarks(reading: Reading, collection: Collection | None) -> Iterator[str]:
+    """What is left out without harm."""
+    if reading.skipped:
+        yield f"no caption at {some(reading.skipped, SHOWN)}"
+    first: dict[tuple[str, str], int] = {}
+    numbered = enumerate(reading.pairs)
+    if again := [pair.place for n, pair in numbered if first.setdefault(pair[:2], n) != n]:
+        yield f"duplicate captions, which count once, at {some(again, SHOWN)}"
+    if collection:
+        if unused := sorted(set(collection.files) - set(collection.present())):
+            yield f"images without a caption: {some(unused, SHOWN)}"
+        for copies in collection.copies()[:SHOWN]:
+            yield f"duplicate files of one photograph, which are kept in one split: {some(copies)}"
+
+
+def faults(reading: Reading, collection: Collection | None) -> Iterator[str]:
+    """What the user should mend."""
+    pairs = collection.pairs if collection else reading.pairs
+    alias = {
+        name: group[0] for group in (collection.copies() if collection else []) for name in group
+    }
+    splits = defaultdict(set)
+    for pair in pairs:
+        splits[alias.get(pair.image, pair.image)].add(pair.split)
+    if leaks := [image for image, own in splits.items() if len(own - {None}) > 1]:
+        yield f"one photograph in two splits: {some(leaks, SHOWN)}. Give each one split."
+    if collection:
+        present, places = collection.present(), {pair.image: pair.place for pair in reversed(pairs)}
+        if missing := [f"{name} ({places[name]})" for name in sorted(places.keys() - present)]:
+            yield f"missing from {collection.folder}: {some(missing, SHOWN)}. Add or unlist them."
+        with ThreadPoolExecutor() as pool:
+            yield from filter(
+                None, pool.map(_damage, (collection.folder / name for name in present))
+            )
+
+
+def _damage(path: Path) -> str | None:
+    try:
+        open_image(path, at_least=1)
+    except BadImageError as error:
+        return str(error)
+    return None

@@ -1,0 +1,84 @@
+"""What every reader is told, and what it returns."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import Field
+
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.schema import Settings
+
+MAX_CAPTION = 2000  # characters
+SPLITS = {
+    "train": "train",
+    "training": "train",
+    "restval": "train",
+    "test": "test",
+} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]"
+)
+
+
+class Layout(Settings):
+    """Settles what a file leaves ambiguous."""
+
+    encoding: str | None = None
+    separator: str | None = Field(None, pattern=r"^(tab|.)$")
+    image_column: str | int | None = None  # a name, or a number from 1
+    caption_column: str | int | None = None
+    sheet: str | None = None
+
+
+def setting(name: str) -> str:
+    """How to give a `Layout` setting, for messages."""
+    return f"--{name.replace('_', '-')} (`layout.{name}` in params.yaml)"
+
+
+def clean(text: str) -> str:
+    """`text` in NFC, with single spaces and no invisible characters."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+class Pair(NamedTuple):
+    """An image's name and a caption, with their place in the file for messages."""
+
+    image: str
+    text: str
+    split: str | None
+    place: str
+
+
+@dataclass
+class Reading:
+    """What a reader found in one file."""
+
+    path: Path
+    description: str
+    pairs: list[Pair] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # places that had an image and no caption
+
+    def add(self, image: str, text: str, place: str, split: str = "") -> None:
+        """Take one row, cleaned and checked."""
+        image, text, split = clean(image).replace("\\", "/"), clean(text), clean(split).lower()
+        if not text:
+            self.skipped.append(place)
+            return
+        if not image:
+            raise self.error(place, "a caption without an image. Name the image on every row.")
+        if len(text) > MAX_CAPTION:
+            raise self.error(
+                place,
+                f"a caption of {len(text):,} characters, past the limit of {MAX_CAPTION:,}. "
+                "Shorten it, or close its quotation mark.",
+            )
+        if split and split not in SPLITS:
+            raise self.error(place, f"unknown split {split!r}. Write train, dev or test.")
+        self.pairs.append(Pair(image.removeprefix("./"), text, SPLITS.get(split), place))
+
+    def error(self, place: str, problem: str) -> DidascaliaError:
+        """An error that names this file and `place`."""
+        return DidascaliaError(f"{self.path}, {place}: {problem}")

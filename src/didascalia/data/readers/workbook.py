@@ -1,0 +1,63 @@
+"""Excel workbooks."""
+
+import warnings
+from pathlib import Path
+
+from didascalia.data.readers.model import Layout, Reading, setting
+from didascalia.data.readers.table import SAMPLE, Row, evidence, read_table
+from didascalia.utils.download.archives import open_zip
+from didascalia.utils.errors import DidascaliaError
+
+MAX_COLUMNS = 200
+
+
+def is_workbook(path: Path) -> bool:
+    """Whether the file begins as an xlsx does."""
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"\xd0\xcf\x11\xe0":
+        raise DidascaliaError(f"{path} is an old or locked Excel file. Save it as xlsx or CSV.")
+    return start == b"PK\x03\x04"
+
+
+def read_sheets(path: Path) -> dict[str, list[Row]]:
+    """Each sheet's rows, as text."""
+    from openpyxl import load_workbook
+
+    with open_zip(path), path.open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles, which we do not read
+        try:
+            sheets = {}
+            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # some programs declare them wrongly
+                sheets[sheet.title] = [
+                    Row(f"sheet {sheet.title}, row {number}", [*map(_text, cells[:MAX_COLUMNS])])
+                    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1)
+                    if cells
+                ]
+        except Exception as error:  # openpyxl lets every kind of parsing error through
+            raise DidascaliaError(
+                f"{path} is not a workbook that can be read ({error}). Save it as xlsx or CSV."
+            ) from None
+    return sheets
+
+
+def _text(value: object) -> str:
+    # Excel stores a carriage return inside a cell in this spelling.
+    return "" if value is None else str(value).replace("_x000D_", " ")
+
+
+def read_workbook(path: Path, layout: Layout) -> Reading:
+    """The pairs of the sheet that holds captions."""
+    sheets = read_sheets(path)
+    if layout.sheet is None:
+        fitting = [name for name, rows in sheets.items() if evidence(rows[:SAMPLE], layout)]
+    else:
+        fitting = [name for name in sheets if name == layout.sheet]
+    if len(fitting) != 1:
+        problem = "several sheets hold captions" if fitting else "no such sheet of captions"
+        raise DidascaliaError(
+            f"{path}: {problem} (it has {', '.join(fitting or sheets)}). Choose one with "
+            f"{setting('sheet')}, and head its columns `image` and `caption`."
+        )
+    return read_table(Reading(path, f"workbook, sheet {fitting[0]}"), sheets[fitting[0]], layout)

@@ -1,0 +1,55 @@
+"""What the pipeline needs from a data set."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from didascalia.data.corpus.captions import Caption
+from didascalia.utils.download.resources import Checksum, Resource
+from didascalia.utils.schema import LanguageCode, Settings
+
+Splits = dict[str, list[Caption]]  # train, dev and test
+
+
+class Source(Settings):
+    """A data set: its settings, and how to get its captions and photographs."""
+
+    language: LanguageCode = "en"
+    checksums: dict[str, Checksum] = Field(default_factory=dict)  # by file name, for a mirror
+
+    @abstractmethod
+    def credit(self) -> str:
+        """What the data is and whose, for reports."""
+
+    @abstractmethod
+    def training_pairs(self) -> int:
+        """The training split's size, known without a download."""
+
+    @abstractmethod
+    def load(self) -> Splits:
+        """The captions of each split."""
+
+    @abstractmethod
+    def photographs(self, names: Sequence[str]) -> list[Path]:
+        """Where the named images are, fetched if need be. A missing one's path does not exist."""
+
+    def downloads(self) -> list[Resource]:
+        """What `load` will fetch."""
+        return []
+
+
+def photograph_sizes(folder: Path | None, pattern: str) -> list[tuple[str, int]]:
+    """A published set's photographs for a key. Reading all 20 GB would cost more than the study."""
+    found = folder.glob(pattern) if folder else ()
+    return sorted((path.name, path.stat().st_size) for path in found)
+
+
+def by_split(captions: Iterable[Caption], split_of: Mapping[str, str]) -> Splits:
+    """Captions sorted by their image's split. Those of an image without one are left out."""
+    splits: Splits = {"train": [], "dev": [], "test": []}
+    for caption in captions:
+        if split := split_of.get(caption.image):
+            splits[split].append(caption)
+    return splits

@@ -1,0 +1,86 @@
+"""A user's own photographs and captions."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import DirectoryPath, Field
+
+from didascalia.data.corpus.captions import numbered
+from didascalia.data.readers.collection import Collection
+from didascalia.data.readers.model import Layout
+from didascalia.data.sources.base import Source, Splits, by_split
+from didascalia.utils.cache import remembered_digests
+from didascalia.utils.errors import some
+from didascalia.utils.progress import log
+from didascalia.utils.schema import USER_PATH
+
+PRECEDENCE = ("train", "dev", "test")
+
+
+class Own(Source):
+    """A captions file in any format that `readers` knows, and a folder of photographs."""
+
+    kind: Literal["own"]
+    captions: Annotated[Path, *USER_PATH]
+    images: Annotated[DirectoryPath, *USER_PATH]
+    layout: Layout = Layout()
+    # Shares of the images, for a split that the captions file does not name itself.
+    dev: float = Field(0.1, gt=0, lt=0.5)
+    test: float = Field(0.1, gt=0, lt=0.5)
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"captions", "images", "layout"})
+
+    def fingerprint(self) -> Any:
+        """The pairs as they are read, and the bytes of the photographs that they name."""
+        pairs = Collection.read(self.captions, self.images, self.layout).pairs
+        names = sorted({pair.image for pair in pairs})
+        paths = dict(zip(names, self.photographs(names), strict=True))
+        present = [name for name in names if os.path.isfile(paths[name])]  # noqa: PTH113
+        digests = remembered_digests(paths[name] for name in present)
+        return [(pair.image, pair.text, pair.split) for pair in pairs], present, digests
+
+    def credit(self) -> str:
+        """There is nobody else to credit."""
+        return "own photographs and captions"
+
+    def training_pairs(self) -> int:
+        """Counted in the file."""
+        return len(self.split(Collection.read(self.captions, self.images, self.layout))["train"])
+
+    def load(self) -> Splits:
+        """The file's captions, by split."""
+        collection = Collection.read(self.captions, self.images, self.layout)
+        if skipped := collection.reading.skipped:
+            log.warning(f"{self.captions}: no caption at {some(skipped)}")
+        return self.split(collection)
+
+    def photographs(self, names: Sequence[str]) -> list[Path]:
+        """Their paths in the folder."""
+        # A name that matched no image is kept to be listed as missing, and must lead nowhere.
+        nowhere = self.images / ".missing"
+        inside = [not Path(name).is_absolute() and ".." not in Path(name).parts for name in names]
+        return [self.images / n if ok else nowhere for n, ok in zip(names, inside, strict=True)]
+
+    def split(self, collection: Collection) -> Splits:
+        """The splits that the file names, and the others drawn by the images' names."""
+        named = {pair.split for pair in collection.pairs}
+        split_of: dict[str, str] = {}
+        for pair in collection.pairs:
+            split = pair.split or "train"
+            if split == "train" and (drawn := self._draw(pair.image)) not in named:
+                split = drawn
+            split_of[pair.image] = max(split, split_of.get(pair.image, split), key=PRECEDENCE.index)
+        for copies in collection.copies():  # one photograph under several names stays in one split
+            home = max((split_of[name] for name in copies), key=PRECEDENCE.index)
+            for name in copies:
+                if split_of[name] != home:
+                    del split_of[name]
+        pairs = dict.fromkeys((pair.image, pair.text) for pair in collection.pairs)
+        return by_split(numbered(pairs), split_of)
+
+    def _draw(self, image: str) -> str:
+        """A split from the name alone, so that a new photograph moves no other."""
+        draw = int.from_bytes(hashlib.sha256(image.encode()).digest()[:8]) / 2**64
+        return "test" if draw < self.test else "dev" if draw >= 1 - self.dev else "train"

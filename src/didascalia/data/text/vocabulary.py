@@ -1,0 +1,79 @@
+"""The words that a model knows."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from didascalia.data.corpus.captions import read_captions
+from didascalia.data.text.tokens import fold, join, split, tokenize
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import check_format, read_json, write_json
+from didascalia.utils.progress import log
+
+FILE, FORMAT = "vocabulary.json", 1
+MARKS = ("<s>", "</s>", "<unk>")
+START, END, UNKNOWN = range(3)
+
+
+class Vocabulary:
+    """Words by number. They are matched in lower case, and printed in their usual spelling."""
+
+    def __init__(self, spellings: Sequence[str], language: str) -> None:
+        self.spellings, self.language = list(spellings), language
+        self.words = [fold(spelling, language) for spelling in spellings]
+        self.numbers = {word: number for number, word in enumerate(self.words)}
+
+    @classmethod
+    def count(cls, sentences: Iterable[str], language: str, min_count: int) -> "Vocabulary":
+        """The words seen `min_count` times or more, the most frequent first."""
+        opening: Counter[str] = Counter()
+        inside: Counter[str] = Counter()
+        for sentence in sentences:
+            tokens = split(sentence, language)
+            opening.update(tokens[:1])
+            inside.update(tokens[1:])
+        counts: Counter[str] = Counter()
+        for token, count in (opening + inside).items():
+            counts[fold(token, language)] += count
+        # A capital at the start of a sentence says nothing; elsewhere it marks a German noun.
+        usual = {fold(token, language): token for token, _ in reversed(inside.most_common())}
+        words = sorted(counts, key=lambda word: (-counts[word], word))
+        kept = [usual.get(word, word) for word in words if counts[word] >= min_count]
+        return cls([*MARKS, *kept], language)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def encode(self, sentence: str) -> list[int]:
+        """A sentence as word numbers, without start or end marks."""
+        return [self.numbers.get(word, UNKNOWN) for word in tokenize(sentence, self.language)]
+
+    def decode(self, numbers: Iterable[int]) -> str:
+        """Word numbers as a sentence."""
+        return join([self.spellings[number] for number in numbers], self.language)
+
+    def save(self, folder: Path) -> None:
+        """Write it into a job's or a model's folder."""
+        write_json(
+            folder / FILE, {"format": FORMAT, "language": self.language, "words": self.spellings}
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "Vocabulary":
+        """Read it from such a folder."""
+        stored = read_json(folder / FILE)
+        check_format(folder / FILE, stored, FORMAT)
+        return cls(stored["words"], stored["language"])
+
+
+def build_vocabulary(output: Path, captions: list[Path], language: str, min_count: int) -> None:
+    """Count the words of these parts' captions, and store the vocabulary."""
+    sentences = (caption.text for folder in captions for caption in read_captions(folder))
+    vocabulary = Vocabulary.count(sentences, language, min_count)
+    if len(vocabulary) == len(MARKS):
+        raise DidascaliaError(
+            f"No word of the {language} captions is seen {min_count} times. "
+            "Lower the recipe's `vocabulary.min_count` in params.yaml, or use more shards."
+        )
+    log.info(f"{len(vocabulary) - len(MARKS):,} words seen {min_count} times or more")
+    vocabulary.save(output)

@@ -1,0 +1,82 @@
+"""Lay people's decisions over machine translations, for training, references and Table 1."""
+
+from collections import Counter
+from pathlib import Path
+
+from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.corpus.photographs import Inventory
+from didascalia.data.text.tokens import tokenize
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import write_json
+
+Decisions = list[tuple[str, str, str]]  # image, source sentence, validated translation
+ENOUGH_VALIDATED = 100  # images; CIDEr's weights mean little on fewer
+STATISTICS = "statistics.json"
+
+
+def reviewed(folder: Path, decisions: Decisions) -> list[Caption]:
+    """A folder's captions, with each decided one replaced and marked as a person's."""
+    texts = {(image, source): text for image, source, text in decisions}
+    return [
+        c._replace(text=text, human=True) if (text := texts.get((c.image, c.source or ""))) else c
+        for c in read_captions(folder)
+    ]
+
+
+def apply_reviews(output: Path, captions: Path, decisions: Decisions) -> None:
+    """Store a part's captions as the reviewer corrected them."""
+    write_captions(output, reviewed(captions, decisions))
+
+
+def choose_references(
+    output: Path, captions: Path, images: Path, decisions: Decisions, validated_only: bool | None
+) -> None:
+    """Store a split's references: all, or only the validated ones once there are enough."""
+    usable = set(Inventory.load(images).kept)
+    references = [caption for caption in reviewed(captions, decisions) if caption.image in usable]
+    validated = [caption for caption in references if caption.human]
+    if validated_only is None:
+        covered, total = (len({c.image for c in each}) for each in (validated, references))
+        validated_only = covered >= min(ENOUGH_VALIDATED, total)
+    _write_references(output, validated if validated_only else references)
+
+
+def share_references(output: Path, references: Path, others: list[Path]) -> None:
+    """Keep the images that every language has references for."""
+    shared = set.intersection(*({c.image for c in read_captions(folder)} for folder in others))
+    _write_references(output, [c for c in read_captions(references) if c.image in shared])
+
+
+def _write_references(output: Path, references: list[Caption]) -> None:
+    if (images := len({caption.image for caption in references})) < 2:
+        raise DidascaliaError(
+            f"Only {images} images have references, and scoring needs at least 2. Check this "
+            "language's `references` and `validated_only` in params.yaml."
+        )
+    write_captions(output, references)
+
+
+def corpus_statistics(
+    output: Path, train: list[Path], dev: Path, test: Path, decisions: Decisions, language: str
+) -> None:
+    """The paper's Table 1. A partially validated image counts among the validated ones too."""
+    rows = []
+    for split, folders in {"train": train, "dev": [dev], "test": [test]}.items():
+        captions = [caption for folder in folders for caption in reviewed(folder, decisions)]
+        touched = {caption.image for caption in captions if caption.human}
+        images: dict[str, set[str]] = {"validated": set(), "unvalidated": set(), "partial": set()}
+        sentences: Counter[str] = Counter()
+        words: Counter[str] = Counter()
+        for caption in captions:
+            unchecked = "partial" if caption.image in touched else "unvalidated"
+            status = "validated" if caption.human else unchecked
+            images[status].add(caption.image)
+            sentences[status] += 1
+            words[status] += len(tokenize(caption.text, language))
+        rows += [
+            {"split": split, "status": status, "images": len(images[status])}
+            | {"sentences": sentences[status], "words": words[status]}
+            for status in images
+            if sentences[status]
+        ]
+    write_json(output / STATISTICS, rows)

@@ -1,0 +1,115 @@
+"""Run a Hugging Face translation model on CTranslate2, telling it the language in its own way."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+from filelock import FileLock
+from transformers import AutoConfig, AutoTokenizer
+
+from didascalia.data.translation.languages import NLLB_TAGS, T5_NAMES, tags_for
+from didascalia.utils import hub
+from didascalia.utils.errors import DidascaliaError, some
+from didascalia.utils.files import digest, located, read_json, write_json
+from didascalia.utils.machine import machine
+
+MAX_TOKENS = 256
+PRECISION = "int8"
+
+
+class Seq2Seq:
+    """A translation model, set up for one pair of languages."""
+
+    def __init__(self, name: str, revision: str | None, source: str, target: str, tag: str | None):
+        self.tokenizer = hub.pretrained(AutoTokenizer, name, revision)
+        family = hub.pretrained(AutoConfig, name, revision).model_type
+        self.prefix, self.first = steer(name, family, self.tokenizer, source, target, tag)
+        folder = _converted(name, revision)
+        self.beam = read_json(folder / "search.json")["beam"]
+        threads = int(os.environ.get("OMP_NUM_THREADS", 0))
+        self.engine = ctranslate2.Translator(str(folder), intra_threads=threads)
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        """A translation of each sentence."""
+        tokenizer = self.tokenizer
+        encoded = tokenizer([self.prefix + sentence for sentence in sentences])["input_ids"]
+        results = self.engine.translate_batch(
+            [tokenizer.convert_ids_to_tokens(numbers) for numbers in encoded],
+            target_prefix=[self.first] * len(sentences) if self.first else None,
+            beam_size=self.beam,
+            max_batch_size=128,
+            max_decoding_length=MAX_TOKENS,
+        )
+        outputs = (result.hypotheses[0][len(self.first) :] for result in results)
+        return [
+            tokenizer.decode(tokenizer.convert_tokens_to_ids(tokens), skip_special_tokens=True)
+            for tokens in outputs
+        ]
+
+
+def steer(
+    name: str, family: str, tokenizer: Any, source: str, target: str, tag: str | None
+) -> tuple[str, list[str]]:
+    """What makes the model write `target`: a prefix for the input, and a forced first token."""
+
+    def choose(language: str, known: Sequence[str], pattern: str, given: str | None = None) -> str:
+        for each in [given] if given else tags_for(language):
+            if (token := each if each in known else pattern.format(each)) in known:
+                return token
+        raise DidascaliaError(
+            f"{name} does not know the language `{given or language}`; it knows {some(known, 12)}. "
+            "Choose another `model` for this translator in params.yaml, or give its `tag`."
+        )
+
+    if family == "marian":
+        codes = tokenizer.supported_language_codes  # none where there is only one target
+        return (f"{choose(target, codes, '>>{}<<', tag)} " if codes else ""), []
+    if family == "m2m_100":  # NLLB too
+        known = list(getattr(tokenizer, "lang_code_to_token", ()))
+        vocabulary = tokenizer.get_vocab()
+        pattern = "__{}__" if known else "{}"
+        known = known or [each for each in [*NLLB_TAGS.values(), tag] if each in vocabulary]
+        tokenizer.src_lang = choose(source, known, "{}")
+        return "", [pattern.format(choose(target, known, "{}", tag))]
+    if family == "t5":
+        choose(source, ["en"], "{}")
+        return f"translate English to {tag or T5_NAMES[choose(target, [*T5_NAMES], '{}')]}: ", []
+    raise DidascaliaError(
+        f"{name} is a {family} model. Choose an Opus-MT, NLLB, M2M100 or T5 model in params.yaml."
+    )
+
+
+class _Converter(ctranslate2.converters.TransformersConverter):
+    beam = 1
+
+    def load_model(self, model_class: Any, name: str, **options: Any) -> Any:
+        model = hub.pretrained(model_class, name, options.get("revision"), use_safetensors=True)
+        self.beam = model.generation_config.num_beams or 1
+        return model
+
+    def load_tokenizer(self, tokenizer_class: Any, name: str, **options: Any) -> Any:
+        tokenizer = hub.pretrained(tokenizer_class, name, self._revision)
+        # M2M100's languages lie beyond its listed vocabulary, where the converter does not look.
+        tokenizer.add_tokens([*getattr(tokenizer, "lang_token_to_id", ())], special_tokens=True)
+        return tokenizer
+
+
+def _converted(name: str, revision: str | None) -> Path:
+    engine = ctranslate2.__version__.split(".")[0]
+    identity = digest([hub.identity(name), revision, PRECISION, engine])
+    folder = machine().cache / "translators" / identity[:16]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            partial, converter = (
+                folder.with_suffix(".part"),
+                _Converter(str(located(name)), revision=revision),
+            )
+            shutil.rmtree(partial, ignore_errors=True)
+            converter.convert(str(partial), quantization=PRECISION)
+            write_json(partial / "search.json", {"beam": converter.beam})
+            partial.rename(folder)
+    return folder

@@ -1,0 +1,87 @@
+"""One part's captions in another language."""
+
+from pathlib import Path
+
+from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.translation.memory import Memory
+from didascalia.data.translation.translators import AnyTranslator
+from didascalia.data.translation.translators.azure import Azure
+from didascalia.utils.errors import DidascaliaError, some
+from didascalia.utils.progress import log
+
+
+def translate(
+    output: Path, captions: Path, translator: AnyTranslator, source: str, target: str
+) -> None:
+    """Store a machine translation of each caption in the folder `captions`."""
+    originals = read_captions(captions)
+    texts = Memory(translator, source, target).translate([caption.text for caption in originals])
+    if empty := texts.count(""):
+        log.warning(f"{empty:,} translations came out empty, and keep their source text")
+    write_captions(
+        output,
+        (
+            Caption(original.id, original.image, text or original.text, False, original.text)
+            for original, text in zip(originals, texts, strict=True)
+        ),
+    )
+
+
+def translate_part(
+    output: Path,
+    corpus: Path,
+    part: str,
+    translator: AnyTranslator,
+    source: str,
+    target: str,
+    all_parts: list[str],
+) -> None:
+    """Translate one part. A paid translator starts only if it can afford `all_parts`."""
+    if isinstance(translator, Azure):
+        estimate_cost([corpus / each for each in all_parts], translator, source, target)
+    translate(output, corpus / part, translator, source, target)
+
+
+def estimate_cost(captions: list[Path], translator: Azure, source: str, target: str) -> None:
+    """Say what a paid translator will be sent, before it is sent anything."""
+    memory = Memory(translator, source, target)
+    unknown = memory.unknown(c.text for folder in captions for c in read_captions(folder))
+    characters = sum(map(len, unknown))
+    news = f"{memory.name} will be sent {characters:,} characters ({len(unknown):,} sentences)"
+    if characters > translator.max_characters:
+        raise DidascaliaError(
+            f"{news}, which is more than it may be. To allow it, raise "
+            f"`languages.{target}.translator.max_characters` from {translator.max_characters:,}."
+        )
+    if characters:
+        log.warning(news)
+
+
+def look_up(
+    output: Path, captions: Path, existing: Path, language: str, part: str, translated: bool
+) -> None:
+    """Take translations that exist. Training needs one for each pair; references need not.
+
+    Unless they are `translated`, the captions are independent ones, and are given no source.
+    """
+    originals = {caption.id: caption for caption in read_captions(captions) if translated}
+    split = part if part in ("dev", "test") else "train"
+    available = read_captions(existing / split)
+    if split == "train":
+        by_id = {caption.id: caption for caption in available}
+        if missing := [name for name in originals if name not in by_id]:
+            raise DidascaliaError(
+                f"The existing {language} captions lack {len(missing):,} of the pairs in "
+                f"{part} ({some(missing)}). Every language trains on the same pairs: add "
+                f"them, or give `languages.{language}` a machine translator in params.yaml."
+            )
+        available = [by_id[name] for name in originals]
+    write_captions(
+        output,
+        (
+            caption._replace(source=originals[caption.id].text)
+            if caption.source is None and caption.id in originals
+            else caption
+            for caption in available
+        ),
+    )

@@ -1,0 +1,99 @@
+"""Apertium's rule-based translators, chained through a pivot language."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from didascalia.data.translation.translators.base import Translator
+from didascalia.utils.errors import DidascaliaError
+
+BATCH = 4000
+_RESERVED = re.compile(r"([\\\[\]{}^$/@<>])")
+
+
+class Apertium(Translator):
+    """Apertium's programs, which must be installed."""
+
+    kind: Literal["apertium"]
+    modes: list[str] = Field(min_length=1)  # such as [eng-spa, spa-ita]
+    cheap: ClassVar[bool] = True
+
+    def name(self, source: str, target: str) -> str:
+        """The modes say which languages."""
+        return f"Apertium {' + '.join(self.modes)}"
+
+    def translate(
+        self, sentences: Sequence[str], source: str, target: str
+    ) -> Iterator[dict[str, str]]:
+        """Pass each batch through one mode after another."""
+        pipelines = [_pipeline(mode) for mode in self.modes]
+        for start in range(0, len(sentences), BATCH):
+            texts = batch = sentences[start : start + BATCH]
+            for pipeline in pipelines:
+                texts = _translate(pipeline, texts)
+            yield dict(zip(batch, texts, strict=True))
+
+
+def _pipeline(mode: str) -> list[str]:
+    """The mode's shell commands, set to flush at each NUL."""
+    program = shutil.which("apertium")
+    usual = Path(program or "/").resolve().parent.parent / "share/apertium"
+    file = Path(os.environ.get("APERTIUM_DATADIR", usual)) / "modes" / f"{mode}.mode"
+    if not (program and file.exists()):
+        raise DidascaliaError(
+            f"Apertium's {mode} is not installed. "
+            f"On Debian or Ubuntu: sudo apt-get install apertium apertium-{mode}"
+        )
+    (commands,) = _run(f"apertium-wblank-mode -z {shlex.quote(str(file))}", [""])
+    return [command.strip() for command in commands.split(" | ")]
+
+
+def _translate(pipeline: list[str], sentences: Sequence[str]) -> list[str]:
+    # The full stop and empty block are what Apertium's own text filter would add.
+    blocks = [_RESERVED.sub(r"\\\1", sentence) + " .[][\n]" for sentence in sentences]
+    for is_tagger, commands in groupby(pipeline, lambda each: each.startswith("apertium-tagger")):
+        blocks = (_tag if is_tagger else _run)(" | ".join(commands), blocks)
+    bare = (re.sub(r"\.?\[\]|\[\n\]", "", block) for block in blocks)
+    return [" ".join(re.sub(r"\\(.)", r"\1", text).split()) for text in bare]
+
+
+def _tag(tagger: str, blocks: list[str]) -> list[str]:
+    """Tag each sentence as if it stood alone.
+
+    A word with a new ambiguity class changes how the tagger treats every later sentence, so
+    translations would depend on the order of jobs. Such sentences get a process of their own.
+    """
+    reports = _run(f"{tagger.replace(' ', ' -d ', 1)} 2>&1", blocks)
+    alone = ["new ambiguity class" in report for report in reports]
+    rest = iter(_run(tagger, [b for b, apart in zip(blocks, alone, strict=True) if not apart]))
+    return [
+        _run(tagger, [block])[0] if apart else next(rest)
+        for block, apart in zip(blocks, alone, strict=True)
+    ]
+
+
+def _run(command: str, blocks: list[str]) -> list[str]:
+    """A NUL after each block flushes every stage, so no word drifts into a neighbour."""
+    done = subprocess.run(
+        # The mode's $1 is -n: no marks on unknown words.
+        ["bash", "-o", "pipefail", "-c", command, "apertium", "-n"],
+        input="".join(f"{block}\0" for block in blocks).encode(),
+        capture_output=True,
+        env=os.environ | {"LC_ALL": "C.UTF-8"},
+    )
+    answers = done.stdout.decode(errors="replace").split("\0")
+    if done.returncode or len(answers) < len(blocks):
+        reason = " ".join(done.stderr.decode(errors="replace").split())[-300:]
+        raise DidascaliaError(
+            f"Apertium's {command.split()[0]} failed ({reason or 'it lost sentences'}). "
+            "Install Apertium again, or choose another translator."
+        )
+    return answers[: len(blocks)]

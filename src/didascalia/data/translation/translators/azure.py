@@ -1,0 +1,123 @@
+"""Azure Translator v3, the successor of the Bing service that the paper used."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Literal
+
+import requests
+from pydantic import NonNegativeInt
+
+from didascalia.data.translation.translators.base import Translator
+from didascalia.utils.download.http import RETRY, TIMEOUT, new_session
+from didascalia.utils.errors import DidascaliaError
+
+ENDPOINT = "https://api.cognitive.microsofttranslator.com"
+MAX_TEXTS = 1000
+# A request may hold 50,000, but the free tier allows 33,300 a minute and would refuse it for ever.
+MAX_CHARACTERS = 10_000
+TOO_LARGE = frozenset({400050, 400072, 400077})
+LATER = "What is translated is kept: run again later."
+CURES = {
+    401000: "Check AZURE_TRANSLATOR_KEY and AZURE_TRANSLATOR_REGION.",
+    403001: "The quota is spent. What is translated is kept: run again when it renews.",
+}
+
+
+class Azure(Translator):
+    """A paid service. Its key comes from the environment."""
+
+    kind: Literal["azure"]
+    tag: str | None = None  # Azure's code for the language, where it is not ours
+    max_characters: NonNegativeInt = 2_000_000  # the free tier's month
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"max_characters"})
+
+    def name(self, source: str, target: str) -> str:
+        """The service and the languages."""
+        return f"Azure Translator {source} to {self.tag or target}"
+
+    def translate(
+        self, sentences: Sequence[str], source: str, target: str
+    ) -> Iterator[dict[str, str]]:
+        """Send the largest batches that the service accepts."""
+        # Enough doublings to outlast the free tier's one-minute window several times over.
+        session = new_session(RETRY.new(total=9))
+        start, most = 0, MAX_TEXTS
+        while start < len(sentences):
+            batch = _fitting(sentences[start : start + most])
+            answers = _request(session, batch, source, self.tag or target)
+            if answers is None:
+                most = len(batch) // 2
+            else:
+                yield dict(zip(batch, answers, strict=True))
+                start += len(batch)
+
+
+def _fitting(sentences: Sequence[str]) -> Sequence[str]:
+    total = 0
+    for count, sentence in enumerate(sentences):
+        total += len(sentence)
+        if total > MAX_CHARACTERS and count:
+            return sentences[:count]
+    return sentences
+
+
+def _headers() -> dict[str, str]:
+    key = os.environ.get("AZURE_TRANSLATOR_KEY", "").strip()
+    if not (key.isascii() and key.isprintable() and key):
+        raise DidascaliaError(
+            "Set AZURE_TRANSLATOR_KEY to the key of your Azure Translator resource, "
+            "and AZURE_TRANSLATOR_REGION too unless the resource is global."
+        )
+    region = os.environ.get("AZURE_TRANSLATOR_REGION", "").strip()
+    return {"Ocp-Apim-Subscription-Key": key} | (
+        {"Ocp-Apim-Subscription-Region": region} if region else {}
+    )
+
+
+def _request(
+    session: requests.Session, batch: Sequence[str], source: str, target: str
+) -> list[str] | None:
+    """The batch's translations, or None if Azure wants a smaller one."""
+    try:
+        response = session.post(
+            f"{os.environ.get('AZURE_TRANSLATOR_ENDPOINT', ENDPOINT).rstrip('/')}/translate",
+            params={"api-version": "3.0", "from": source, "to": target},
+            json=[{"Text": sentence} for sentence in batch],
+            headers=_headers(),
+            timeout=TIMEOUT,
+            allow_redirects=False,  # the key would follow a redirect to any host
+        )
+    except requests.RequestException as error:
+        reason = type(error).__name__
+        raise DidascaliaError(f"Azure Translator cannot be reached ({reason}). {LATER}") from None
+    if response.status_code == 200:
+        return _translations(response, len(batch))
+    code, message = _error(response)
+    if code in TOO_LARGE and len(batch) > 1:
+        return None
+    cure = CURES.get(code, "Check the translator's `tag` and AZURE_TRANSLATOR_ENDPOINT.")
+    if response.status_code in RETRY.status_forcelist:
+        cure = LATER
+    raise DidascaliaError(f"Azure Translator refused with error {code}: {message} {cure}")
+
+
+def _translations(response: requests.Response, count: int) -> list[str]:
+    try:
+        texts = [str(item["translations"][0]["text"]) for item in response.json()]
+    except (ValueError, LookupError, TypeError):
+        texts = []
+    if len(texts) != count:
+        raise DidascaliaError(
+            f"Azure Translator's answer does not hold {count} translations. "
+            "Check AZURE_TRANSLATOR_ENDPOINT and any proxy."
+        )
+    return texts
+
+
+def _error(response: requests.Response) -> tuple[int, str]:
+    try:
+        error: dict[str, Any] = response.json()["error"]
+        code, message = int(error["code"]), str(error["message"])
+    except (ValueError, LookupError, TypeError):
+        code, message = response.status_code * 1000, f"{response.reason}."
+    return code, message.replace(_headers()["Ocp-Apim-Subscription-Key"], "…")

@@ -1,0 +1,30 @@
+"""What the pipeline needs from a machine translator."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from didascalia.utils.schema import Settings
+
+
+class Translator(Settings):
+    """A machine translator: its settings, and how to run it."""
+
+    # Whether a whole training split can be translated just to count its words.
+    cheap: ClassVar[bool] = False
+    # Raised when the same settings come to give other translations. Keys and the cache follow it.
+    version: ClassVar[int] = 1
+
+    def cache_key(self, source: str, target: str) -> list[str]:
+        """What tells this translator's sentences from another's in the cache."""
+        return [self.name(source, target)]
+
+    @abstractmethod
+    def name(self, source: str, target: str) -> str:
+        """Provider, model and languages: what reports print."""
+
+    @abstractmethod
+    def translate(
+        self, sentences: Sequence[str], source: str, target: str
+    ) -> Iterator[dict[str, str]]:
+        """Translations by sentence, a batch at a time. Each batch is kept before the next."""

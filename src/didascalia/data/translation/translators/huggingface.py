@@ -1,0 +1,49 @@
+"""Sequence-to-sequence models from Hugging Face: Opus-MT, NLLB, M2M100 and T5."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Literal
+
+from didascalia.data.translation.languages import default_model
+from didascalia.data.translation.translators.base import Translator
+from didascalia.utils import hub
+
+BATCH = 512
+
+
+class HuggingFace(Translator):
+    """A model from the hub or from a folder, run on this machine."""
+
+    kind: Literal["huggingface"]
+    model: str | None = None  # a name or a folder; by default Opus-MT, or else NLLB
+    revision: str | None = None
+    tag: str | None = None  # the model's own code for the language, where we cannot tell it
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"model"})
+
+    def model_for(self, source: str, target: str) -> str:
+        """The given model, or the default for these languages."""
+        return self.model or default_model(source, target)
+
+    def fingerprint(self) -> Any:
+        """The model's name, or its folder's content."""
+        return self.model and hub.identity(self.model)
+
+    def cache_key(self, source: str, target: str) -> list[str]:
+        """A folder counts by its content, since two projects may give it one name."""
+        return [self.model_copy(update={"model": self.fingerprint()}).name(source, target)]
+
+    def name(self, source: str, target: str) -> str:
+        """The model, its revision and the languages."""
+        revision = f"@{self.revision}" if self.revision else ""
+        return f"{self.model_for(source, target)}{revision} {source} to {self.tag or target}"
+
+    def translate(
+        self, sentences: Sequence[str], source: str, target: str
+    ) -> Iterator[dict[str, str]]:
+        """Batches of sentences of like length, which need little padding."""
+        from didascalia.data.translation.seq2seq import Seq2Seq
+
+        model = Seq2Seq(self.model_for(source, target), self.revision, source, target, self.tag)
+        ordered = sorted(sentences, key=len)
+        for start in range(0, len(ordered), BATCH):
+            batch = ordered[start : start + BATCH]
+            yield dict(zip(batch, model.translate(batch), strict=True))

@@ -1,0 +1,49 @@
+"""Captions that take no model, to give the scores a scale."""
+
+import math
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+
+import torch
+from torch.nn.functional import normalize
+
+from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.text.tokens import tokenize
+from didascalia.models.encoders.features import encoder_weights, load_features
+
+SAMPLE = 3000  # captions among which the most typical is sought
+
+
+def write_baseline(
+    output: Path, system: str, images: Path, captions: list[Path], features: list[Path]
+) -> None:
+    """Caption `images` by `fixed`, one caption for all, or `nearest`, the likest image's."""
+    encoder_weights([images, *features])
+    rows, known = load_features(features)
+    pairs = [c for folder in captions for c in read_captions(folder) if c.image in rows]
+    names, asked = load_features([images])
+    if system == "fixed":
+        texts = [most_typical([caption.text for caption in pairs[:SAMPLE]])] * len(names)
+    else:
+        first = {rows[caption.image]: caption.text for caption in reversed(pairs)}
+        mean = known[:, 0].float().mean(0)
+        known, asked = (normalize(each[:, 0].float() - mean) for each in (known, asked))
+        nearest = torch.cat([(some @ known.T).argmax(1) for some in asked.split(512)])
+        texts = [first[row] for row in nearest.tolist()]
+    written = zip(names, texts, strict=True)
+    write_captions(output, (Caption(name, name, text, human=False) for name, text in written))
+
+
+def most_typical(sentences: list[str]) -> str:
+    """The sentence whose words and word pairs, weighted as in CIDEr, the others share most."""
+    words = [[word for word in tokenize(each, "") if word[0].isalnum()] for each in sentences]
+    grams = [[*dict.fromkeys([*each, *pairwise(each)])] for each in words]
+    uses = Counter(gram for each in grams for gram in each)
+    idf = {gram: math.log((len(sentences) + 1) / count) for gram, count in uses.items()}
+
+    def shared(number: int) -> float:
+        length = math.hypot(*(idf[gram] for gram in grams[number])) or 1
+        return sum(idf[gram] ** 2 * (uses[gram] - 1) for gram in grams[number]) / length
+
+    return sentences[max(range(len(sentences)), key=shared)]

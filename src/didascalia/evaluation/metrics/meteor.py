@@ -1,0 +1,67 @@
+"""METEOR 1.5, started once for any number of systems."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from didascalia.data.text.tokens import base_language
+from didascalia.evaluation.java import Java, jar, java
+
+System = tuple[str, list[list[str]], list[str]]  # language; tokenised references and candidates
+ENGLISH = ("-l", "en", "-norm")  # what pycocoevalcap runs, whatever the language
+# Other languages crash with -norm, and the paraphrase tables of some do not come with the jar.
+OWN = {
+    **{code: ("-l", code) for code in ("da", "fi", "hu", "it", "nl", "no", "pt", "ro", "tr")},
+    **{code: ("-l", code, "-m", "exact stem") for code in ("de", "es", "fr", "ru")},
+    "cs": ("-l", "cz", "-m", "exact"),
+    "nb": ("-l", "no"),
+    "sv": ("-l", "se"),
+}
+OTHER = ("-l", "other")
+
+
+class Meteor(NamedTuple):
+    """One system's METEOR in each mode, and the modes' signature."""
+
+    scores: dict[str, float]
+    signature: str
+
+
+def meteor_scores(systems: Sequence[System]) -> list[Meteor]:
+    """Score each system in English mode, and in its language's own."""
+    modes = [
+        {"meteor": ENGLISH} | ({} if code == "en" else {"meteor_own": OWN.get(code, OTHER)})
+        for code in (base_language(language) for language, _, _ in systems)
+    ]
+    found = {}
+    for mode in sorted({mode for each in modes for mode in each.values()}):
+        program = "-Xmx2G", "-XX:+UseSerialGC", "-jar", jar("meteor/meteor-1.5.jar")
+        # Left to find this table by itself, METEOR trips over a space in the path.
+        table = ("-a", jar("meteor/data/paraphrase-en.gz")) if mode == ENGLISH else ()
+        with java("METEOR", *program, "-", "-", "-stdio", *mode, *table) as process:
+            for n, (_, references, candidates) in enumerate(systems):
+                if mode in modes[n].values():
+                    found[n, mode] = _score(process, references, candidates)
+    return [
+        Meteor(
+            {name: found[n, mode] for name, mode in each.items()},
+            "|".join(f"{name}:{_label(mode)}" for name, mode in each.items()),
+        )
+        for n, each in enumerate(modes)
+    ]
+
+
+def _label(mode: tuple[str, ...]) -> str:
+    return "+".join(["1.5", *(w.lstrip("-") for w in " ".join(mode[1:]).split() if w != "-m")])
+
+
+def _score(process: Java, references: list[list[str]], candidates: list[str]) -> float:
+    questions = [
+        " ||| ".join(["SCORE", *(text.replace("|||", "") for text in [*own, candidate])])
+        for own, candidate in zip(references, candidates, strict=True)
+    ]
+    statistics = process.ask(questions, len(questions))
+    *_, total = process.ask([" ||| ".join(["EVAL", *statistics])], len(statistics) + 1)
+    try:
+        return 100 * float(total)
+    except ValueError:
+        raise process.failure(f"answered {total[:80]!r} instead of a score") from None

@@ -1,0 +1,76 @@
+"""What the report is handed: the study's systems and languages, and where their outputs lie."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from didascalia.data.corpus.photographs import Inventory
+from didascalia.models.folder import HISTORY
+from didascalia.utils.files import read_json, read_jsonl
+
+CELL = ["language", "shards", "embedding", "recipe", "seed"]
+
+
+class Entry(BaseModel):
+    """A scored system. One that is not a `model` has the cell whose data it used."""
+
+    system: Literal["model", "fixed", "nearest", "human", "pivot"]
+    name: str
+    cell: dict[str, Any]
+    encoder: str
+    scores: Path
+    captions: Path | None = None
+    common: Path | None = None
+    model: Path | None = None
+    vectors: Path | None = None
+
+    def figures(self, split: str) -> dict[str, Any]:
+        """Its scores and diagnostics on a split."""
+        return read_json(self.scores / split / "scores.json")
+
+    def images(self, split: str) -> list[dict[str, Any]]:
+        """Its caption and statistics for each image of a split."""
+        return read_jsonl(self.scores / split / "images.jsonl")
+
+    @cached_property
+    def history(self) -> dict[str, Any]:
+        """How its training went."""
+        return read_json(self.model / HISTORY) if self.model else {}
+
+
+class Language(BaseModel):
+    """A language of the study, and the folders that describe its data."""
+
+    code: str
+    translator: str
+    references: Path
+    statistics: Path
+    rating: Path | None = None
+
+
+class ReportInputs(BaseModel):
+    """All that a report is made from."""
+
+    study: str
+    data: str
+    settings: dict[str, Any]
+    entries: list[Entry]
+    languages: list[Language]
+    photographs: dict[str, Path]  # by part
+    meteor: Path | None
+
+    @property
+    def split(self) -> str:
+        """The split that the tables show."""
+        return str(self.settings["score"]["split"])
+
+    @property
+    def models(self) -> list[Entry]:
+        """The entries that are cells, not baselines."""
+        return [entry for entry in self.entries if entry.system == "model"]
+
+    def inventories(self) -> dict[str, Inventory]:
+        """Each part's usable and dropped images."""
+        return {part: Inventory.load(folder) for part, folder in self.photographs.items()}

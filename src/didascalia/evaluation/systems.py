@@ -1,0 +1,79 @@
+"""Score a study's systems, and keep what the report needs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.evaluation.diagnostics import diagnostics
+from didascalia.evaluation.evaluate import Evaluation, evaluate
+from didascalia.evaluation.metrics.meteor import meteor_scores
+from didascalia.utils.files import read_jsonl, write_json, write_jsonl
+from didascalia.utils.progress import log
+
+SCORES, IMAGES, METEOR = "scores.json", "images.jsonl", "meteor.json"
+
+
+def score_system(
+    output: Path,
+    captions: Path | None,
+    references: list[Path],
+    splits: list[str],
+    training: list[Path],
+    language: str,
+    java: bool,
+) -> None:
+    """Score `captions` on each split's references. Without any, score a person's instead."""
+    training_captions = [caption.text for folder in training for caption in read_captions(folder)]
+    for name, folder in zip(splits, references, strict=True):
+        rows = read_captions(folder)
+        reference_texts = texts_by_image(rows)
+        if captions:
+            candidates = {caption.image: caption.text for caption in read_captions(captions)}
+        else:
+            candidates = {image: texts[0] for image, texts in reference_texts.items()}
+            reference_texts = {
+                image: texts[1:] for image, texts in reference_texts.items() if texts[1:]
+            }
+        if len(reference_texts) < 2:  # one reference an image leaves none to compare it with
+            continue
+        result = evaluate(reference_texts, candidates, language, java)
+        in_order = [candidates[image] for image in result.images]
+        about = {
+            "images": len(in_order),
+            "human_references": 100 * sum(c.human for c in rows) / len(rows),
+            "references": result.references_digest,
+            "signature": result.signature,
+        }
+        write_json(
+            output / name / SCORES,
+            result.scores | diagnostics(in_order, training_captions, language) | about,
+        )
+        write_jsonl(output / name / IMAGES, _by_image(result, in_order))
+        log.info(f"{name}: BLEU-4 {result.scores['bleu4']:.1f}, CIDEr {result.scores['cider']:.1f}")
+
+
+def _by_image(result: Evaluation, in_order: list[str]) -> Iterator[dict[str, Any]]:
+    for n, image in enumerate(result.images):
+        yield {
+            "image": image,
+            "caption": in_order[n],
+            "candidate": result.candidates[n],
+            "references": result.references[n],
+            "statistics": result.statistics[n].tolist(),
+        }
+
+
+def score_meteor(output: Path, scores: list[Path], languages: list[str], split: str) -> None:
+    """METEOR for every system at once, since it takes ten seconds to start."""
+    present = {
+        folder.name: (language, folder / split)
+        for language, folder in zip(languages, scores, strict=True)
+        if (folder / split).exists()
+    }
+    systems = []
+    for language, folder in present.values():
+        rows = read_jsonl(folder / IMAGES)
+        systems.append((language, [r["references"] for r in rows], [r["candidate"] for r in rows]))
+    results = zip(present, meteor_scores(systems), strict=True)
+    write_json(output / METEOR, {name: result._asdict() for name, result in results})

@@ -1,0 +1,61 @@
+"""The words that metrics count. They are not the model's tokens, so any system can be scored."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import regex
+from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS
+
+from didascalia.data.text.tokens import UNSPACED, tokenize
+from didascalia.evaluation.java import jar, java
+
+SAMPLE = 2000  # captions looked at to tell the script
+_LAST_LINE = "end"
+_BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
+_PTB_LIKE = regex.compile(
+    r"<\w+>|\w+(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\bcan(?=not\b)|\b(?:\p{L}\.){2,}"
+    r"|\b[dlo]'\w{2,}|\b[dlj]'|\w+[aeiouy]'[aeiou]\w*|\w+(?:(?:[-/]|(?<=\d)[.,:](?=\d))\w+)*"
+    r"|[^\w\s\"“”„«»‘–—…]"
+)
+
+
+def _share(script: str, sentences: Sequence[str]) -> float:
+    letters = "".join(regex.findall(r"\p{L}", "".join(sentences[:SAMPLE])))
+    return len(regex.findall(script, letters)) / max(1, len(letters))
+
+
+def is_unspaced(sentences: Sequence[str]) -> bool:
+    """Whether most of the letters are of a script that has no spaces between words."""
+    return _share(UNSPACED, sentences) > 0.5
+
+
+def choose_tokenizer(references: Sequence[str], with_java: bool) -> str:
+    """Stanford's tokenizer, as in pycocoevalcap, for the scripts that it was made for."""
+    if _share(r"[^\p{Latin}\p{Cyrillic}\p{Greek}]", references) > 0.5:
+        return "unicode"
+    return "ptb" if with_java else "ptb-like"
+
+
+def tokenized(sentences: Sequence[str], tokenizer: str) -> list[str]:
+    """Each sentence as lower-case words between single spaces, without punctuation."""
+    # Java ends a line at a carriage return or U+2028, which would shift every later caption.
+    lines = [" ".join(unicodedata.normalize("NFC", sentence).split()) for sentence in sentences]
+    if tokenizer == "unicode":
+        return [" ".join(w for w in tokenize(line, "") if regex.match(r"\w", w)) for line in lines]
+    words = _ptb(lines) if tokenizer == "ptb" else map(_ptb_like, lines)
+    return [" ".join(word for word in line if word not in PUNCTUATIONS) for line in words]
+
+
+def _ptb(lines: list[str]) -> list[list[str]]:
+    program = jar("tokenizer/stanford-corenlp-3.4.1.jar"), "edu.stanford.nlp.process.PTBTokenizer"
+    options = "-preserveLines", "-lowerCase"
+    with java("tokenizer", "-XX:TieredStopAtLevel=1", "-cp", *program, *options) as process:
+        *answers, last = process.ask([*lines, _LAST_LINE], len(lines) + 1, last=True)
+        if last != _LAST_LINE:
+            raise process.failure("lost count of the captions")
+    return [answer.rstrip().split(" ") for answer in answers]
+
+
+def _ptb_like(line: str) -> list[str]:
+    """The usual cases of Stanford's rules, for a machine without Java."""
+    return [_BRACKETS.get(word, word) for word in _PTB_LIKE.findall(line.lower().replace("’", "'"))]

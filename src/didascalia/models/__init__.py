@@ -1,0 +1,1 @@
+"""Encoders, decoders, their training and search, and the finished captioner."""

@@ -1,0 +1,125 @@
+"""The families of encoders, each with its own preprocessing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from didascalia.models.settings import EncoderSettings
+from didascalia.utils import hub
+
+
+@dataclass
+class Backbone:
+    """A pretrained network, and how to feed it and read it."""
+
+    network: nn.Module
+    preprocess: Callable[[Image.Image], Tensor]
+    # pixels -> (one vector per image, a map of shape images × channels × rows × columns)
+    describe: Callable[[Tensor], tuple[Tensor, Tensor]]
+
+
+def load_backbone(settings: EncoderSettings) -> Backbone:
+    """The network that `settings` name."""
+    family = FAMILIES.get(settings.name) or FAMILIES.get(settings.name.split("/")[0], _transformer)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # random weights are the same in every job
+        return family(settings)
+
+
+def _with_average(feature_map: Tensor) -> tuple[Tensor, Tensor]:
+    return feature_map.mean((2, 3)), feature_map
+
+
+def _inception(settings: EncoderSettings) -> Backbone:
+    from torchvision.models import Inception_V3_Weights, inception_v3
+
+    network = inception_v3(aux_logits=False, transform_input=True, init_weights=False)
+    network.fc = nn.Identity()
+    if settings.random_weights:
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d):  # the default would fade to nothing in 47 layers
+                nn.init.kaiming_normal_(layer.weight)
+    else:
+        # torchvision publishes its weights as a pickle; timm republishes them as safetensors.
+        weights = load_file(hub.weights_file("timm/inception_v3.tv_in1k", settings.revision))
+        network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    maps: list[Tensor] = []
+    network.Mixed_7c.register_forward_hook(lambda _layer, _input, output: maps.append(output))
+    whole = {} if settings.crop else {"resize_size": 299}
+    transform = Inception_V3_Weights.IMAGENET1K_V1.transforms(**whole)
+    return Backbone(
+        network,
+        transform if settings.crop else lambda image: transform(image.resize((299, 299))),
+        lambda pixels: (network(pixels), maps.pop()),
+    )
+
+
+def _timm(settings: EncoderSettings) -> Backbone:
+    import timm
+
+    file = None if settings.random_weights else hub.weights_file(settings.name, settings.revision)
+    with hub.loading(settings.name):
+        network = timm.create_model(
+            settings.name.removeprefix("timm/"),
+            pretrained=file is not None,
+            pretrained_cfg_overlay={"file": str(file)} if file else None,
+            num_classes=0,
+        )
+    config = timm.data.resolve_model_data_config(network)
+    if not settings.crop:
+        config |= {"crop_pct": 1.0, "crop_mode": "squash"}
+
+    def describe(pixels: Tensor) -> tuple[Tensor, Tensor]:
+        last, (feature_map,) = network.forward_intermediates(pixels, indices=1)
+        return network.forward_head(last, pre_logits=True), feature_map
+
+    return Backbone(network, timm.data.create_transform(**config), describe)
+
+
+def _transformer(settings: EncoderSettings) -> Backbone:
+    """DINOv2, or another vision transformer whose tokens are a class token, then patches."""
+    from transformers import AutoConfig, AutoImageProcessor, AutoModel
+
+    name, revision = settings.name, settings.revision
+    processor = hub.pretrained(AutoImageProcessor, name, revision)
+    if settings.random_weights:
+        network = AutoModel.from_config(hub.pretrained(AutoConfig, name, revision))
+    else:
+        network = hub.pretrained(AutoModel, name, revision, use_safetensors=True)
+    whole = {}
+    if not settings.crop and processor.do_center_crop:
+        size = {side: processor.crop_size[side] for side in ("height", "width")}
+        whole = {"size": size, "do_center_crop": False}
+
+    def preprocess(image: Image.Image) -> Tensor:
+        return processor(images=image, return_tensors="pt", **whole)["pixel_values"][0]
+
+    def describe(pixels: Tensor) -> tuple[Tensor, Tensor]:
+        tokens = network(pixel_values=pixels).last_hidden_state
+        side = pixels.shape[-1] // network.config.patch_size
+        return tokens[:, 0], tokens[:, -side * side :].mT.unflatten(2, (side, side))
+
+    return Backbone(network, preprocess, describe)
+
+
+def _pixels(_settings: EncoderSettings) -> Backbone:
+    """No network at all: the picture at 16 × 16. It shows what pretraining is worth."""
+
+    def preprocess(image: Image.Image) -> Tensor:
+        return torch.from_numpy(np.array(image.resize((16, 16)))).permute(2, 0, 1) / 255 - 0.5
+
+    return Backbone(
+        nn.Identity(), preprocess, lambda pixels: _with_average(torch.pixel_unshuffle(pixels, 4))
+    )
+
+
+FAMILIES: dict[str, Callable[[EncoderSettings], Backbone]] = {
+    "torchvision/inception_v3": _inception,
+    "timm": _timm,
+    "pixels": _pixels,
+}

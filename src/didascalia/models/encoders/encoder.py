@@ -1,0 +1,87 @@
+"""A frozen encoder, and the cache that lets it see each photograph once."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from PIL import Image
+from safetensors.torch import load, save
+from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool2d
+
+from didascalia.models.encoders.backbones import load_backbone
+from didascalia.models.kernels import QuickInference
+from didascalia.models.settings import FEATURES_VERSION, EncoderSettings
+from didascalia.utils.cache import Store
+from didascalia.utils.images import open_image
+from didascalia.utils.progress import Progress
+
+DECODE_SIZE = 600  # twice the largest usual input, so that a quick JPEG decode costs no detail
+
+
+class Encoder:
+    """Turns photographs into the features that decoders read."""
+
+    def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
+        self.settings, self.device = settings, device
+        self.backbone = load_backbone(settings)
+        self.backbone.network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # A CPU is quickest while the activations fit its cache.
+        self.batch_size = 4 if device.type == "cpu" else 128
+
+    @cached_property
+    def weights_digest(self) -> str:
+        """What tells these weights from another revision's."""
+        digest = hashlib.sha256()
+        for _, tensor in sorted(self.backbone.network.state_dict().items()):
+            digest.update(tensor.cpu().numpy().tobytes())
+        return digest.hexdigest()
+
+    def encode(self, images: Sequence[Image.Image]) -> Tensor:
+        """Half-precision features of shape images × (1 + regions²) × channels."""
+        return self._run([self.backbone.preprocess(image) for image in images])
+
+    def encode_files(self, paths: Sequence[Path]) -> Tensor:
+        """As `encode`, remembering by weights and pixels, so across studies and killed runs."""
+        precision = "-bfloat16" if self.settings.bfloat16 else ""
+        name = f"features/{self.weights_digest[:16]}-{self.settings.regions}{precision}"
+        store = Store(name, FEATURES_VERSION)
+        progress, size, features = Progress("images encoded", len(paths)), 8 * self.batch_size, []
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            for start in range(0, len(paths), size):
+                pixels = list(pool.map(self._read, paths[start : start + size]))
+                features.append(self._recall_or_run(pixels, store))
+                progress.update(len(pixels))
+        return torch.cat(features)
+
+    def _read(self, path: Path) -> Tensor:
+        return self.backbone.preprocess(open_image(path, DECODE_SIZE))
+
+    def _recall_or_run(self, pixels: list[Tensor], store: Store) -> Tensor:
+        keys = [hashlib.sha256(each.numpy().tobytes()).hexdigest() for each in pixels]
+        known = store.get(keys)
+        new = {key: each for key, each in zip(keys, pixels, strict=True) if key not in known}
+        if new:
+            rows = zip(new, self._run(list(new.values())), strict=True)
+            made = {key: save({"features": row.clone()}) for key, row in rows}
+            store.put(made)
+            known |= made
+        return torch.stack([load(known[key])["features"] for key in keys])
+
+    @torch.no_grad()
+    def _run(self, pixels: list[Tensor]) -> Tensor:
+        features = []
+        for batch in torch.stack(pixels).split(self.batch_size):
+            batch = batch.to(self.device, memory_format=torch.channels_last)
+            rough = torch.autocast(self.device.type, torch.bfloat16, self.settings.bfloat16)
+            with QuickInference(), rough:
+                vector, feature_map = self.backbone.describe(batch)
+            rows = vector[:, None].float()
+            if self.settings.regions:
+                regions = adaptive_avg_pool2d(feature_map.float(), self.settings.regions)
+                rows = torch.cat([rows, regions.flatten(2).mT], dim=1)
+            features.append(rows.half())
+        return torch.cat(features).cpu()

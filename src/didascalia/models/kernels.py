@@ -1,0 +1,96 @@
+"""Layers that are quicker than torch's own on a CPU.
+
+torch sends products to MKL, at half oneDNN's speed on AMD processors. The arithmetic is the same.
+"""
+
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+AVAILABLE = (
+    platform.machine() == "x86_64"
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+FEWEST_ROWS = 4  # below this, oneDNN's start-up costs more than it saves
+
+
+def _suits(values: Tensor) -> bool:
+    plain = values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return AVAILABLE and values.is_cpu and plain
+
+
+def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`inputs @ weight.T + bias`, outside autograd."""
+    if _suits(inputs) and inputs.shape[-1] and inputs.shape[:-1].numel() >= FEWEST_ROWS:
+        # It has kernels for a weight that is dense either way round, and none for a strided one.
+        weight = weight if weight.T.is_contiguous() else weight.contiguous()
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return functional.linear(inputs, weight, bias)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return product(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None]:
+        (inputs, weight), needed = context.saved_tensors, context.needs_input_grad
+        rows = gradient.flatten(0, -2)
+        return (
+            product(gradient, weight.T) if needed[0] else None,
+            product(rows.T, inputs.flatten(0, -2).T),
+            rows.sum(0) if needed[2] else None,
+        )
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`functional.linear`, by oneDNN where that is quicker."""
+    if not torch.is_grad_enabled():
+        return product(inputs, weight, bias)
+    return (_Product.apply if _suits(inputs) else functional.linear)(inputs, weight, bias)
+
+
+class Linear(nn.Linear):
+    """`nn.Linear` on that product."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Apply the layer."""
+        return linear(inputs, self.weight, self.bias)
+
+
+class QuickInference(TorchFunctionMode):
+    """Inside this, other people's networks use oneDNN too. It needs `torch.no_grad`."""
+
+    def __torch_function__(
+        self, function: Callable[..., Any], _types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function is functional.linear and not kwargs:
+            return product(*args)
+        # On one thread, torch hands a 1 × 1 convolution to MKL as well.
+        if function is torch.conv2d and len(args) == 7 and _suits(args[0]):
+            inputs, weight, bias, stride, padding, dilation, groups = args
+            if isinstance(padding, tuple):
+                geometry = padding, stride, dilation, groups
+                return torch.mkldnn_convolution(inputs, weight, bias, *geometry)
+        return function(*args, **(kwargs or {}))
+
+
+class Dropout(nn.Dropout):
+    """Dropout whose CPU mask takes four draws from each random 64-bit word, not one from two."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        """Zero a share `p` of the values, and scale up the rest."""
+        if not (self.training and self.p and values.is_cpu):
+            return super().forward(values)
+        words = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        draws = words.view(torch.int16)[: values.numel()].view(values.shape)
+        kept = draws >= round(self.p * 2**16) - 2**15
+        return values * kept.to(values.dtype).div_(1 - self.p)

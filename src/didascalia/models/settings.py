@@ -1,0 +1,78 @@
+"""The sections of a recipe. Their defaults are the paper's, and they load without torch."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from didascalia.utils import hub
+from didascalia.utils.schema import Settings
+
+# Raised when the same settings come to give other features. Keys and the cache follow it.
+FEATURES_VERSION = 1
+
+
+class EncoderSettings(Settings):
+    """Which frozen network sees the photographs, and what is kept of its output."""
+
+    name: str = "torchvision/inception_v3"
+    revision: str | None = None
+    regions: int = Field(0, ge=0, le=16)  # also keep this many regions a side, for attention
+    crop: bool = True  # the encoder's own centre crop; otherwise the whole picture is squeezed in
+    bfloat16: bool = False  # coarser, and much quicker where the processor has the instructions
+    random_weights: bool = False  # for trying a pipeline without the download
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
+
+    def fingerprint(self) -> Any:
+        """The model's name, or its folder's content."""
+        return hub.identity(self.name)
+
+    def label(self) -> str:
+        """Its name in tables."""
+        return self.name + " with random weights" * self.random_weights
+
+
+class VocabularySettings(Settings):
+    """Which words a model may say."""
+
+    # Whose words are counted: the whole training split's, or only the shards' in use.
+    # `auto` is the split where its captions exist or cost next to nothing to translate.
+    scope: Literal["auto", "split", "shards"] = "auto"
+    min_count: PositiveInt = 4
+
+
+class DecoderSettings(Settings):
+    """Which network, and how large."""
+
+    kind: Literal["show-and-tell", "attentive"] = "show-and-tell"
+    width: int = Field(512, ge=4, le=8192, multiple_of=4)
+    dropout: float = Field(0.3, ge=0, lt=1)
+
+
+class TrainingSettings(Settings):
+    """The optimizer, its schedule, and when to stop."""
+
+    optimizer: Literal["sgd", "adamw"] = "sgd"
+    learning_rate: PositiveFloat = Field(2.0, serialization_alias="rate")
+    # `steady` goes on until dev stops improving, and keeps the best epoch.
+    # `cycle` warms up and cools down over exactly `epochs`, and keeps the last.
+    schedule: Literal["steady", "cycle"] = "steady"
+    epochs: PositiveInt = 100
+    patience: PositiveInt = 3  # epochs without a better dev loss
+    min_updates: NonNegativeInt = 200  # of a cycle, or of patience: tiny data has short epochs
+    max_updates: PositiveInt | None = None  # large data needs fewer epochs: none begins after this
+    batch_size: PositiveInt = 32
+    clip: PositiveFloat = 5.0
+    weight_decay: NonNegativeFloat = 0.0
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    dev_pairs: PositiveInt = 2000  # at most this many are looked at after each epoch
+    freeze_vectors: bool = False
+
+
+class SearchSettings(Settings):
+    """How a caption is drawn from the decoder."""
+
+    beam: int = Field(3, ge=1, le=256)
+    # The most tokens in a caption, with its end mark.
+    max_length: int = Field(19, ge=2, le=500, serialization_alias="steps")
+    allow_unknown: bool = True
+    consensus: bool = False  # choose by agreement with similar images' captions, not by probability

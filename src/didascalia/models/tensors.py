@@ -1,0 +1,25 @@
+"""Named tensors on disk, as safetensors."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from didascalia.utils.files import damaged, write_bytes
+
+
+def save_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    """Write them at a stroke, from any device."""
+    # Copied, because cuDNN keeps an LSTM's weights as views of one buffer.
+    own = {name: each.to("cpu", copy=True).contiguous() for name, each in tensors.items()}
+    write_bytes(path, save(own))
+
+
+def load_tensors(path: Path) -> dict[str, Tensor]:
+    """Read them onto the CPU."""
+    try:
+        return load_file(path)
+    except (SafetensorError, FileNotFoundError) as error:
+        raise damaged(path, error) from None

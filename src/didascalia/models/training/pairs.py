@@ -1,0 +1,68 @@
+"""Pairs of features and numbered captions, served as packed batches."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from didascalia.data.corpus.captions import read_captions
+from didascalia.data.text.vocabulary import END, START, Vocabulary
+from didascalia.models.decoders.base import IGNORED, Batch
+from didascalia.models.encoders.features import load_features
+
+
+class Pairs:
+    """A training or dev set, held in memory."""
+
+    def __init__(
+        self, features: Tensor, images: Sequence[int], captions: Sequence[Sequence[int]]
+    ) -> None:
+        """`images[i]` is the row of `features` that `captions[i]` describes."""
+        self.features, self.images = features, np.asarray(images)
+        # Flat, so that one long caption does not widen the rest.
+        self.tokens = np.array([n for caption in captions for n in (START, *caption, END)])
+        self.steps = np.array([len(caption) + 1 for caption in captions])
+        self.starts = np.cumsum(self.steps + 1) - (self.steps + 1)
+
+    @classmethod
+    def read(
+        cls,
+        captions: list[Path],
+        features: list[Path],
+        vocabulary: Vocabulary,
+        device: torch.device,
+    ) -> "Pairs":
+        """The pairs of these parts, but for those of dropped images."""
+        rows, table = load_features(features)
+        usable = [c for folder in captions for c in read_captions(folder) if c.image in rows]
+        numbers = [vocabulary.encode(caption.text) for caption in usable]
+        return cls(table.to(device), [rows[caption.image] for caption in usable], numbers)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def batches(self, order: np.ndarray, size: int, padded: bool = False) -> Iterator[Batch]:
+        """The pairs in `order`, `size` at a time."""
+        for start in range(0, len(order), size):
+            yield self.batch(order[start : start + size], padded)
+
+    def batch(self, chosen: np.ndarray, padded: bool = False) -> Batch:
+        """`padded` fills the batch up to a multiple of 8 steps, so that few shapes occur."""
+        chosen = chosen[np.argsort(-self.steps[chosen], kind="stable")]
+        steps = self.steps[chosen]
+        real = np.arange(-(-steps[0] // 8) * 8 if padded else steps[0])[:, None] < steps
+        kept = np.ones_like(real) if padded else real
+        step, column = kept.nonzero()
+        at = self.starts[chosen][column] + np.minimum(step, steps[column] - 1)
+        targets = np.where(real[kept], self.tokens[at + 1], IGNORED)
+        indices = [self.images[chosen], self.tokens[at], targets, np.flatnonzero(kept)]
+        # One copy to the device, for which the host does not wait.
+        packed = torch.from_numpy(np.concatenate(indices))
+        if self.features.is_cuda:
+            packed = packed.pin_memory().to(self.features.device, non_blocking=True)
+        images, words, target_words, places = packed.split([len(each) for each in indices])
+        return Batch(
+            self.features[images].float(), words, target_words, places, kept.sum(1).tolist()
+        )

@@ -1,0 +1,81 @@
+"""Train one cell's model."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from didascalia.data.embeddings.settings import ALIGNED
+from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.models.decoders.base import Decoder
+from didascalia.models.decoders.model import Model
+from didascalia.models.device import can_train_fast, choose_device
+from didascalia.models.encoders.features import encoder_weights
+from didascalia.models.folder import HISTORY
+from didascalia.models.settings import DecoderSettings, TrainingSettings
+from didascalia.models.tensors import load_tensors
+from didascalia.models.training.fit import epochs_since_best, fit
+from didascalia.models.training.pairs import Pairs
+from didascalia.models.training.update import Updater
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import CHECKPOINT, write_json
+from didascalia.utils.progress import log
+
+
+def train(
+    output: Path,
+    vocabulary: Path,
+    captions: list[Path],
+    features: list[Path],
+    dev_captions: Path,
+    dev_features: Path,
+    vectors: Path | None,
+    decoder: DecoderSettings,
+    training: TrainingSettings,
+    seed: int,
+    fast_gpu: bool,
+) -> None:
+    """Fit a new decoder to the pairs, and store it with its history."""
+    encoder_weights([*features, dev_features])
+    started, device, words = time.monotonic(), choose_device(), Vocabulary.load(vocabulary)
+    pairs = Pairs.read(captions, features, words, device)
+    dev = Pairs.read([dev_captions], [dev_features], words, device)
+    if not len(dev):
+        raise DidascaliaError(
+            f"No dev image has a caption in {words.language}, and training needs some. "
+            f"Add them to the existing captions of `languages.{words.language}` in params.yaml."
+        )
+    torch.manual_seed(seed)
+    model = Model.new(decoder, words, (pairs.features.shape[1], pairs.features.shape[2]))
+    counts = torch.bincount(torch.from_numpy(pairs.tokens), minlength=len(words))
+    model.decoder.to(device).calibrate(pairs.features, counts.to(device))
+    put_back = _start_from(vectors / ALIGNED, model.decoder) if vectors else None
+    updater = Updater(model.decoder, training, fast_gpu and can_train_fast(device))
+    hooks = [put_back] if put_back and training.freeze_vectors else []
+    losses = fit(updater, pairs, dev, seed, output / CHECKPOINT, *hooks)
+    kept = len(losses) - (epochs_since_best(losses) if training.schedule == "steady" else 0)
+    model.save(output)
+    precision = "bfloat16" if updater.fast else "float32"
+    history = {"pairs": len(pairs), "kept_epoch": kept, "precision": precision, "losses": losses}
+    write_json(output / HISTORY, history)
+    log.info(
+        f"kept epoch {kept} of {len(losses)}, dev perplexity {math.exp(losses[kept - 1][1]):.1f}, "
+        f"{time.monotonic() - started:.0f} s on {device}"
+    )
+
+
+def _start_from(file: Path, decoder: Decoder) -> Callable[[], None]:
+    """Put pretrained vectors among the embeddings, and return what puts them there again."""
+    table, stored = decoder.embedding.weight.detach(), load_tensors(file)
+    numbers, vectors = stored["numbers"].to(table.device), stored["vectors"].to(table.device)
+    # Centred, and as large as the random rows, so that only what they know sets them apart.
+    vectors = vectors - vectors.mean(0)
+    vectors *= table.square().mean().sqrt() / vectors.square().mean().sqrt().clamp(min=1e-12)
+
+    def put() -> None:
+        table[numbers, : vectors.shape[1]] = vectors
+
+    put()
+    return put

@@ -1,0 +1,95 @@
+"""Run one job from its Snakemake script, so that its output appears whole or not at all."""
+
+import os
+import shutil
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import validate_call
+
+from didascalia.pipeline import outputs
+from didascalia.pipeline.keys import Unkeyed, job_key
+from didascalia.utils.errors import DidascaliaError, describe_error
+from didascalia.utils.files import CHECKPOINT
+from didascalia.utils.progress import Progress, log, log_to
+from didascalia.utils.provenance import provenance
+
+
+class Job:
+    """Inside `with Job(snakemake) as job:`, all output goes to the log, and so does a crash."""
+
+    def __init__(self, snakemake: Any) -> None:
+        self.snakemake, self.folder = snakemake, Path(snakemake.output[0])
+        self.home, self.label = self.folder.parents[2], f"{snakemake.rule} {self.folder.stem}"
+        self.status, self.started = self.home / outputs.RUNNING / self.label, time.monotonic()
+        # The rule's inputs and params by name, as the stage takes them.
+        self.arguments: dict[str, Any] = {
+            name: value.value if isinstance(value, Unkeyed) else value
+            for name, value in [*snakemake.input.items(), *snakemake.params.items()]
+            if name != "version"
+        }
+
+    def __enter__(self) -> "Job":
+        log_to(Path(self.snakemake.log[0]), self.home / outputs.MESSAGES, self.label)
+        Progress.status_file = self.status
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        with suppress(OSError):  # a full disk
+            self.status.unlink(missing_ok=True)
+            if isinstance(error, DidascaliaError | OSError):
+                log.error(describe_error(error))
+            elif isinstance(error, Exception):
+                traceback.print_exception(error)
+                log.error(f"didascalia crashed: {error!r}. Please report {self.snakemake.log[0]}.")
+            sys.stdout.flush()
+        os._exit(int(error is not None))  # tearing torch down would take half a second
+
+    def run(self, stage: Callable[..., None], **arguments: Any) -> None:
+        """Call `stage(output, **inputs, **params)`. `arguments` replace those of their names."""
+        partial = outputs.aside(self.folder, outputs.PARTIAL)
+        for folder in (partial.parent, self.status.parent, self.folder.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.status.touch()
+        with FileLock(f"{partial}.lock"):
+            # It exists if a job outlived a killed Snakemake.
+            if self.folder.exists() or outputs.restore(self.folder):
+                return
+            for folder in self.snakemake.input:
+                outputs.verify(Path(folder))
+            self._check_key(partial)
+            _clear(partial)
+            validate_call(stage)(partial, **self.arguments | arguments)
+            self._check_key(partial)
+            (partial / CHECKPOINT).unlink(missing_ok=True)
+            made = provenance() | {"inputs": [*self.snakemake.input]}
+            made["version"] = self.snakemake.params.version
+            made["cpu_seconds"] = round(sum(os.times()[:4]), 1)  # with start-up and children
+            made["seconds"] = round(time.monotonic() - self.started, 1)
+            outputs.write_manifest(partial, made)
+            outputs.link_folder(partial, outputs.aside(self.folder, outputs.BACKUPS))
+            partial.rename(self.folder)
+
+    def _check_key(self, partial: Path) -> None:
+        inputs, params = dict(self.snakemake.input.items()), dict(self.snakemake.params.items())
+        if job_key(self.snakemake.rule, inputs, params, memo={}) != self.snakemake.wildcards.key:
+            shutil.rmtree(partial, ignore_errors=True)
+            raise DidascaliaError(
+                "A file or setting that this job reads changed during the run. Run it again."
+            )
+
+
+def _clear(partial: Path) -> None:
+    """Keep only the checkpoint of what a killed attempt left."""
+    partial.mkdir(exist_ok=True)
+    for left in partial.iterdir():
+        if left.is_dir():
+            shutil.rmtree(left)
+        elif left.name != CHECKPOINT:
+            left.unlink()

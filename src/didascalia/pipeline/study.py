@@ -1,0 +1,162 @@
+"""A study: a data source, a grid, and each stage's settings."""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from didascalia.data.corpus.existing import Existing
+from didascalia.data.corpus.parts import CorpusSettings
+from didascalia.data.embeddings.settings import AnyText, ReadyVectors, SkipGramSettings, Wikipedia
+from didascalia.data.sources import AnySource
+from didascalia.data.translation.translators import AnyTranslator
+from didascalia.models.recipes import PRESETS, Recipe
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import check_format
+from didascalia.utils.schema import LanguageCode, Name, Settings, read_yaml, suggest, validate
+
+PARAMS, FORMAT = Path("params.yaml"), 1
+# `shards: 2` means `shards: [2]`.
+Several = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+
+
+class Cell(NamedTuple):
+    """One point of the grid, and so one trained model."""
+
+    language: str
+    shards: int
+    embedding: str
+    recipe: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        """Its name in folders and tables."""
+        return f"{self.language}-{self.shards}-{self.embedding}-{self.recipe}-seed{self.seed}"
+
+
+class Block(Settings):
+    """Every combination of these is a cell."""
+
+    languages: Annotated[list[LanguageCode], Field(min_length=1), Several]
+    shards: Annotated[list[PositiveInt], Field(min_length=1), Several]
+    embeddings: Annotated[list[Literal["random", "skipgram"]], Field(min_length=1), Several] = [
+        "random"
+    ]
+    recipes: Annotated[list[Name], Field(min_length=1), Several] = ["frugal"]
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=1), Several] = [1]
+
+
+class Language(Settings):
+    """Where one language's captions, references and unpaired text come from."""
+
+    translator: AnyTranslator | None = None  # by default Opus-MT, or else NLLB
+    existing: Existing | None = None  # translations to use instead of a translator's
+    references: Existing | None = None  # by default the dev and test translations
+    validated_only: bool | None = None  # by default once 100 images have a validated caption
+    human_translations: Existing | None = None  # to rate the translator against
+    # By default wherever a free translator is at hand.
+    pivot_baseline: bool | None = Field(None, serialization_alias="rival")
+    text: AnyText = Wikipedia()
+    vectors: ReadyVectors | None = None  # instead of skip-gram on `text`
+
+
+class ScoreSettings(Settings):
+    """What is scored, and how."""
+
+    split: Literal["dev", "test"] = "test"  # with dev, no test image is captioned
+    meteor: bool = True
+    common_images: bool = False  # score again on the images that every language has references for
+    quote_paper: bool = False  # print the paper's figures beside ours
+
+
+class Study(Settings):
+    """One named block of params.yaml."""
+
+    source: AnySource
+    grid: Annotated[list[Block], Field(min_length=1), Several]
+    corpus: CorpusSettings = CorpusSettings()
+    languages: dict[LanguageCode, Language] = Field(default_factory=dict)
+    recipes: dict[Name, Recipe] = Field(default_factory=dict)
+    skipgram: SkipGramSettings = SkipGramSettings()
+    score: ScoreSettings = ScoreSettings()
+
+    @field_validator("recipes", mode="before")
+    @classmethod
+    def _base_by_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: {"base": name} | recipe
+            if name in PRESETS and isinstance(recipe, dict)
+            else recipe
+            for name, recipe in given.items()
+        }
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> "Study":
+        known = [*{**PRESETS, **self.recipes}]
+        for cell in self.cells():
+            if cell.recipe not in known:
+                raise ValueError(f"unknown recipe `{cell.recipe}`. {suggest(cell.recipe, known)}")
+        own = self.language(self.source.language)
+        if own.translator or own.existing or own.human_translations:
+            raise ValueError(
+                f"`{self.source.language}` is the source's language and needs no translation. "
+                "Remove its `translator`, `existing` and `human_translations`"
+            )
+        return self
+
+    def cells(self) -> list[Cell]:
+        """The grid's distinct cells, by language and recipe."""
+        axes = ((b.languages, b.shards, b.embeddings, b.recipes, b.seeds) for b in self.grid)
+        cells = {Cell(*point): None for each in axes for point in product(*each)}
+        order = list(dict.fromkeys(cell.language for cell in cells))
+        return sorted(cells, key=lambda c: (order.index(c.language), c.recipe, c))
+
+    def language(self, code: str) -> Language:
+        """A language's settings, or the defaults."""
+        return self.languages.get(code) or Language()
+
+    def recipe(self, name: str) -> Recipe:
+        """A recipe of this study, or a preset."""
+        return self.recipes.get(name) or Recipe.model_validate({"base": name})
+
+
+class Params(Settings):
+    """The top level of params.yaml."""
+
+    format: int = FORMAT
+    study: Name
+    studies: dict[Name, Any]  # only the one that runs is checked: others may name absent files
+
+
+def load_study(name: str | None = None, path: Path = PARAMS) -> tuple[str, Study]:
+    """The study called `name`, or the one that `path` picks."""
+    if not path.exists():
+        raise DidascaliaError(
+            f"There is no {path} here. Go to your project, or make one with `didascalia init`."
+        )
+    given = {"format": FORMAT} | read_yaml(path)
+    check_format(path, given, FORMAT)
+    params = validate(Params, given, path)
+    name = name or params.study
+    if name not in params.studies:
+        raise DidascaliaError(f"{path}: no study `{name}`. {suggest(name, [*params.studies])}")
+    study = validate(Study, params.studies[name], path, "studies", name)
+    pairs, wanted = study.source.training_pairs(), max(cell.shards for cell in study.cells())
+    if wanted > (most := study.corpus.shard_count(pairs)):
+        raise DidascaliaError(
+            f"{path}: studies.{name}.grid asks for {wanted} shards, but {pairs:,} training pairs "
+            f"make {most} of {study.corpus.shard_size:,}. "
+            "Ask for fewer, or lower `corpus.shard_size`."
+        )
+    return name, study

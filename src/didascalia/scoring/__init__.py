@@ -1,1 +1,0 @@
-"""pycocoevalcap's metrics, with a signature and with their uncertainty."""

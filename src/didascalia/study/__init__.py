@@ -1,1 +1,0 @@
-"""What params.yaml says: studies, their recipes and their grids."""

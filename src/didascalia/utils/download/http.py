@@ -1,0 +1,105 @@
+"""HTTP that is patient and polite: back-off, Retry-After, and picking up after a cut."""
+
+import re
+import threading
+from collections.abc import Iterator
+from importlib.metadata import version
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
+
+from didascalia.utils.errors import DidascaliaError
+
+TIMEOUT, RETRIES = (15, 60), 6
+# Waits of 0, 2, 4, ... seconds, or what the server asks for.
+RETRY = Retry(
+    total=RETRIES,
+    backoff_factor=1,
+    backoff_max=300,
+    retry_after_max=300,
+    status_forcelist=(408, 429, 500, 502, 503, 504),
+    allowed_methods=None,
+    raise_on_status=False,
+)
+CURE = "Check the network or set a mirror in local.yaml; the next run picks up from here."
+_local = threading.local()
+
+
+class NotFoundError(DidascaliaError):
+    """The server says that there is no such file."""
+
+
+def new_session(retry: Retry = RETRY) -> requests.Session:
+    """Connections that try again. Wikimedia refuses a library's default User-Agent."""
+    session = requests.Session()
+    agent = f"didascalia/{version('didascalia')} (image captioning research)"
+    session.headers["User-Agent"] = agent
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    return session
+
+
+def without_secrets(address: str) -> str:
+    """An address without its user name and password."""
+    return re.sub(r"(?<=://)[^/]*@", "", address)
+
+
+def stream(address: str, offset: int = 0, page: bool = False) -> Iterator[bytes]:
+    """The bytes of `address` from `offset` on. Unless `page`, HTML is an error in disguise."""
+    shown, tag, cuts = without_secrets(address), None, 0
+    while True:  # Retry covers a request until its answer begins, and this loop a cut after that
+        start = offset
+        try:
+            with _get(address, offset) as response:
+                if response.status_code == 416:  # we already have all of it
+                    return
+                if tag not in (None, response.headers.get("ETag")):
+                    raise DidascaliaError(f"{shown} changed during the download. Run again.")
+                tag = response.headers.get("ETag")
+                # A server that ignores Range starts again from the top.
+                resumed = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
+                position = first = int(resumed[1]) if resumed else 0
+                for chunk in response.iter_content(1 << 16):
+                    if position == first and not page and _is_html(chunk):
+                        raise DidascaliaError(
+                            f"{shown} answered with an HTML page instead of the file. "
+                            "Sign in to the network or proxy, or set a mirror in local.yaml."
+                        )
+                    fresh = chunk[max(0, offset - position) :]
+                    position += len(chunk)
+                    if fresh:
+                        offset += len(fresh)
+                        yield fresh
+                return
+        except requests.RequestException as error:
+            # A cut after some progress costs no attempt.
+            cuts = 0 if offset > start else cuts + 1
+            if cuts > RETRIES:
+                raise _failed(shown, error) from None
+
+
+def _get(address: str, offset: int) -> requests.Response:
+    if not hasattr(_local, "session"):  # one for each thread
+        _local.session = new_session()
+    shown, headers = without_secrets(address), {"Accept-Encoding": "identity"}
+    if offset:
+        headers["Range"] = f"bytes={offset}-"
+    try:
+        response = _local.session.get(address, headers=headers, stream=True, timeout=TIMEOUT)
+    except requests.RequestException as error:
+        raise _failed(shown, error) from None
+    status = response.status_code
+    if status in (200, 206) or (status == 416 and offset):
+        return response
+    response.close()
+    kind = NotFoundError if status in (404, 410) else DidascaliaError
+    raise kind(f"{shown}: HTTP {status}. {CURE}")
+
+
+def _failed(address: str, error: Exception) -> DidascaliaError:
+    return DidascaliaError(f"{address}: the connection failed ({type(error).__name__}). {CURE}")
+
+
+def _is_html(start: bytes) -> bool:
+    return bool(re.match(rb"(?is)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|!--)", start))

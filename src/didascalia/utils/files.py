@@ -1,0 +1,128 @@
+"""Atomic writes, and the JSON files through which stages meet."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from didascalia.utils.errors import DidascaliaError
+
+CHECKPOINT = "checkpoint.safetensors"  # the one file that a job inherits from a killed attempt
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # a full disk does not say where
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(folder: Path) -> Iterator[Path]:
+    """Yield the path at which to build a folder, which replaces `folder` if the block ends well."""
+    staged = folder.with_name(f".{folder.name}.tmp")
+    remove_folder(staged)
+    yield staged
+    remove_folder(folder)
+    staged.rename(folder)
+
+
+def remove_folder(folder: Path) -> None:
+    """Delete `folder` at a stroke, so that a kill cannot leave half of it under its name."""
+    doomed = folder.with_name(f".{folder.name}.old")
+    shutil.rmtree(doomed, ignore_errors=True)
+    if folder.exists():
+        shutil.rmtree(folder.rename(doomed))
+
+
+def located(path: str | Path) -> Path:
+    """Where a path that the user gave leads.
+
+    A queued DVC experiment runs in a copy of the tracked files, where `../photos` and
+    `local.yaml` are missing. DVC_ROOT then names the project itself.
+    """
+    original = Path(os.environ.get("DVC_ROOT", ""), path)
+    return original if not os.path.exists(path) and os.path.exists(original) else Path(path)  # noqa: PTH110
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Replace the file at a stroke."""
+    with atomic(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace the file at a stroke, as UTF-8."""
+    write_bytes(path, text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write indented JSON at a stroke."""
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_jsonl(path: Path, rows: Iterable[Any]) -> None:
+    """Write a line of JSON for each row, at a stroke."""
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    write_text(path, "".join(encode(row) + "\n" for row in rows))
+
+
+def read_json(path: Path) -> Any:
+    """Read a file that we wrote. Users' files go through `didascalia.data.readers`."""
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, error) from None
+
+
+def read_jsonl(path: Path) -> list[Any]:
+    """Read JSON Lines that we wrote."""
+    with path.open("rb") as lines:
+        try:
+            return [json.loads(line) for line in lines]
+        except (ValueError, RecursionError) as error:
+            raise damaged(path, error) from None
+
+
+def damaged(path: Path, reason: object) -> DidascaliaError:
+    """The error for a file of ours that cannot be read."""
+    return DidascaliaError(
+        f"{path} is damaged ({reason}). Restore it, or delete its folder and make it again."
+    )
+
+
+def check_format(path: Path, stored: object, known: int) -> None:
+    """Refuse a stored record whose `format` is newer than this code."""
+    found = stored.get("format") if isinstance(stored, dict) else None
+    if not isinstance(found, int) or found < 1:
+        raise DidascaliaError(f"{path} has no valid format version. Expected `format` {known}.")
+    if found > known:
+        raise DidascaliaError(
+            f"{path} has format {found}, and this didascalia reads up to {known}. "
+            "Upgrade didascalia."
+        )
+
+
+def digest(value: Any) -> str:
+    """The SHA-256 of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
+    """The digest of a file's bytes, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()

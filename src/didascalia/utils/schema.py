@@ -1,0 +1,139 @@
+"""The base of every typed setting, and YAML files read into one with errors a user can act on."""
+
+import difflib
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from ruamel.yaml import YAML, YAMLError
+
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import located
+
+
+def _language_code(code: str) -> str:
+    if not re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]{1,20}){0,3}", code):
+        raise ValueError(f"expected a language code such as it, sw or pt-BR, not {code!r}")
+    return code
+
+
+# Both become parts of file names. `de-human` is German under a label of its own.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,60}$")]
+LanguageCode = Annotated[str, AfterValidator(_language_code)]
+
+
+def _as_given(path: Path) -> str:
+    root = Path(os.environ.get("DVC_ROOT", "."))
+    moved = path.is_relative_to(root) and not root.samefile(".")
+    return str(path.relative_to(root) if moved else path)
+
+
+# Marks a path to the user's own files, as in `Annotated[FilePath, *USER_PATH]`.
+USER_PATH = (
+    BeforeValidator(lambda path: located(path) if isinstance(path, str) else path),
+    PlainSerializer(_as_given, when_used="json"),
+)
+
+
+class Settings(BaseModel):
+    """Typed, frozen settings. A field's `serialization_alias` is its name in format 1."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        defer_build=True,  # a job uses a few of these classes, and should not pay for building all
+    )
+    # The fields that stay out of keys: they cannot change a result, or `fingerprint` covers them.
+    unkeyed: ClassVar[frozenset[str]] = frozenset()
+
+    def fingerprint(self) -> Any:
+        """What the local files behind these settings hold, for keys."""
+
+    @classmethod
+    def with_current_names(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """`given`, with each setting that has two names under the one that the code uses."""
+        given = dict(given)
+        for name, field in cls.model_fields.items():
+            if field.serialization_alias and field.serialization_alias in given:
+                if name in given:
+                    raise ValueError(f"`{field.serialization_alias}` is `{name}`. Keep only one")
+                given[name] = given.pop(field.serialization_alias)
+        return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        given = cls.with_current_names(given)
+        for key in given:
+            if key not in cls.model_fields:
+                shown = str(key).encode(errors="replace").decode()
+                raise ValueError(f"unknown key `{shown}`. {suggest(shown, [*cls.model_fields])}")
+        return given
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def suggest(wrong: str, choices: list[str]) -> str:
+    """A sentence that names the likely choice, or all of them."""
+    close = difflib.get_close_matches(wrong, choices, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a YAML 1.2 file."""
+    try:
+        content = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except (YAMLError, RecursionError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or " ".join(str(error).split())
+        raise DidascaliaError(
+            f"{path}{place}: {problem}. Save it as UTF-8 YAML, indented with spaces."
+        ) from None
+    if not isinstance(content, dict | None):
+        raise DidascaliaError(f"{path} must hold `key: value` lines.")
+    return content or {}
+
+
+def validate(kind: type[S], given: Any, path: Path, *parents: str) -> S:
+    """Type `given`, which stands in `path` under the keys `parents`."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        place = ".".join([*parents, *_keys_of(error["loc"], given)])
+        problem = error["msg"].removeprefix("Value error, ").rstrip(".")
+        if error["type"] == "missing":
+            problem = f"the key `{error['loc'][-1]}` is missing"
+        elif error["type"] != "value_error" and not isinstance(error["input"], dict):
+            problem += f", not {error['input']!r}"
+        stop = "" if problem.endswith("?") else "."
+        raise DidascaliaError(f"{path}: {place + ': ' if place else ''}{problem}{stop}") from None
+
+
+def _keys_of(location: tuple[int | str, ...], given: Any) -> list[str]:
+    """The steps of a pydantic location that the user wrote; the others name union members."""
+    keys = []
+    for step in location:
+        if (isinstance(given, dict) and step in given) or (
+            isinstance(given, list) and isinstance(step, int)
+        ):
+            keys.append(str(step))
+            given = given[step]  # type: ignore[index]
+    return keys

@@ -1,0 +1,124 @@
+"""From a wheel and a folder of photographs to a captioner."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from didascalia import Captioner, DidascaliaError
+from didascalia.data.corpus.scenes import Scene
+from didascalia.pipeline.flow import shipped
+from didascalia.pipeline.study import load_study
+from support.projects import PIXELS, Project
+
+CHINESE = {
+    "red": "红",
+    "green": "绿",
+    "blue": "蓝",
+    "yellow": "黄",
+    "purple": "紫",
+    "white": "白",
+    "black": "黑",
+}
+
+
+def album(count):
+    Path("my photos").mkdir()
+    lines = ["foto;descrizione"]
+    for number in range(count):
+        scene = Scene.named(str(number))
+        scene.draw().resize((32, 32)).save(f"my photos/{number}.png")
+        lines.append(
+            f"{number}.png;{CHINESE[scene.background]}底上有一个{CHINESE[scene.figures[0].colour]}色图形。"
+        )
+    Path("captions.csv").write_text("\n".join(lines), "utf-16")
+    return "--captions", "captions.csv", "--images", "my photos"
+
+
+@pytest.mark.slow
+def test_init_snakemake_and_caption_from_a_wheel(tmp_path, didascalia):
+    site = tmp_path / "site packages"
+    build = [
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "--target",
+        "wheel",
+        "--directory",
+        tmp_path,
+    ]
+    subprocess.run(build, cwd=shipped(""), check=True, capture_output=True)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), site, "zip")
+    outside, project = Project(tmp_path), Project(tmp_path / "my project")
+    outside.variables = project.variables = {"PYTHONPATH": str(site)}
+    assert str(site) in outside.run("python -c 'import didascalia; print(didascalia.__file__)'")
+
+    data = " ".join(f"'{each}'" for each in album(150))
+    assert "150 captions of 150 images" in outside.run(
+        f"didascalia init 'my project' {data} --source-language zh"
+    )
+    assert not (project.folder / "workflow").exists()
+    params = project.folder / "params.yaml"
+    small = (
+        f"frugal:\n        encoder: {json.dumps(PIXELS['encoder'])}\n        decoder: {{width: 32}}"
+    )
+    params.write_text(params.read_text().replace("frugal:", small))
+    project.run("snakemake")
+
+    moved = shutil.move(project.folder / "results/own/models/zh", "a model")
+    expected = pd.read_csv(project.folder / "results/own/captions.csv")
+    paths = [Path("my photos", name) for name in expected["image"]]
+    shutil.rmtree(project.folder)
+    captioner = Captioner.load(moved)
+    assert captioner.caption(paths) == expected["caption"].tolist()
+    assert captioner.caption([Image.open(paths[0])]) == expected["caption"].tolist()[:1]
+    assert expected["caption"].str.fullmatch("[白黑]底上有一个.色图形。").all()
+    assert expected["caption"].nunique() > 4
+
+    Path("bad.jpg").write_text("not an image")
+    status, out, errors = didascalia("caption", "--model", moved, "bad.jpg", paths[0])
+    assert (status, out) == (1, f"{paths[0]}\t{expected['caption'][0]}\n")
+    assert "bad.jpg: not an image" in errors
+    results = json.loads(
+        didascalia("caption", "--model", moved, "--format", "coco", "my photos")[1]
+    )
+    assert len(results) == 150
+    assert {"image_id": paths[0].name, "caption": expected["caption"][0]} in results
+
+
+def test_a_language_code_is_enough(didascalia):
+    status, out, _ = didascalia("init", "p", *album(300), "--languages", "en,sw,it")
+    assert status == 0
+    assert "nllb-200-distilled-600M as swh_Latn" in out
+    assert "opus-mt-en-it" in out
+    assert "exists already" in didascalia("init", "p")[2]
+    assert "No translator is known" in didascalia("init", "q", "--languages", "en,xx")[2]
+    assert "language code" in didascalia("init", "q", "--languages", "Swahili")[2]
+    assert not Path("q").exists()
+    os.chdir("p")
+    study = load_study()[1]
+    assert study.language("sw").text.name == "swwiki"
+    assert study.corpus.shard_size == study.source.training_pairs() > 200
+    assert [cell.recipe for cell in study.cells()] == ["frugal"] * 3
+
+
+def test_too_few_photographs(didascalia):
+    assert "a project needs 40" in didascalia("init", "p", *album(5))[2]
+
+
+def test_a_folder_that_holds_no_model():
+    with pytest.raises(DidascaliaError, match=r"has no captioner\.json"):
+        Captioner.load(".")
+
+
+def test_help_loads_nothing_heavy():
+    program = "import sys, didascalia.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"torch", "numpy", "pydantic"} & set(loaded)

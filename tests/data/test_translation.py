@@ -1,0 +1,246 @@
+import contextlib
+import hashlib
+import json
+import random
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+import sentencepiece
+import torch
+import transformers
+
+from didascalia import DidascaliaError
+from didascalia.data.corpus.captions import numbered, read_captions, write_captions
+from didascalia.data.corpus.scenes import Scene
+from didascalia.data.translation import translate as stage
+from didascalia.data.translation.languages import NLLB, default_model
+from didascalia.data.translation.memory import Memory
+from didascalia.data.translation.seq2seq import Seq2Seq
+from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
+from didascalia.evaluation.translation_quality import measure
+from support.servers import AzureServer
+
+SENTENCES = ["A red circle on a white background.", "There is a blue star near a green square."]
+MANY = [
+    f"Sentence number {number} of a set that is far too long for one request."
+    for number in range(1500)
+]
+AZURE = Azure(kind="azure")
+APERTIUM = Apertium(kind="apertium", modes=["eng-spa", "spa-ita"])
+needs_apertium = pytest.mark.skipif(
+    not shutil.which("apertium"), reason="Apertium is not installed"
+)
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+@pytest.fixture
+def azure(monkeypatch, no_waiting):
+    with AzureServer() as server:
+        monkeypatch.setenv("AZURE_TRANSLATOR_ENDPOINT", server.address)
+        monkeypatch.setenv("AZURE_TRANSLATOR_KEY", server.KEY)
+        yield server
+
+
+def test_azure_within_its_limits_and_through_its_troubles(azure, no_waiting):
+    azure.faults, azure.max_texts = [429001, 408001, 500000, 503000, 400050], 50
+    assert Memory(AZURE, "en", "it").translate(MANY * 2) == [f"it {text}" for text in MANY * 2]
+    assert azure.billed == MANY
+    assert no_waiting == [2, 4, 8]
+
+
+def test_a_spent_quota_loses_nothing_and_nothing_is_paid_twice(azure):
+    azure.quota = 30_000
+    with pytest.raises(DidascaliaError, match=r"403001.*quota is spent"):
+        Memory(AZURE, "en", "it").translate(MANY)
+    assert 0 < len(azure.billed) < len(MANY)
+    azure.quota = 10**9
+    Memory(Azure(kind="azure", max_characters=5), "en", "it-again").translate(MANY[::-1])
+    assert sorted(azure.billed) == sorted(MANY)
+
+
+def test_a_wrong_key_stops_at_once_and_is_not_repeated(azure, monkeypatch):
+    monkeypatch.setenv("AZURE_TRANSLATOR_KEY", "wrong-secret")
+    with pytest.raises(DidascaliaError, match=r"401000.*AZURE_TRANSLATOR_KEY") as caught:
+        Memory(AZURE, "en", "it").translate(SENTENCES)
+    assert len(azure.requests) == 1
+    assert "wrong-secret" not in str(caught.value)
+
+
+def test_the_estimate_counts_what_is_still_to_pay_and_sends_nothing(azure, tmp_path):
+    Memory(AZURE, "en", "it").translate(["paid"])
+    write_captions(
+        tmp_path, numbered(("a.jpg", text) for text in ["paid", "12345", "12345", "678"])
+    )
+    with pytest.raises(DidascaliaError, match=r"will be sent 8 characters \(2 sentences\)"):
+        stage.estimate_cost([tmp_path], Azure(kind="azure", max_characters=7), "en", "it")
+    assert azure.billed == ["paid"]
+
+
+def test_quality_is_sacrebleus(azure):
+    rating = measure(Memory(AZURE, "en", "it"), SENTENCES, [f"it {text}" for text in SENTENCES])
+    assert (rating["chrf"], rating["bleu"]) == pytest.approx((100, 100))
+
+
+def test_existing_translations_must_cover_the_same_pairs(tmp_path):
+    write_captions(tmp_path / "en", numbered([("b.jpg", "A cat"), ("a.jpg", "A dog")]))
+    write_captions(tmp_path / "it/train", numbered([("a.jpg", "Un cane"), ("b.jpg", "Un gatto")]))
+    stage.look_up(tmp_path, tmp_path / "en", tmp_path / "it", "it", "shard-001", translated=True)
+    assert [(c.source, c.text) for c in read_captions(tmp_path)] == [
+        ("A cat", "Un gatto"),
+        ("A dog", "Un cane"),
+    ]
+    write_captions(tmp_path / "it/train", numbered([("a.jpg", "Un cane")]))
+    with pytest.raises(DidascaliaError, match=r"lack 1 of the pairs.*b\.jpg#0"):
+        stage.look_up(
+            tmp_path, tmp_path / "en", tmp_path / "it", "it", "shard-001", translated=True
+        )
+
+
+@needs_apertium
+def test_apertium_translates_a_sentence_alike_in_any_company():
+    sentences = [
+        "A black dog is running through the grass .",
+        "A lone duck swimming in it , near a kayaker who splashes .",
+        "Two snowboarders wearing goggles lay down and rest",
+        "A skateboarder grinds a rail while onlookers stare",
+        "A sign says [50$] <b> a/b ^ @ \\",
+        "A wet terrier shakes off and leaps",
+    ]
+    (together,) = APERTIUM.translate(sentences, "en", "it")
+    random.Random(0).shuffle(sentences)
+    assert next(APERTIUM.translate(sentences, "en", "it")) == together
+    assert next(APERTIUM.translate(sentences[-1:], "en", "it")).items() <= together.items()
+    assert together["A black dog is running through the grass ."].startswith("Un cane nero")
+    assert any("<b>" in text and "50$" in text for text in together.values())
+
+
+def test_a_missing_apertium_pair_says_what_to_install():
+    with pytest.raises(DidascaliaError, match="apt-get install apertium apertium-xxx-yyy"):
+        next(Apertium(kind="apertium", modes=["xxx-yyy"]).translate(["A dog"], "en", "it"))
+
+
+@pytest.mark.slow
+def test_t5_translates_as_generate_does():
+    name = "google-t5/t5-small"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    prompts = [f"translate English to German: {sentence}" for sentence in SENTENCES]
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name)
+    written = model.generate(
+        **tokenizer(prompts, return_tensors="pt", padding=True), max_new_tokens=40
+    )
+    translator = HuggingFace(kind="huggingface", model=name)
+    found = Memory(translator, "en", "de").translate(SENTENCES)
+    assert found == tokenizer.batch_decode(written, skip_special_tokens=True)
+    with pytest.raises(DidascaliaError, match=r"does not know the language `it`.*de, fr, ro"):
+        Memory(translator, "en", "it").translate(SENTENCES)
+
+
+def random_translator(family, tags):
+    """A small model of a real architecture with its real tokenizer class, saved in `family`/."""
+    text = [Scene.named(str(n)).caption(code, 0) for n in range(200) for code in ("en", "it")]
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(text), model_prefix="pieces", vocab_size=60, minloglevel=2
+    )
+    reader = sentencepiece.SentencePieceProcessor("pieces.model")
+    pieces = [reader.id_to_piece(n) for n in range(3, 60)]
+    sizes = {
+        "d_model": 32,
+        "encoder_ffn_dim": 32,
+        "decoder_ffn_dim": 32,
+        "encoder_layers": 1,
+        "decoder_layers": 1,
+    }
+    sizes |= {"encoder_attention_heads": 2, "decoder_attention_heads": 2, "init_std": 0.3}
+    words = (
+        ["</s>", "<unk>", *pieces, *tags, "<pad>"]
+        if family == "marian"
+        else ["<s>", "<pad>", "</s>", "<unk>", *pieces]
+    )
+    numbers = {word: number for number, word in enumerate(words)}
+    Path("vocab.json").write_text(json.dumps(numbers))
+    torch.manual_seed(0)
+    if family == "marian":
+        tokenizer = transformers.MarianTokenizer("pieces.model", "pieces.model", "vocab.json")
+        last = len(words) - 1
+        marks = {"pad_token_id": last, "decoder_start_token_id": last, "eos_token_id": 0}
+        model = transformers.MarianMTModel(
+            transformers.MarianConfig(vocab_size=len(words), **marks, **sizes)
+        )
+    else:
+        if family == "nllb":
+            letters = dict.fromkeys([*words, *"".join(pieces)])
+            tokenizer = transformers.NllbTokenizer(
+                vocab={w: n for n, w in enumerate(letters)}, merges=[]
+            )
+        else:
+            tokenizer = transformers.M2M100Tokenizer("vocab.json", "pieces.model")
+        size = len(tokenizer) if family == "nllb" else len(words) + 100 + tokenizer.num_madeup_words
+        model = transformers.M2M100ForConditionalGeneration(
+            transformers.M2M100Config(vocab_size=size, **sizes)
+        )
+        model.get_input_embeddings().weight.data[len(words) :] *= 0.1  # or it writes only tags
+    model.save_pretrained(family)
+    tokenizer.save_pretrained(family)
+    return model.eval(), tokenizer
+
+
+@pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
+@pytest.mark.parametrize(
+    ("family", "tags", "prefix", "first"),
+    [
+        ("marian", [], "", []),
+        ("marian", [">>fr<<", ">>it<<"], ">>it<< ", []),
+        ("marian", [">>fra<<", ">>ita<<"], ">>ita<< ", []),
+        ("m2m", [], "", ["__it__"]),
+        ("nllb", [], "", ["ita_Latn"]),
+    ],
+)
+def test_each_family_is_told_the_language_its_own_way(monkeypatch, family, tags, prefix, first):
+    monkeypatch.setattr("didascalia.data.translation.seq2seq.PRECISION", "float32")
+    monkeypatch.setattr("didascalia.data.translation.seq2seq.MAX_TOKENS", 8)
+    model, tokenizer = random_translator(family, tags)
+    ours = Seq2Seq(family, None, "en", "it", None)
+    assert (ours.prefix, ours.first) == (prefix, first)
+    forced = {"forced_bos_token_id": tokenizer.convert_tokens_to_ids(first[0])} if first else {}
+    banned = {"suppress_tokens": [tokenizer.pad_token_id]} if family == "marian" else {}
+    inputs = tokenizer(prefix + SENTENCES[0], return_tensors="pt")
+    (written,) = model.generate(
+        **inputs, **forced, **banned, max_new_tokens=8, forced_eos_token_id=None
+    )
+    expected = tokenizer.decode(written[1 + len(first) :], skip_special_tokens=True)
+    assert expected
+    assert ours.translate(SENTENCES[:1]) == [expected]
+
+
+def test_a_language_code_picks_a_translator_or_says_why_not():
+    assert default_model("en", "it") == "Helsinki-NLP/opus-mt-en-it"
+    assert default_model("en", "sw") == default_model("it", "de") == NLLB
+    with pytest.raises(DidascaliaError, match="No translator is known for the language code `xx`"):
+        default_model("en", "xx")
+
+
+def test_two_projects_local_translators_of_one_name_keep_their_own_translations(monkeypatch):
+    def echo(self, sentences, source, target):
+        yield dict.fromkeys(sentences, Path(self.model, "config.json").read_text())
+
+    monkeypatch.setattr(HuggingFace, "translate", echo)
+    translator, said = HuggingFace(kind="huggingface", model="mt"), []
+    for project in ("one", "two"):
+        Path(project, "mt").mkdir(parents=True)
+        Path(project, "mt/model.safetensors").write_text("the same weights")
+        Path(project, "mt/config.json").write_text(project)
+        with contextlib.chdir(project):
+            said += Memory(translator, "en", "it").translate(["A dog."])
+    assert said == ["one", "two"]
+
+
+def test_translations_that_were_paid_for_under_format_1_are_found(azure, empty_cache):
+    (empty_cache / "translations").mkdir(parents=True)
+    name = hashlib.sha256(b'["Azure Translator en to it"]').hexdigest()[:16]
+    with sqlite3.connect(empty_cache / f"translations/{name}.v1.sqlite") as database:
+        database.execute("CREATE TABLE entries (key TEXT PRIMARY KEY, value)")
+        database.execute("INSERT INTO entries VALUES (?, ?)", ("A dog.", b"Un cane."))
+    assert Memory(AZURE, "en", "it").translate(["A dog."]) == ["Un cane."]
+    assert not azure.requests

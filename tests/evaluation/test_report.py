@@ -1,0 +1,171 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pydantic import validate_call
+
+from didascalia.data.corpus.captions import read_captions, write_captions
+from didascalia.evaluation.report import plots, tables
+from didascalia.evaluation.report.build import write_report
+from didascalia.evaluation.report.comparison import open_results
+from didascalia.evaluation.report.differences import differences
+from didascalia.evaluation.report.results import Results
+from didascalia.utils.files import read_jsonl, write_jsonl
+
+NASTY = '=1+1 <script>document.title="x"</script> [a](b) a|b 5% a_b & #{ \\end $ ~^ 犬 è'
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
+
+
+def report_inputs(project):
+    """What the rule `write_report` hands to its stage."""
+    Path("inputs.smk").write_text(
+        'include: "Snakefile"\n'
+        "import json\n"
+        "given = dict(rules.write_report.params.items())\n"
+        "inputs = {name: each(None) if callable(each) else each for name, each in given.items()}\n"
+        "inputs['photographs'] = {p: made('check_photographs', part=p) for p in shown_parts()}\n"
+        "Path('inputs.json').write_text(json.dumps(inputs | {'meteor': None}))\n"
+    )
+    project.run("snakemake --snakefile inputs.smk --list-rules")
+    return json.loads(Path("inputs.json").read_text())
+
+
+@pytest.fixture
+def nasty_report(project):
+    """The report of a study in which every text that a user can supply is hostile."""
+    inputs = report_inputs(project) | {"data": NASTY}
+    for language in inputs["languages"]:
+        language["translator"], folder = NASTY, Path(language["references"])
+        write_captions(folder, [c._replace(text=NASTY) for c in read_captions(folder)])
+    for entry in inputs["entries"][:2]:
+        folder, file = Path(entry["captions"]), Path(entry["scores"], "test/images.jsonl")
+        write_captions(folder, [c._replace(text=NASTY) for c in read_captions(folder)])
+        write_jsonl(file, [row | {"caption": NASTY} for row in read_jsonl(file)])
+    Path(inputs["photographs"]["dev"], "images.json").write_text(
+        pd.Series({"kept": [], "dropped": {NASTY: "missing"}, "long_side": 1}).to_json()
+    )
+    validate_call(write_report)(project.folder / "out", inputs)
+    return project.folder / "out"
+
+
+def test_text_stays_text_in_markdown_and_csv(nasty_report):
+    from markdown_it import MarkdownIt
+
+    html = MarkdownIt().enable("table").render((nasty_report / "README.md").read_text())
+    shown = (
+        NASTY.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+    )
+    assert f"<td>{shown}</td>" in html
+    assert "<script>" not in html
+    for name in ("scores.csv", "captions.csv", "tables/dropped.csv"):
+        cells = [
+            cell
+            for row in csv.reader(io.StringIO((nasty_report / name).read_text()))
+            for cell in row
+        ]
+        assert f"'{NASTY}" in cells
+        assert not any(cell.startswith("=") for cell in cells)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_the_latex_compiles(nasty_report):
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"]
+    done = subprocess.run(command, cwd=nasty_report, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode(errors="replace")
+
+
+def test_the_page_stands_alone_fits_a_phone_and_shows_text_as_text(nasty_report, browser):
+    page, requests = browser.new_page(viewport={"width": 375, "height": 700}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((nasty_report / "report.html").as_uri())
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
+    assert page.locator("dd").first.inner_text() == NASTY
+    assert page.locator("script").count() == 0
+    assert page.locator("article").count() == 12
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_stored_statistics_give_the_stored_scores(finished):
+    from didascalia.evaluation.bootstrap import totals
+
+    results = open_results(str(finished.scores.parent), None)
+    for row in results.scores.to_dict("records"):
+        again = totals(results.statistics[row["name"]].sum(0))
+        assert (again["cider"], again["bleu4"]) == pytest.approx(
+            (row["cider"], row["bleu4"]), abs=0.05
+        )
+
+
+def made_up(ciders):
+    """Results whose images all have these CIDEr scores, by embedding and seed, plus shared luck."""
+    luck, rows, statistics = np.random.default_rng(0).exponential(0.5, 200), [], {}
+    for embedding, own in ciders.items():
+        for seed, cider in enumerate(own):
+            name = f"{embedding}{seed}"
+            statistics[name] = np.column_stack(
+                [np.ones((200, 11)), luck - luck.mean() + cider / 100]
+            )
+            cell = {
+                "language": "en",
+                "shards": 1,
+                "embedding": embedding,
+                "recipe": "paper",
+                "seed": seed,
+            }
+            rows.append(cell | {"name": name, "cider": cider, "references": "r", "commonest": 90})
+    return Results(pd.DataFrame(rows), statistics, {})
+
+
+@pytest.mark.parametrize(
+    ("without", "with_vectors", "verdict"),
+    [
+        ([30, 31, 32], [40, 41, 43], "real"),
+        ([20, 31, 42], [24, 35, 46], "not shown"),
+        ([30], [34], "for these seeds"),
+        ([30], [30], "not shown"),
+    ],
+)
+def test_a_difference_is_real_only_if_images_and_seeds_agree(without, with_vectors, verdict):
+    (table,) = differences(made_up({"random": without, "skipgram": with_vectors}))
+    assert table.rows[0]["Difference"] == verdict
+    assert table.rows[0]["CIDEr"].startswith(f"{np.mean(with_vectors) - np.mean(without):+.1f}")
+
+
+def test_a_model_that_says_one_thing_is_warned_of():
+    (warning,) = tables.warnings(made_up({"random": [1]}))
+    assert "same thing for 90% of the images" in warning
+
+
+def test_compare_says_when_the_references_differ(project, didascalia):
+    other = Path(shutil.copytree(project.scores.parent, "other"))
+    scores = pd.read_csv(project.scores)
+    scores.loc[1, "references"] = "0123"
+    scores.to_csv(other / "scores.csv", index=False)
+    status, out, _ = didascalia("compare", project.scores.parent, other)
+    assert status == 0
+    assert "+0.0 [+0.0, +0.0]" in out
+    assert "The references differ in it" in out
+    assert "is not a folder, and git has no" in didascalia("compare", "nowhere", other)[2]
+
+
+@pytest.mark.parametrize(
+    ("shards", "shown"), [([1], 1), ([1, 2, 5, 10, 20], 5), ([1, 2, 5, 10, 13], 4)]
+)
+def test_a_plots_labels_do_not_run_into_each_other(finished, monkeypatch, shards, shown):
+    results = open_results(str(finished.scores.parent), None)
+    row = pd.read_csv(finished.scores).iloc[0].to_dict()
+    rows = [row | {"language": code, "pairs": 2300 * n} for code in "abc" for n in shards]
+    monkeypatch.setattr(plots, "_png", lambda figure: figure)
+    figure = plots.score_plot(Results(pd.DataFrame(rows), results.statistics, {}), "cider", "CIDEr")
+    figure.draw_without_rendering()
+    labels = [each for each in figure.axes[0].get_xticklabels() if each.get_text()]
+    assert len(labels) == shown
+    assert all(a.get_window_extent().x1 < b.get_window_extent().x0 for a, b in pairwise(labels))

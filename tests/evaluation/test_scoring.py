@@ -1,0 +1,243 @@
+import gzip
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.meteor.meteor import Meteor
+from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+
+from didascalia import DidascaliaError, score
+from didascalia.data.corpus.scenes import Scene
+from didascalia.evaluation import bootstrap, java, metrics
+from didascalia.evaluation.bootstrap import totals
+from didascalia.evaluation.diagnostics import diagnostics
+from didascalia.evaluation.evaluate import evaluate
+from didascalia.evaluation.metrics.meteor import meteor_scores
+from didascalia.evaluation.tokenizers import tokenized
+
+needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
+REFERENCES = {n: [Scene.named(str(n)).caption("it", k) for k in range(3)] for n in range(40)}
+CANDIDATES = {n: Scene.named(str(n - n % 2)).caption("it", 3) for n in range(40)}
+
+
+def pycocoevalcap(references, candidates, meteor=False):
+    wanted = PTBTokenizer().tokenize(
+        {i: [{"caption": t} for t in own] for i, own in references.items()}
+    )
+    given = PTBTokenizer().tokenize({i: [{"caption": text}] for i, text in candidates.items()})
+    figures = {
+        f"bleu{n}": value for n, value in enumerate(Bleu().compute_score(wanted, given, 0)[0], 1)
+    }
+    for name, scorer in {
+        "rouge_l": Rouge,
+        "cider": Cider,
+        **({"meteor": Meteor} if meteor else {}),
+    }.items():
+        figures[name] = scorer().compute_score(wanted, given)[0]
+    return {name: 100 * value for name, value in figures.items()}
+
+
+def among(result, expected):
+    return {name: result[name] for name in expected}
+
+
+@needs_java
+def test_the_figures_are_pycocoevalcaps():
+    expected = pycocoevalcap(REFERENCES, CANDIDATES)
+    assert among(score(REFERENCES, CANDIDATES, "it", meteor=False), expected) == pytest.approx(
+        expected
+    )
+
+
+@needs_java
+def test_a_published_systems_figures(real_data, didascalia):
+    folder = real_data / "scoring"
+    files = (
+        "--references",
+        folder / "references.json.gz",
+        "--candidates",
+        folder / "candidates.json.gz",
+    )
+    expected = json.loads((folder / "expected.json").read_text())
+    assert among(json.loads(didascalia("score", *files, "--json")[1]), expected) == pytest.approx(
+        expected, abs=0.01
+    )
+
+
+@needs_java
+def test_real_italian_equals_pycocoevalcap_despite_line_breaks_and_decimal_commas(
+    real_data, monkeypatch
+):
+    content = gzip.decompress(
+        (real_data / "mscoco-it/captions_ita_testset_validated.json.gz").read_bytes()
+    )
+    references = {}
+    for row in json.loads(content)["annotations"]:
+        references.setdefault(int(row["image_id"]), []).append(" ".join(row["caption"].split()))
+    candidates = {image: texts.pop(0) for image, texts in references.items()}
+    expected = pycocoevalcap(references, candidates, meteor=True)
+    shutil.copytree(java.jar("meteor"), "my programs/meteor")  # a space in the install's path too
+    monkeypatch.setattr(
+        "didascalia.evaluation.metrics.meteor.jar", Path("my programs").absolute().joinpath
+    )
+    monkeypatch.setenv("_JAVA_OPTIONS", "-Duser.language=it -Duser.country=IT")
+    broken = {
+        image: text.replace(" ", "\r\u2028"[image % 2], 1) for image, text in candidates.items()
+    }
+    result = score(references, broken, "it")
+    assert among(result, expected) == pytest.approx(expected, abs=0.01)
+    assert result["meteor_own"] > result["meteor"]
+
+
+@needs_java
+def test_nothing_is_written_into_the_install():
+    folders = [Path(java.jar(name)) for name in ("tokenizer", "meteor")]
+    before = [folder.stat().st_mtime_ns for folder in folders]
+    assert tokenized(["A dog's\rball.", "Two\u2028cats"], "ptb") == ["a dog 's ball", "two cats"]
+    assert [folder.stat().st_mtime_ns for folder in folders] == before
+
+
+@needs_java
+def test_without_java_the_figures_barely_move(real_data):
+    from didascalia.evaluation.inputs import checked, read_candidates, read_references
+
+    folder = real_data / "scoring"
+    sides = (
+        read_references(folder / "references.json.gz"),
+        read_candidates(folder / "candidates.json.gz"),
+    )
+    expected = json.loads((folder / "expected.json").read_text())
+    del expected["meteor"]
+    assert among(
+        evaluate(*checked(*sides)[:2], "en", java=False).scores, expected
+    ) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"), [("exit 1", "stopped early"), ("wait", "gave no answer")]
+)
+def test_a_java_that_dies_or_hangs_is_reported_and_leaves_no_child(
+    tmp_path, monkeypatch, ending, message
+):
+    script = f"#!/bin/sh\necho Out of luck >&2\nsleep 600 >/dev/null &\necho $! > child\n{ending}\n"
+    (tmp_path / "java").write_text(script)
+    (tmp_path / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(java, "PATIENCE", 2 if ending == "wait" else 60)
+    with pytest.raises(DidascaliaError, match=f"METEOR {message}.*Out of luck"):
+        meteor_scores([("en", [["a dog"]], ["a dog"])])
+    state = Path("/proc", Path("child").read_text().strip(), "stat")
+    for _ in range(100):  # a signal takes a moment
+        try:
+            if state.read_text().split()[2] == "Z":
+                return
+        except OSError:
+            return
+        time.sleep(0.1)
+    pytest.fail("the child is still running")
+
+
+@pytest.fixture
+def without_java(monkeypatch):
+    monkeypatch.setattr("didascalia.evaluation.api.has_java", lambda: False)
+
+
+@pytest.mark.parametrize(
+    ("rows", "status", "message"),
+    [
+        ([(1, "a"), (99, "b")], 1, "image id 99 has no caption in"),
+        ([(1, "a"), ("1", "b")], 1, "image 1 has more than one caption"),
+        ([], 1, "no captions in"),
+        ([(1, "a"), (2, "b")], 0, "38 of the 40 images"),
+        ([(1, ""), (2, "b")], 0, "candidate of image 1 is empty"),
+        ([(1, "a")], 0, "a single image always scores 0"),
+    ],
+)
+def test_doubtful_candidates(didascalia, without_java, rows, status, message):
+    annotations = [
+        {"image_id": n, "caption": text} for n, own in REFERENCES.items() for text in own
+    ]
+    Path("r.json.gz").write_bytes(gzip.compress(json.dumps({"annotations": annotations}).encode()))
+    Path("c.json").write_text(json.dumps([{"image_id": n, "caption": text} for n, text in rows]))
+    found, _, errors = didascalia("score", "--references", "r.json.gz", "--candidates", "c.json")
+    assert found == status
+    assert message in errors
+
+
+def test_a_language_without_spaces_is_scored_by_its_characters():
+    references = {"1": ["一只狗在草地上跑。"], "2": ["两个人在海边散步。"]}
+    result = evaluate(
+        references, {"1": "一只猫在草地上跑。", "2": "两个人在海边散步"}, "zh", java=False
+    )
+    assert result.scores["bleu1"] == pytest.approx(100 * 15 / 16)
+    assert "tok:unicode" in result.signature
+
+
+def test_the_signature_follows_the_references_and_not_their_order():
+    def signature(references):
+        return evaluate(references, {"1": "a", "2": "b"}, "en", java=False).signature
+
+    assert signature({"1": ["a", "c"], "2": ["b"]}) == signature({"2": ["b"], "1": ["c", "a"]})
+    assert signature({"1": ["a", "c"], "2": ["b"]}) != signature({"1": ["a"], "2": ["b", "c"]})
+
+
+def simulated(random, skill):
+    """Per-image statistics of a system whose luck on each image is `skill` plus noise."""
+    chance = (skill + random.normal(0, 0.1, len(skill))).clip(0, 1)[:, None]
+    ngrams = random.integers(8, 14, (len(skill), 1)) - np.arange(4)
+    matches = random.binomial(ngrams, chance ** np.arange(1, 5))
+    lengths = np.full_like(chance, 10)
+    return np.hstack([lengths / 10, lengths, ngrams, matches, chance, random.exponential(chance)])
+
+
+@pytest.mark.slow
+def test_intervals_cover_the_truth_and_the_test_finds_few_false_differences(monkeypatch):
+    monkeypatch.setattr(bootstrap, "SAMPLES", 200)
+    random, trials = np.random.default_rng(0), 400
+    truth = totals(simulated(random, random.beta(6, 4, 400_000)).sum(0))
+    covered, false = (dict.fromkeys(bootstrap.METRICS, 0) for _ in range(2))
+    for trial in range(trials):
+        skill = random.beta(6, 4, 300)
+        first, second = simulated(random, skill), simulated(random, skill)
+        for name, (low, high) in bootstrap.intervals([first], trial).items():
+            covered[name] += (low <= truth[name] <= high) / trials
+        for name, gap in bootstrap.paired_test([first], [second], trial).items():
+            false[name] += (gap.p < 0.05) / trials
+    assert covered == pytest.approx(dict.fromkeys(covered, 0.95), abs=0.035)
+    assert false == pytest.approx(dict.fromkeys(false, 0.05), abs=0.03)
+    found = bootstrap.paired_test([first], [simulated(random, skill + 0.1)])["bleu4"]
+    assert found.low > 0
+    assert found.p < 0.05
+
+
+def test_diagnostics():
+    training = ["A dog plays with a ball."] * 20
+    figures = diagnostics(
+        ["A dog plays with a ball", "A dog with a", "A dog with a.", "A <unk>"], training, "en"
+    )
+    assert figures == {
+        **{"distinct": 75, "commonest": 50, "copied": 25, "with_unknown": 25},
+        **{"unfinished": 50, "stuttering": 0, "words_used": 6, "length": 4},
+    }
+    assert diagnostics(["A red hat and a red hat."], training, "en")["stuttering"] == 100
+
+
+def test_a_new_metric_is_one_file_and_its_name(monkeypatch, didascalia, without_java):
+    Path("length.py").write_text(
+        "from didascalia.evaluation.metrics import Measurement\n"
+        "LABELS = {'letters': 'Letters'}\n"
+        "def measure(references, candidates):\n"
+        "    return Measurement({'letters': len(candidates[0])})\n"
+    )
+    monkeypatch.setattr(metrics, "__path__", [*metrics.__path__, str(Path.cwd())])
+    monkeypatch.setattr(metrics, "METRICS", [*metrics.METRICS, "length"])
+    Path("c.json").write_text('[{"image_id": 1, "caption": "A dog."}]')
+    out = didascalia("score", "--references", "c.json", "--candidates", "c.json")[1]
+    assert ["Letters", "5.00"] in [line.split() for line in out.splitlines()]

@@ -1,0 +1,79 @@
+# Each stage is one phase of the Snakemake workflow, which alone knows the jobs.
+# `plan` turns the settings, the code and your files into a list of keys for each phase,
+# and a phase runs when its list has changed.
+stages:
+  plan:
+    cmd: didascalia plan
+    always_changed: true
+    params:
+      - study
+      - studies.${study}
+    outs:
+      - data/${study}/keys
+  corpus:
+    cmd: snakemake corpus
+    deps:
+      - data/${study}/keys/corpus.txt
+    outs:
+      - data/${study}/corpus: {persist: true}
+  translate:
+    cmd: snakemake translate
+    deps:
+      - data/${study}/keys/translate.txt
+      - data/${study}/corpus
+    outs:
+      - data/${study}/translate: {persist: true}
+  features:
+    cmd: snakemake features
+    deps:
+      - data/${study}/keys/features.txt
+      - data/${study}/corpus
+    outs:
+      - data/${study}/features: {persist: true}
+  embeddings:
+    cmd: snakemake embeddings
+    deps:
+      - data/${study}/keys/embeddings.txt
+      - data/${study}/translate
+    outs:
+      - data/${study}/embeddings: {persist: true}
+  train:
+    cmd: snakemake train
+    deps:
+      - data/${study}/keys/train.txt
+      - data/${study}/translate
+      - data/${study}/features
+      - data/${study}/embeddings
+    outs:
+      - data/${study}/train: {persist: true}
+  decode:
+    cmd: snakemake decode
+    deps:
+      - data/${study}/keys/decode.txt
+      - data/${study}/train
+    outs:
+      - data/${study}/decode: {persist: true}
+  score:
+    cmd: snakemake score
+    deps:
+      - data/${study}/keys/score.txt
+      - data/${study}/decode
+    outs:
+      - data/${study}/score: {persist: true}
+  report:
+    cmd: snakemake report
+    deps:
+      - data/${study}/keys/report.txt
+      - data/${study}/score
+    outs:
+      - data/${study}/report: {persist: true}
+      - results/${study}/models: {persist: true}
+      - results/${study}/report.html: {persist: true}
+      - results/${study}/captions.csv: {persist: true}
+    metrics:
+      - results/${study}/metrics.json: {persist: true, cache: false}
+    plots:
+      - results/${study}/scores.csv:
+          {persist: true, cache: false, template: scatter, x: pairs, y: cider}
+      - results/${study}/curves.csv:
+          {persist: true, cache: false, template: scatter, x: epoch, y: dev_loss}

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import pytest
+
+from didascalia import DidascaliaError
+from didascalia.pipeline import outputs
+from didascalia.pipeline.publish import publish
+from didascalia.utils.files import write_text
+
+HOME, RESULTS = Path("data/tiny"), Path("results/tiny")
+
+
+def output(name, files, inputs=()):
+    folder = HOME / "phase/rule" / name
+    for file, text in files.items():
+        write_text(folder / file, text)
+    made = {"commit": None, "libraries": {}, "models": {}, "hardware": ""}
+    outputs.write_manifest(folder, made | {"inputs": [*map(str, inputs)]})
+    outputs.link_folder(folder, outputs.aside(folder, outputs.BACKUPS))
+    return folder
+
+
+def test_a_changed_file_is_named():
+    folder = output("a.1", {"captions": "whole"})
+    write_text(folder / "captions", "cut")
+    with pytest.raises(DidascaliaError, match=r"a\.1/captions is not as it was written"):
+        outputs.verify(folder)
+
+
+def test_discarding_takes_what_followed_and_its_backups():
+    features = output("features.1", {"f": ""})
+    model = output("model.1", {"f": ""}, [features])
+    output("scores.1", {"f": ""}, [output("captions.1", {"f": ""}, [model])])
+    outputs.discard(HOME, [model])
+    assert outputs.restore_backups(HOME) == 0
+    assert list(features.parent.iterdir()) == [features]
+
+
+def test_publishing_removes_only_what_it_wrote():
+    tables = {f"tables/{name}.csv": "ours" for name in ("kept", "dropped", "edited")}
+    publish(RESULTS, output("report.1", tables), [output("it.1", {"weights": "1", "examples": ""})])
+    for name in ("tables/mine.csv", "tables/edited.csv", "models/it/NOTES.txt"):
+        write_text(RESULTS / name, "theirs")
+    publish(
+        RESULTS, output("report.2", {"tables/kept.csv": "new"}), [output("it.2", {"weights": "2"})]
+    )
+    left = {
+        p.name: p.read_text() for p in RESULTS.rglob("*") if p.is_file() and p.suffix != ".json"
+    }
+    theirs = dict.fromkeys(("mine.csv", "edited.csv", "NOTES.txt"), "theirs")
+    assert left == theirs | {"kept.csv": "new", "weights": "2"}

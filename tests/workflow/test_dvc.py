@@ -1,0 +1,75 @@
+"""The real `dvc`, beside `snakemake`."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.projects import TINY, Project, changed, own_data, rules
+
+
+def test_dvc_and_snakemake_agree_through_a_push_a_clone_and_an_experiment(project, tmp_path):
+    project.run("git init --quiet")
+    assert not project.computed("dvc repro")
+    project.run(f"dvc remote add --default store {tmp_path / 'remote'}")
+    project.run("dvc push")
+    project.run("git add --all")
+    project.run("git commit --quiet --message results")
+    project.run(f"git clone --quiet . {tmp_path / 'clone'}")
+
+    clone = Project(tmp_path / "clone")
+    clone.run("dvc pull")
+    assert (clone.folder / "results/tiny/models/it/weights.safetensors").exists()
+    assert "snakemake" not in clone.run("dvc repro")
+    assert not clone.computed("snakemake")
+
+    # A model that dvc.lock does not have must outlive the checkout with which an experiment starts.
+    clone.change("grid", [TINY["grid"][0] | {"seeds": [2]}])
+    assert rules(clone.computed("snakemake train")) == {"train_cell"}
+    clone.run("git checkout params.yaml")
+    jobs = clone.computed("dvc exp run -S studies.tiny.recipes.paper.search.beam=1")
+    assert rules(jobs) == {"decode_cell", "score_system", "keep_model", "write_report"}
+    assert clone.outputs("train_cell/*seed2*/weights.safetensors")
+    assert not clone.computed("snakemake")
+
+    assert "studies.tiny.recipes.paper.search.beam" in clone.run("dvc params diff")
+    assert "cider.en-1-random-paper" in clone.run("dvc metrics diff --all")
+    for command in ("dvc plots show", "dvc plots diff"):
+        shutil.rmtree(clone.folder / "dvc_plots", ignore_errors=True)
+        clone.run(command)
+        assert "dev_loss" in (clone.folder / "dvc_plots/index.html").read_text()
+    report = clone.run("didascalia compare HEAD results/tiny")
+    assert "B minus A" in report
+    assert "recipes.paper.search.beam" in report
+
+
+def test_a_project_of_the_first_release_runs_unchanged(project):
+    released = Path(__file__).parents[1] / "formats/1/project"
+    shutil.copytree(released, ".", dirs_exist_ok=True, ignore=shutil.ignore_patterns("params.yaml"))
+    params, scores = Path("params.yaml").read_bytes(), project.scores.read_bytes()
+    shutil.rmtree("data/tiny/report")
+    shutil.rmtree("data/tiny/.kept")
+    shutil.rmtree("results")
+    project.run("git init --quiet")
+    assert rules(project.computed("dvc repro")) == {"keep_model", "write_report"}
+    assert (Path("params.yaml").read_bytes(), project.scores.read_bytes()) == (params, scores)
+
+    shutil.copy(released / "params.yaml", ".")
+    assert ["train_cell", "2"] in [
+        line.split() for line in project.run("snakemake -n").splitlines()
+    ]
+
+
+@pytest.mark.slow
+def test_a_queued_experiment_finds_photographs_beside_the_project(tmp_path):
+    source = own_data(Path("photos")) | {"captions": "../captions.csv", "images": "../photos"}
+    project = Project.create(
+        tmp_path / "project", changed("source", source, changed("grid", TINY["grid"][0]))
+    )
+    # The first stages show it, at a fraction of the cost.
+    for command in ("git init", "didascalia plan", "git add --all", "git commit --message start"):
+        project.run(command)
+    project.run("dvc exp run --queue --name tried -S studies.tiny.corpus.shard_size=20 corpus")
+    assert "error" not in project.run("dvc exp run --run-all").lower()
+    recorded = project.run("git for-each-ref --format=%(refname) refs/exps/*/*/tried").strip()
+    assert "data/tiny/corpus" in project.run(f"git show {recorded}:dvc.lock")

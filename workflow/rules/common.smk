@@ -1,0 +1,145 @@
+# The study's settings, and the input functions that several rules share.
+import atexit
+import re
+import shutil
+
+from didascalia.cli.display import Display
+from didascalia.data.corpus.parts import shard_name
+from didascalia.data.reviews import Decisions
+from didascalia.data.translation.translators import Azure, HuggingFace
+from didascalia.evaluation.java import has_java
+from didascalia.pipeline.outputs import BACKUPS, aside, discard, link_folder, lock_study
+from didascalia.pipeline.study import Cell, load_study
+from didascalia.utils.files import digest
+from didascalia.utils.machine import machine
+from didascalia.utils.schema import suggest
+
+
+def label(name, *settings):
+    """A wildcard value that stands for these settings, so that recipes share the jobs they can."""
+    return f"{re.sub('[^A-Za-z0-9_.-]', '_', name)}_{digest(canonical([*settings], MEMO))[:6]}"
+
+
+def encoder_label(encoder):
+    return label(Path(encoder.name).name, encoder)
+
+
+def training_label(recipe):
+    """Recipes that differ only in their search have the same label, and so share their models."""
+    return label(recipe.base, recipe.encoder, recipe.vocabulary, recipe.decoder, recipe.training)
+
+
+def one_of(values):
+    return "|".join(map(re.escape, values))
+
+
+with plain_errors():
+    for unknown in config.keys() - {"study"}:
+        raise DidascaliaError(
+            f"--config {unknown}: unknown key. {suggest(unknown, ['study'])} "
+            "Every other setting is in params.yaml."
+        )
+    NAME, STUDY = load_study(str(config.get("study", "")))
+    SOURCE, CELLS, MACHINE = STUDY.source, STUDY.cells(), machine()
+    LANGUAGES = list(dict.fromkeys(cell.language for cell in CELLS))
+    RECIPES = {cell.recipe: STUDY.recipe(cell.recipe) for cell in CELLS}
+    TRAININGS = {training_label(recipe): recipe for recipe in RECIPES.values()}
+    ENCODERS = {encoder_label(recipe.encoder): recipe.encoder for recipe in RECIPES.values()}
+    DECISIONS = {language: Decisions(NAME, language) for language in LANGUAGES}
+
+DATA, LOGS, RESULTS = f"data/{NAME}", f"logs/{NAME}", f"results/{NAME}"
+CELL = "{language}-{shards}-{embedding}-{recipe}-seed{seed}"
+SPLIT = STUDY.score.split  # the one that the tables show
+SPLITS = list(dict.fromkeys(["dev", SPLIT]))
+JAVA = True
+# One thread a job fills a small machine best; a large one has more cores than jobs.
+THREADS = min(8, max(1, (os.cpu_count() or 1) // 4))
+HAS_CARD = MACHINE.device == "auto" and shutil.which("nvidia-smi") is not None
+GPU = int(HAS_CARD or MACHINE.device.startswith("cuda"))
+
+
+wildcard_constraints:
+    language=one_of(LANGUAGES),
+    recipe=one_of([*RECIPES, *TRAININGS]),
+    encoder=one_of(ENCODERS),
+    embedding="random|skipgram",
+    part=r"dev|test|train|shard-\d+",
+    split="dev|test",
+    shards=r"\d+",
+    seed=r"\d+",
+
+
+def cell_of(w):
+    return Cell(w.language, int(w.shards), w.embedding, w.recipe, int(w.seed))
+
+
+def cells_in(language):
+    return [cell for cell in CELLS if cell.language == language]
+
+
+def first_shards(count):
+    return [shard_name(number) for number in range(1, int(count) + 1)]
+
+
+def shards_in_use(language):
+    return first_shards(max(cell.shards for cell in cells_in(language)))
+
+
+@cache
+def translator(language):
+    """The machine translator at hand for `language`, whether or not training uses it."""
+    settings = STUDY.language(language)
+    if settings.translator or settings.existing or language == SOURCE.language:
+        return settings.translator
+    return HuggingFace(kind="huggingface")
+
+
+def captions(language, part):
+    """A part's captions in `language`, before any review."""
+    if language == SOURCE.language:
+        return made("copy_part", part=part)
+    if STUDY.language(language).existing:
+        return made("look_up_part", language=language, setting="existing", part=part)
+    return made("translate_part", language=language, part=part)
+
+
+@cache
+def corrections(language):
+    return DECISIONS[language].training_corrections()
+
+
+def training_captions(language, parts):
+    """Those parts' captions, as a reviewer has corrected them."""
+    if corrections(language):
+        return [made("apply_reviews", language=language, part=part) for part in parts]
+    return [captions(language, part) for part in parts]
+
+
+def features(recipe, part):
+    return made("encode_part", encoder=encoder_label(recipe.encoder), part=part)
+
+
+def training_features(recipe, shards):
+    return [features(recipe, part) for part in first_shards(shards)]
+
+
+def vocabulary_of(language, shards, recipe):
+    """The wildcards of a model's vocabulary. Its `scope` is `split`, or a shard count."""
+    settings, machine_translator = recipe.vocabulary, translator(language)
+    is_free = STUDY.language(language).existing or not machine_translator or machine_translator.cheap
+    is_whole = settings.scope == "split" or (settings.scope == "auto" and is_free)
+    scope = "split" if is_whole else str(shards)
+    return {"language": language, "scope": scope, "min_count": settings.min_count}
+
+
+def parts_in(scope):
+    return ["train"] if scope == "split" else first_shards(scope)
+
+
+def vectors(language, shards, recipe):
+    vocabulary = vocabulary_of(language, shards, recipe)
+    return made("align_vectors", **vocabulary, width=recipe.decoder.width)
+
+
+def model(cell):
+    return made("train_cell", **cell._replace(recipe=training_label(RECIPES[cell.recipe]))._asdict())

@@ -1,0 +1,59 @@
+# All that this workflow takes from Snakemake's internals, each for a reason that a test shows.
+import os
+import shlex
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from snakemake.script import PythonScript
+
+from didascalia.utils.errors import DidascaliaError, describe_error
+
+os.environ["PYTHONUTF8"] = "1"  # for the jobs, whatever the locale
+
+if workflow.output_settings.dryrun:  # the profile quietens Snakemake, but a dry run is for reading
+    (workflow.output_settings.quiet or set()).clear()
+elif workflow.output_settings.quiet:  # what `quiet` lets through would break up the display
+    CHATTER = ("Select jobs to execute", "Execute ", "RuleException:\nCalledProcessError")
+    logger.addFilter(lambda record: not str(record.msg).startswith(CHATTER))
+
+if shlex.quote(sys.executable) != sys.executable:  # `script:` does not quote Python's path
+    execute = PythonScript._execute_cmd
+    PythonScript._execute_cmd = lambda script, command, **values: execute(
+        script, command.replace("{py_exec}", "{py_exec:q}"), **values
+    )
+
+
+@contextmanager
+def plain_errors():
+    """End on one message. Snakemake would dress any exception, SystemExit too, in a traceback."""
+    try:
+        yield
+    except (DidascaliaError, OSError) as error:
+        print(f"error: {describe_error(error)}", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+def forced_names():
+    """The rules, phases and folders that -R, -f or -F ask to have done again."""
+    settings = workflow.dag_settings
+    if settings is None:  # while the rules are being read
+        return frozenset()
+    names = [*settings.forcerun, *(settings.targets if settings.forcetargets else ())]
+    return frozenset(["*"] if settings.forceall else map(os.path.normpath, names))
+
+
+def force(paths):
+    """Have the jobs that make these run, though their outputs exist. For input functions."""
+    workflow.dag.forcefiles.update(paths)
+
+
+def scheduled_outputs():
+    """What the jobs of this run will make."""
+    return [str(path) for job in workflow.dag.needrun_jobs() for path in job.output]
+
+
+def remove_stale_backups():
+    """Snakemake copies an `update` folder aside, and trips over the copy that a killed run left."""
+    for path in rules.publish.output:
+        workflow.persistence.cleanup_backup(Path(path))
