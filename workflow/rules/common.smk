@@ -6,6 +6,7 @@ import shutil
 from didascalia.cli.display import Display
 from didascalia.data.corpus.parts import shard_name
 from didascalia.data.reviews import Decisions
+from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import Azure, HuggingFace
 from didascalia.evaluation.java import has_java
 from didascalia.pipeline.outputs import BACKUPS, aside, discard, link_folder, lock_study
@@ -52,8 +53,9 @@ CELL = "{language}-{shards}-{embedding}-{recipe}-seed{seed}"
 SPLIT = STUDY.score.split  # the one that the tables show
 SPLITS = list(dict.fromkeys(["dev", SPLIT]))
 JAVA = True
+CORES = os.cpu_count() or 1
 # One thread a job fills a small machine best; a large one has more cores than jobs.
-THREADS = min(8, max(1, (os.cpu_count() or 1) // 4))
+THREADS = min(8, max(1, CORES // 4))
 HAS_CARD = MACHINE.device == "auto" and shutil.which("nvidia-smi") is not None
 GPU = int(HAS_CARD or MACHINE.device.startswith("cuda"))
 
@@ -63,7 +65,7 @@ wildcard_constraints:
     recipe=one_of([*RECIPES, *TRAININGS]),
     encoder=one_of(ENCODERS),
     embedding="random|skipgram",
-    part=r"dev|test|train|shard-\d+",
+    part=r"dev|test|train|shard-\d+|borrowed",
     split="dev|test",
     shards=r"\d+",
     seed=r"\d+",
@@ -94,6 +96,21 @@ def translator(language):
     return HuggingFace(kind="huggingface")
 
 
+@cache
+def english_translator(language):
+    """What puts borrowed pairs and drafts, which are English, into `language`."""
+    own = translator(language) if SOURCE.language == "en" else None
+    return STUDY.language(language).from_english or own or HuggingFace(kind="huggingface")
+
+
+def borrowed_captions(language):
+    if not STUDY.borrow:
+        return []
+    if base_language(language) == "en":
+        return [made("borrow_pairs")]
+    return [made("translate_borrowed", language=language)]
+
+
 def captions(language, part):
     """A part's captions in `language`, before any review."""
     if language == SOURCE.language:
@@ -109,10 +126,17 @@ def corrections(language):
 
 
 def training_captions(language, parts):
-    """Those parts' captions, as a reviewer has corrected them."""
+    """Those parts' captions, as a reviewer has corrected them, and then any borrowed ones."""
     if corrections(language):
-        return [made("apply_reviews", language=language, part=part) for part in parts]
-    return [captions(language, part) for part in parts]
+        own = [made("apply_reviews", language=language, part=part) for part in parts]
+    else:
+        own = [captions(language, part) for part in parts]
+    return own + borrowed_captions(language)
+
+
+def photographs(part):
+    """The folder that lists a part's usable photographs."""
+    return made("borrow_pairs") if part == "borrowed" else made("check_photographs", part=part)
 
 
 def features(recipe, part):
@@ -120,7 +144,8 @@ def features(recipe, part):
 
 
 def training_features(recipe, shards):
-    return [features(recipe, part) for part in first_shards(shards)]
+    parts = first_shards(shards) + (["borrowed"] if STUDY.borrow else [])
+    return [features(recipe, part) for part in parts]
 
 
 def vocabulary_of(language, shards, recipe):

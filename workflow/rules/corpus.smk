@@ -1,11 +1,16 @@
 from didascalia.data.corpus.existing import local_copies
 
 with plain_errors():
-    DOWNLOADS = {resource.name: resource for resource in SOURCE.downloads()}
+    SOURCES = [SOURCE, STUDY.borrow] if STUDY.borrow else [SOURCE]
+    DOWNLOADS = {resource.name: resource for source in SOURCES for resource in source.downloads()}
 
 
 wildcard_constraints:
     setting="existing|references|human_translations",
+
+
+def downloads(source):
+    return [made("download", file=resource.name) for resource in source.downloads()]
 
 
 def existing_set(w):
@@ -29,7 +34,7 @@ rule download:
 rule cut_corpus:
     """Split the captions and cut them into shards."""
     input:
-        downloads=lambda w: [made("download", file=name) for name in DOWNLOADS],
+        downloads=lambda w: downloads(SOURCE),
     output:
         directory(DATA + "/corpus/cut_corpus/corpus.{key}"),
     params:

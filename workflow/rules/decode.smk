@@ -1,5 +1,8 @@
+from didascalia.utils import hub
+
+
 wildcard_constraints:
-    system="fixed|nearest|human|pivot",
+    system="fixed|nearest|human|pivot|draft",
 
 
 def source_language_captions(w):
@@ -58,7 +61,43 @@ rule pivot_baseline:
         LOGS + "/pivot_baseline/" + CELL + ".{key}.log",
     threads: THREADS
     resources: mem_mb=4000, runtime=60
-    script: "../scripts/pivot_baseline.py"
+    script: "../scripts/translate_folder.py"
+
+
+rule draft_captions:
+    """Caption the scored images in English with a vision-language model."""
+    input:
+        images=lambda w: photographs(SPLIT),
+    output:
+        directory(DATA + "/decode/draft_captions/drafts.{key}"),
+    params:
+        source=lambda w: SOURCE,
+        model=lambda w: Unkeyed(STUDY.score.draft_baseline),
+        identity=lambda w: hub.identity(STUDY.score.draft_baseline),
+        version=1,
+    log:
+        LOGS + "/draft_captions/drafts.{key}.log",
+    threads: THREADS
+    resources: mem_mb=6000, runtime=240, gpu=GPU
+    script: "../scripts/draft_captions.py"
+
+
+rule translate_drafts:
+    """Machine-translate those drafts."""
+    input:
+        captions=lambda w: made("draft_captions"),
+    output:
+        directory(DATA + "/decode/translate_drafts/{language}.{key}"),
+    params:
+        translator=lambda w: english_translator(w.language),
+        source="en",
+        target=lambda w: w.language,
+        version=lambda w: english_translator(w.language).version,
+    log:
+        LOGS + "/translate_drafts/{language}.{key}.log",
+    threads: THREADS
+    resources: mem_mb=4000, runtime=60
+    script: "../scripts/translate_folder.py"
 
 
 rule decode:

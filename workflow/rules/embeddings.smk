@@ -1,5 +1,6 @@
 from didascalia.data.embeddings.settings import Wikipedia
 from didascalia.data.translation.languages import wikipedia_name
+from didascalia.models.settings import WORD_VECTORS_VERSION
 
 
 wildcard_constraints:
@@ -72,6 +73,23 @@ rule align_vectors:
     threads: 1
     resources: mem_mb=8000, runtime=30
     script: "../scripts/align_vectors.py"
+
+
+rule encode_words:
+    """Put a vocabulary's words through the encoder's text tower, for the aligned decoder."""
+    input:
+        vocabulary=lambda w: made("count_words", language=w.language, scope=w.scope, min_count=w.min_count),
+    output:
+        directory(DATA + "/embeddings/encode_words/{language}-{scope}-min{min_count}-{encoder}.{key}"),
+    params:
+        encoder=lambda w: ENCODERS[w.encoder],
+        version=WORD_VECTORS_VERSION,
+    log:
+        LOGS + "/encode_words/{language}-{scope}-min{min_count}-{encoder}.{key}.log",
+    priority: 1000
+    threads: THREADS
+    resources: mem_mb=4000, runtime=120, gpu=GPU
+    script: "../scripts/encode_words.py"
 
 
 rule embeddings:

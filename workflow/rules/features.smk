@@ -4,11 +4,11 @@ from didascalia.models.settings import FEATURES_VERSION
 rule encode_part:
     """Run the frozen encoder over a part's photographs."""
     input:
-        images=lambda w: made("check_photographs", part=w.part),
+        images=lambda w: photographs(w.part),
     output:
         directory(DATA + "/features/encode_part/{encoder}-{part}.{key}"),
     params:
-        source=lambda w: SOURCE,
+        source=lambda w: STUDY.borrow if w.part == "borrowed" else SOURCE,
         encoder=lambda w: ENCODERS[w.encoder],
         version=FEATURES_VERSION,
     log:

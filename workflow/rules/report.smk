@@ -26,7 +26,8 @@ def cell_entry(cell):
 
 
 def baseline_entry(system, cell):
-    name, encoder = f"{cell.language}-{system}-{cell.recipe}", RECIPES[cell.recipe].encoder.label()
+    name = f"{cell.language}-{system}-{cell.recipe}"
+    encoder = STUDY.score.draft_baseline if system == "draft" else RECIPES[cell.recipe].encoder.label()
     scores = made("score_baseline", **cell._asdict(), system=system)
     return {"system": system, "name": name, "cell": cell._asdict(), "encoder": encoder, "scores": scores}
 
@@ -41,13 +42,10 @@ def language_entry(language):
     return entry
 
 
-def cell_entries(language):
-    return [cell_entry(cell) for cell in cells_in(language)]
-
-
-def system_entries():
-    entries = [cell_entry(cell) for cell in CELLS]
-    for language in LANGUAGES:
+def system_entries(*languages):
+    """Those languages' cells, and then their baselines."""
+    entries = [cell_entry(cell) for cell in CELLS if cell.language in languages]
+    for language in languages:
         entries += [baseline_entry(system, cell) for system, cell in baselines(language)]
     return entries
 
@@ -65,7 +63,8 @@ def recipes_in(language):
 
 
 def shown_parts():
-    return list(dict.fromkeys([SPLIT, "dev", *first_shards(max(cell.shards for cell in CELLS))]))
+    parts = [SPLIT, "dev", *first_shards(max(cell.shards for cell in CELLS))]
+    return list(dict.fromkeys(parts)) + (["borrowed"] if STUDY.borrow else [])
 
 
 def report_to_publish(w):
@@ -81,15 +80,16 @@ def report_to_publish(w):
 rule keep_model:
     """Pack a language's best model on dev."""
     input:
-        cells=lambda w: folders_of(cell_entries(w.language), "model", "captions", "scores"),
+        systems=lambda w: folders_of(system_entries(w.language), "model", "captions", "scores"),
         features=lambda w: [features(recipe, "dev") for recipe in recipes_in(w.language).values()],
     output:
         directory(DATA + "/report/keep_model/{language}.{key}"),
     params:
-        entries=lambda w: cell_entries(w.language),
+        entries=lambda w: system_entries(w.language),
         recipes=lambda w: recipes_in(w.language),
-        data=SOURCE.credit(),
+        data=STUDY.credit(),
         translator=lambda w: origin(w.language),
+        split=SPLIT,
         version=1,
     log:
         LOGS + "/keep_model/{language}.{key}.log",
@@ -101,11 +101,11 @@ rule keep_model:
 rule write_report:
     """Tables, plots and the gallery."""
     input:
-        models=lambda w: folders_of(system_entries(), "model", "vectors", "captions"),
-        scores=lambda w: folders_of(system_entries(), "scores", "common"),
+        models=lambda w: folders_of(system_entries(*LANGUAGES), "model", "vectors", "captions"),
+        scores=lambda w: folders_of(system_entries(*LANGUAGES), "scores", "common"),
         meteor=lambda w: made("score_meteor") if JAVA and STUDY.score.meteor else [],
         corpora=lambda w: folders_of(language_entries(), "statistics", "references", "rating"),
-        photographs=lambda w: [made("check_photographs", part=part) for part in shown_parts()],
+        photographs=lambda w: [photographs(part) for part in shown_parts()],
     output:
         report(
             directory(DATA + "/report/write_report/report.{key}"),
@@ -114,9 +114,9 @@ rule write_report:
         ),
     params:
         study=NAME,
-        data=SOURCE.credit(),
+        data=STUDY.credit(),
         settings=lambda w: STUDY.model_copy(update={"recipes": RECIPES}).model_dump(mode="json"),
-        entries=lambda w: system_entries(),
+        entries=lambda w: system_entries(*LANGUAGES),
         languages=lambda w: language_entries(),
         version=1,
     log:

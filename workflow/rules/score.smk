@@ -5,6 +5,8 @@ def baselines(language):
     """Each baseline's system and cell. They get as much data as the language's largest cell."""
     by_size = sorted(cells_in(language), key=lambda cell: -cell.shards)
     chosen = [(system, by_size[0]) for system in ("fixed", "nearest", "human")]
+    if STUDY.score.draft_baseline:
+        chosen.append(("draft", by_size[0]))
     asked = STUDY.language(language).pivot_baseline
     is_paid = isinstance(translator(language), Azure)
     if translator(language) and (asked or (asked is None and not is_paid)):
@@ -17,6 +19,9 @@ def baselines(language):
 def baseline_captions(w):
     if w.system == "human":  # one reference stands in for a system's caption
         return []
+    if w.system == "draft":
+        is_english = base_language(w.language) == "en"
+        return made("draft_captions") if is_english else made("translate_drafts", language=w.language)
     if w.system == "pivot":
         return made("pivot_baseline", **cell_of(w)._asdict())
     return made("caption_baseline", language=w.language, shards=w.shards, recipe=w.recipe, system=w.system)

@@ -5,6 +5,14 @@ def pretrained_vectors(w):
     return vectors(w.language, w.shards, TRAININGS[w.recipe]) if w.embedding == "skipgram" else []
 
 
+def text_tower_vectors(w):
+    recipe = TRAININGS[w.recipe]
+    if recipe.decoder.kind != "aligned":
+        return []
+    vocabulary = vocabulary_of(w.language, w.shards, recipe)
+    return made("encode_words", **vocabulary, encoder=encoder_label(recipe.encoder))
+
+
 rule train_cell:
     """Train one cell's model. A killed job goes on from its checkpoint."""
     input:
@@ -14,6 +22,7 @@ rule train_cell:
         dev_captions=lambda w: captions(w.language, "dev"),
         dev_features=lambda w: features(TRAININGS[w.recipe], "dev"),
         vectors=pretrained_vectors,
+        word_vectors=text_tower_vectors,
     output:
         directory(DATA + "/train/train_cell/" + CELL + ".{key}"),
     params:
@@ -25,7 +34,7 @@ rule train_cell:
     log:
         LOGS + "/train_cell/" + CELL + ".{key}.log",
     priority: lambda w: int(w.shards)  # or the largest cell may end the run alone
-    threads: THREADS
+    threads: max(THREADS, min(8, CORES // len(CELLS)))
     resources: mem_mb=4000, runtime=720, gpu=GPU
     script: "../scripts/train_cell.py"
 

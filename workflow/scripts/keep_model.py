@@ -3,5 +3,5 @@ from didascalia.pipeline.job import Job
 with Job(snakemake) as job:
     from didascalia.evaluation.report.keeping import keep_best
 
-    del job.arguments["cells"]  # the entries say which folder is whose
+    del job.arguments["systems"]  # the entries say which folder is whose
     job.run(keep_best)

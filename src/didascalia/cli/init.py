@@ -15,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--images", type=Path, metavar="DIR", help="your photographs; default: beside the captions")
     add("--languages", metavar="en,it", help="to caption in; default: that of the captions")
     add("--source-language", default="en", metavar="L", help="that of your captions (default: en)")
-    add("--study", choices=("flickr8k", "demo"), help="the built-in data to start from")
+    add("--study", choices=("coco", "flickr8k", "demo"), help="the built-in data to start from")
+    add("--borrow", choices=("flickr8k", "coco"), help="public pairs to train on, beside your own")
     add_layout_arguments(parser)
 
 
@@ -36,7 +37,7 @@ def run(arguments: Namespace) -> None:
     else:
         start = project.built_in(arguments.study or ("flickr8k" if arguments.languages else "demo"))
     languages = (arguments.languages or start.language).replace(",", " ").split()
-    for line in project.create(folder, start, list(dict.fromkeys(languages))):
+    for line in project.create(folder, start, list(dict.fromkeys(languages)), arguments.borrow):
         print(line)
     print(
         f"\nThe settings are in params.yaml. Now run:\n  cd {shlex.quote(str(folder))}\n  snakemake"

@@ -16,7 +16,10 @@ from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.inspection import describe, faults
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources import Own
+from didascalia.data.sources.borrowed import TERMS
+from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.languages import NLLB, default_model, nllb_tag, wikipedia_name
+from didascalia.models.recipes import PRESETS
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.study import FORMAT, PARAMS, Study
 from didascalia.utils.errors import DidascaliaError
@@ -35,6 +38,7 @@ HEADER = "# Every setting that changes a result. didascalia's docs/settings.md l
 FEWEST_IMAGES = 40
 HELD_OUT_IMAGES = 1000  # in dev and again in test; more would cost time and tell little
 MOST_SHARDS = 20
+FEW_PAIRS = 2000
 
 
 @dataclass
@@ -65,7 +69,12 @@ def built_in(name: str) -> Start:
             "Data: drawn shapes, to try the pipeline. For photographs, give --captions or --study."
         ]
         return Start(name, "en", {"kind": "shapes"}, 300, {"shard_size": 150}, news)
-    news = ["Data: Flickr8k, a download of 1.1 GB. The grid starts with 2 of its 13 shards."]
+    if name == "coco":
+        source = {"kind": name, "split": "im2txt", "only_translated": False, "train_images": 1200}
+        corpus = {"shard_size": 2000, "dev_images": 150, "test_images": 150}
+        news = [f"Data: 1,500 photographs of everyday scenes from COCO, {TERMS[name]}."]
+        return Start(name, "en", source, 6000, corpus, news)
+    news = ["Data: Flickr8k, a download of 1.1 GB. The grid uses 2 of its 13 shards."]
     return Start(name, "en", {"kind": name}, 4600, {"shard_size": 2300}, news)
 
 
@@ -106,25 +115,34 @@ def _place(path: Path, project: Path) -> str:
     return os.path.relpath(path, project) if path.is_relative_to(project.parent) else str(path)
 
 
-def create(folder: Path, start: Start, languages: list[str]) -> list[str]:
+def create(folder: Path, start: Start, languages: list[str], borrow: str | None) -> list[str]:
     """Write the project, and return what the user should know about it."""
     most = min(MOST_SHARDS, CorpusSettings(**start.corpus).shard_count(start.pairs))
-    grid = [{"languages": languages, "shards": sorted({1, most}), "recipes": ["frugal"]}]
+    grid = [{"languages": languages, "shards": [most], "recipes": ["aligned"]}]
     # Checked first, so that a mistyped code is named as such.
     validate(Study, {"source": {"kind": "shapes"}, "grid": grid}, Path("--languages"))
-    routes, news = {}, list(start.news)
-    for language in (each for each in languages if each != start.language):
-        model = default_model(start.language, language)
-        tag = {"tag": nllb_tag(language)} if model == NLLB else {}
-        routes[language] = {
-            "translator": {"kind": "huggingface", "model": model} | tag,
-            "text": {"kind": "wikipedia", "name": wikipedia_name(language)},
-        }
-        terms = f" as {tag['tag']} (2.5 GB; its licence is non-commercial)" if tag else ""
-        news.append(f"{language}: translated by {model}{terms}.")
-    study: dict[str, Any] = {"source": start.source, "corpus": start.corpus, "languages": routes}
-    study |= {"recipes": {"frugal": {"search": {"beam": 8}}}, "skipgram": {}, "score": {}}
-    study |= {"grid": grid}
+    news = [*start.news, f"Encoder: {PRESETS['aligned']['encoder']['name']}, a download of 1.5 GB."]
+    routes: dict[str, dict[str, Any]] = {}
+    for language in languages:
+        route: dict[str, Any] = {}
+        if language != start.language:
+            route["translator"] = _translator(start.language, language, news)
+            route["text"] = {"kind": "wikipedia", "name": wikipedia_name(language)}
+        if borrow and "en" not in map(base_language, (start.language, language)):
+            route["from_english"] = _translator("en", language, news)
+        if route:
+            routes[language] = route
+    if borrow:
+        news.append(f"Borrowed for training: 2,300 pairs of {borrow}, {TERMS[borrow]}.")
+    elif start.name == "own" and start.pairs < FEW_PAIRS:
+        news.append(
+            f"{start.pairs:,} training captions are few to learn a language from. We recommend "
+            f"--borrow coco ({TERMS['coco']}) or --borrow flickr8k ({TERMS['flickr8k']}). "
+            "To add it now, fill in `borrow:` in params.yaml."
+        )
+    study: dict[str, Any] = {"source": start.source, "borrow": borrow, "corpus": start.corpus}
+    study |= {"languages": routes, "recipes": {"aligned": {"search": {"beam": 8}}}}
+    study |= {"skipgram": {}, "score": {}, "grid": grid}
     yaml, text = YAML(), io.StringIO()
     yaml.default_flow_style, yaml.width = None, 1000
     yaml.dump({"format": FORMAT, "study": start.name, "studies": {start.name: study}}, text)
@@ -138,6 +156,14 @@ def create(folder: Path, start: Start, languages: list[str]) -> list[str]:
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     write_text(folder / PARAMS, HEADER + text.getvalue())  # last, so `init` can be run again
     return news
+
+
+def _translator(source: str, target: str, news: list[str]) -> dict[str, Any]:
+    model = default_model(source, target)
+    tag = {"tag": nllb_tag(target)} if model == NLLB else {}
+    terms = f" as {tag['tag']} (2.5 GB; its licence is non-commercial)" if tag else ""
+    news.append(f"{target}: translated from {source} by {model}{terms}.")
+    return {"kind": "huggingface", "model": model} | tag
 
 
 def _ignore_outputs(file: Path) -> None:

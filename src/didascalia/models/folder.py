@@ -6,9 +6,10 @@ from didascalia.models.settings import EncoderSettings, SearchSettings
 from didascalia.utils.schema import Settings
 
 WEIGHTS, DECODER, HISTORY = "weights.safetensors", "decoder.json", "history.json"
-EXAMPLES, CAPTIONER = "examples.safetensors", "captioner.json"
+EXAMPLES, FAMILIAR, CAPTIONER = "examples.safetensors", "familiar.safetensors", "captioner.json"
 FEATURES_INDEX = "features.json"  # in a part's features: the images, and the encoder's digest
-FORMAT = 1
+WORD_VECTORS, SIGNALS = "words.safetensors", "signals.json"  # in two other jobs' outputs
+FORMAT = 2
 
 
 class Description(Settings):

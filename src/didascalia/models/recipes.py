@@ -13,27 +13,35 @@ from didascalia.models.settings import (
 )
 from didascalia.utils.schema import Settings
 
+FRUGAL: dict[str, dict[str, Any]] = {
+    # Self-supervised features tell more than ImageNet's classes, and a crop loses the edges.
+    "encoder": {"name": "facebook/dinov2-small", "regions": 4, "crop": False},
+    # A word seen once cannot be learnt.
+    "vocabulary": {"scope": "shards", "min_count": 2},
+    "decoder": {"kind": "attentive", "width": 256, "dropout": 0.4},
+    "training": {
+        "optimizer": "adamw",
+        "learning_rate": 2e-3,
+        "schedule": "cycle",
+        "epochs": 14,
+        "min_updates": 400,
+        "max_updates": 6000,
+        "weight_decay": 0.05,
+        "label_smoothing": 0.1,
+        "dev_pairs": 256,  # only for the curve: a cycle does not stop on dev
+    },
+    "search": {"beam": 8, "max_length": 40, "allow_unknown": False, "consensus": True},
+}
 # The settings' own defaults are the paper's, so a preset holds only what it changes.
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "paper": {},
-    "frugal": {
-        # Self-supervised features tell more than ImageNet's classes, and a crop loses the edges.
-        "encoder": {"name": "facebook/dinov2-small", "regions": 4, "crop": False},
-        # A word seen once cannot be learnt.
-        "vocabulary": {"scope": "shards", "min_count": 2},
-        "decoder": {"kind": "attentive", "width": 256, "dropout": 0.4},
-        "training": {
-            "optimizer": "adamw",
-            "learning_rate": 2e-3,
-            "schedule": "cycle",
-            "epochs": 14,
-            "min_updates": 400,
-            "max_updates": 6000,
-            "weight_decay": 0.05,
-            "label_smoothing": 0.1,
-            "dev_pairs": 256,  # only for the curve: a cycle does not stop on dev
-        },
-        "search": {"beam": 8, "max_length": 40, "allow_unknown": False, "consensus": True},
+    "frugal": FRUGAL,
+    "aligned": FRUGAL
+    | {
+        # It learnt from images with their text, so its features and its words share a space.
+        "encoder": FRUGAL["encoder"] | {"name": "google/siglip2-base-patch16-224"},
+        "decoder": FRUGAL["decoder"] | {"kind": "aligned"},
+        "search": FRUGAL["search"] | {"constrained": True},
     },
 }
 
@@ -41,7 +49,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
 class Recipe(Settings):
     """A preset, with the user's own values laid over it."""
 
-    base: Literal["paper", "frugal"]
+    base: Literal["paper", "frugal", "aligned"]
     encoder: EncoderSettings = EncoderSettings()
     vocabulary: VocabularySettings = VocabularySettings()
     decoder: DecoderSettings = DecoderSettings()

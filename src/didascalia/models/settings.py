@@ -9,6 +9,7 @@ from didascalia.utils.schema import Settings
 
 # Raised when the same settings come to give other features. Keys and the cache follow it.
 FEATURES_VERSION = 1
+WORD_VECTORS_VERSION = 1  # likewise
 
 
 class EncoderSettings(Settings):
@@ -25,6 +26,10 @@ class EncoderSettings(Settings):
     def fingerprint(self) -> Any:
         """The model's name, or its folder's content."""
         return hub.identity(self.name)
+
+    def is_built_in(self) -> bool:
+        """Whether it is of a family that transformers does not load."""
+        return self.name == "pixels" or self.name.startswith(("timm/", "torchvision/"))
 
     def label(self) -> str:
         """Its name in tables."""
@@ -43,7 +48,7 @@ class VocabularySettings(Settings):
 class DecoderSettings(Settings):
     """Which network, and how large."""
 
-    kind: Literal["show-and-tell", "attentive"] = "show-and-tell"
+    kind: Literal["show-and-tell", "attentive", "aligned"] = "show-and-tell"
     width: int = Field(512, ge=4, le=8192, multiple_of=4)
     dropout: float = Field(0.3, ge=0, lt=1)
 
@@ -66,6 +71,10 @@ class TrainingSettings(Settings):
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     dev_pairs: PositiveInt = 2000  # at most this many are looked at after each epoch
     freeze_vectors: bool = False
+    # The aligned decoder does without its word vectors if their `alignment` on dev is lower.
+    min_alignment: float = Field(0.6, ge=0, le=1)
+    # Where pairs are borrowed, the share of each epoch that the study's own pairs fill.
+    own_share: float = Field(0.3, gt=0, lt=1)
 
 
 class SearchSettings(Settings):
@@ -75,4 +84,10 @@ class SearchSettings(Settings):
     # The most tokens in a caption, with its end mark.
     max_length: int = Field(19, ge=2, le=500, serialization_alias="steps")
     allow_unknown: bool = True
+    # Bar repeats and endings that the training captions hardly ever have.
+    constrained: bool = False
     consensus: bool = False  # choose by agreement with similar images' captions, not by probability
+
+    def needs_examples(self) -> bool:
+        """Whether the search consults the training captions."""
+        return self.consensus or self.constrained

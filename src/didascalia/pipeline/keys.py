@@ -33,7 +33,10 @@ def canonical(value: Any, memo: Memo) -> Any:
         return None
     if isinstance(value, Settings):
         if id(value) not in memo:
-            fields = {name: each for name, each in value if name not in value.unkeyed}
+            # Defaults are left out, so that a release which adds a setting changes no key.
+            declared = type(value).model_fields
+            chosen = {name: each for name, each in value if each != declared[name].default}
+            fields = {name: each for name, each in chosen.items() if name not in value.unkeyed}
             memo[id(value)] = value, digest([canonical(fields, memo), value.fingerprint()])
         return memo[id(value)][1]
     if isinstance(value, Mapping):

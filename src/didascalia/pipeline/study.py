@@ -17,6 +17,7 @@ from didascalia.data.corpus.existing import Existing
 from didascalia.data.corpus.parts import CorpusSettings
 from didascalia.data.embeddings.settings import AnyText, ReadyVectors, SkipGramSettings, Wikipedia
 from didascalia.data.sources import AnySource
+from didascalia.data.sources.borrowed import Borrowed
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.models.recipes import PRESETS, Recipe
 from didascalia.utils.errors import DidascaliaError
@@ -26,6 +27,8 @@ from didascalia.utils.schema import LanguageCode, Name, Settings, read_yaml, sug
 PARAMS, FORMAT = Path("params.yaml"), 1
 # `shards: 2` means `shards: [2]`.
 Several = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+# `borrow: coco` means `borrow: {kind: coco}`.
+ByKind = BeforeValidator(lambda given: {"kind": given} if isinstance(given, str) else given)
 
 
 class Cell(NamedTuple):
@@ -59,6 +62,7 @@ class Language(Settings):
     """Where one language's captions, references and unpaired text come from."""
 
     translator: AnyTranslator | None = None  # by default Opus-MT, or else NLLB
+    from_english: AnyTranslator | None = None  # from English, for borrowed pairs and drafts
     existing: Existing | None = None  # translations to use instead of a translator's
     references: Existing | None = None  # by default the dev and test translations
     validated_only: bool | None = None  # by default once 100 images have a validated caption
@@ -76,6 +80,7 @@ class ScoreSettings(Settings):
     meteor: bool = True
     common_images: bool = False  # score again on the images that every language has references for
     quote_paper: bool = False  # print the paper's figures beside ours
+    draft_baseline: str | None = None  # a vision-language model, whose captions get a row
 
 
 class Study(Settings):
@@ -83,6 +88,7 @@ class Study(Settings):
 
     source: AnySource
     grid: Annotated[list[Block], Field(min_length=1), Several]
+    borrow: Annotated[Borrowed | None, ByKind] = None  # public pairs to train on as well
     corpus: CorpusSettings = CorpusSettings()
     languages: dict[LanguageCode, Language] = Field(default_factory=dict)
     recipes: dict[Name, Recipe] = Field(default_factory=dict)
@@ -114,6 +120,10 @@ class Study(Settings):
                 "Remove its `translator`, `existing` and `human_translations`"
             )
         return self
+
+    def credit(self) -> str:
+        """What the models learn from, for every table."""
+        return self.source.credit() + (f", and {self.borrow.credit()}" if self.borrow else "")
 
     def cells(self) -> list[Cell]:
         """The grid's distinct cells, by language and recipe."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock
+from pydantic import PositiveInt
 
 from didascalia.data.corpus.captions import Caption
 from didascalia.data.sources import mscoco_it
@@ -41,13 +42,17 @@ class Coco(Source):
     split: Literal["mscoco-it", "im2txt", "karpathy"] = "mscoco-it"
     # Train only on captions that MSCOCO-it has too, so that its Italian has the same pairs.
     only_translated: bool = True
+    train_images: PositiveInt | None = None  # train on this many, each with all of its captions
 
     def credit(self) -> str:
         """The data set and its split."""
-        return f"COCO 2014 (Lin et al. 2014), {self.split} split"
+        sample = f", {self.train_images:,} of its training images" if self.train_images else ""
+        return f"COCO 2014 (Lin et al. 2014), {self.split} split{sample}"
 
     def training_pairs(self) -> int:
         """The published size of that split."""
+        if self.train_images:
+            return 5 * self.train_images
         if self.split == "karpathy":
             return 561_000 if self.only_translated else 566_747
         return 581_286 if self.only_translated else 586_368
@@ -91,6 +96,10 @@ class Coco(Source):
                     "set `source.only_translated: false` and give Italian a translator."
                 )
             splits["train"] = shared
+        if self.train_images:
+            images = {caption.image for caption in splits["train"]}
+            sample = set(sorted(images, key=digest)[: self.train_images])
+            splits["train"] = [caption for caption in splits["train"] if caption.image in sample]
         return splits
 
     def _needs_italian(self) -> bool:

@@ -1,5 +1,6 @@
 """Write a study's report."""
 
+import textwrap
 from base64 import b64encode
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from didascalia.evaluation.report.formats import latex_document, markdown_text
 from didascalia.evaluation.report.gallery import gallery
 from didascalia.evaluation.report.plots import curve_plot, score_plot
 from didascalia.evaluation.report.results import Results, write_frame
+from didascalia.evaluation.report.verdict import verdict
 from didascalia.utils.files import write_bytes, write_json, write_text
 
 SMALL_COPY = 300  # pixels; the originals of published sets have 500 or more
@@ -52,10 +54,17 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     for name, plot in plots.items():
         write_bytes(output / "plots" / f"{name}.png", plot)
     alerts = [f"Warning: {warning}\n" for warning in warnings]
-    write_text(output / "summary.txt", "\n".join([*(table.text() for table in headline), *alerts]))
+    verdicts = [
+        verdict([e for e in inputs.entries if e.cell["language"] == language.code], inputs.split)
+        for language in inputs.languages
+    ]
+    summary = [textwrap.fill(each, 100) + "\n" for each in verdicts]
+    summary += [table.text() for table in headline]
+    write_text(output / "summary.txt", "\n".join([*summary, *alerts]))
     write_text(output / "tables.tex", latex_document(everything))
     top = [
         f"# {markdown_text(inputs.study)}\n",
+        *(markdown_text(each) + "\n" for each in verdicts),
         "![CIDEr against training pairs](plots/cider.png)\n",
     ]
     top += [markdown_text(alert) + "\n" for alert in alerts]
@@ -69,6 +78,7 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     page = jinja.get_template("report.html").render(
         study=inputs.study,
         about=tables.conditions(results.scores),
+        verdicts=verdicts,
         warnings=warnings,
         plots=plots,
         tables=everything,

@@ -4,10 +4,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel
 
 from didascalia.data.corpus.photographs import Inventory
-from didascalia.models.folder import HISTORY
+from didascalia.models.folder import HISTORY, SIGNALS
 from didascalia.utils.files import read_json, read_jsonl
 
 CELL = ["language", "shards", "embedding", "recipe", "seed"]
@@ -16,7 +17,7 @@ CELL = ["language", "shards", "embedding", "recipe", "seed"]
 class Entry(BaseModel):
     """A scored system. One that is not a `model` has the cell whose data it used."""
 
-    system: Literal["model", "fixed", "nearest", "human", "pivot"]
+    system: Literal["model", "fixed", "nearest", "human", "pivot", "draft"]
     name: str
     cell: dict[str, Any]
     encoder: str
@@ -38,6 +39,20 @@ class Entry(BaseModel):
     def history(self) -> dict[str, Any]:
         """How its training went."""
         return read_json(self.model / HISTORY) if self.model else {}
+
+    def statistics(self, split: str) -> np.ndarray:
+        """A row of statistics for each image of a split."""
+        return np.array([image["statistics"] for image in self.images(split)])
+
+    def signals(self) -> dict[str, Any]:
+        """A model's `signals` for each image, and the images whose captions were `cut`."""
+        assert self.captions
+        return read_json(self.captions / SIGNALS)
+
+
+def best_on_dev(models: list[Entry]) -> Entry:
+    """The model that a language's folder in results/ holds."""
+    return max(models, key=lambda entry: entry.figures("dev")["cider"])
 
 
 class Language(BaseModel):

@@ -7,7 +7,7 @@ from didascalia.data.corpus.captions import read_captions
 from didascalia.data.corpus.parts import shuffled
 from didascalia.data.corpus.photographs import THUMBNAILS
 from didascalia.data.text.tokens import base_language
-from didascalia.evaluation.report.entries import Entry, ReportInputs
+from didascalia.evaluation.report.entries import Entry, ReportInputs, best_on_dev
 
 CASES = 4
 
@@ -45,7 +45,7 @@ def gallery(inputs: ReportInputs) -> tuple[str, dict[str, list[dict[str, Any]]]]
 def _series(inputs: ReportInputs, language: str) -> list[Entry]:
     """The language's best model on dev, and its like at the other shard counts."""
     own = [entry for entry in inputs.models if entry.cell["language"] == language]
-    best = max(own, key=lambda entry: entry.figures("dev")["cider"]).cell
+    best = best_on_dev(own).cell
     alike = [e for e in own if all(e.cell[axis] == best[axis] for axis in ("recipe", "embedding"))]
     by_shards = {entry.cell["shards"]: entry for entry in reversed(alike)}
     return [by_shards[count] for count in sorted(by_shards)]

@@ -3,13 +3,19 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
+
 from didascalia.data.text import vocabulary
-from didascalia.evaluation.report.entries import Entry
+from didascalia.evaluation.report.entries import Entry, best_on_dev
 from didascalia.evaluation.report.formats import markdown_text
+from didascalia.evaluation.report.tables import encoder_caveat
+from didascalia.evaluation.report.verdict import verdict
+from didascalia.models.confidence import Confidence, Signals
 from didascalia.models.folder import (
     CAPTIONER,
     DECODER,
     EXAMPLES,
+    FAMILIAR,
     FEATURES_INDEX,
     FORMAT,
     WEIGHTS,
@@ -20,6 +26,8 @@ from didascalia.utils.files import read_json, write_json, write_text
 
 CARD = """\
 # Image captioner ({language})
+
+{verdict}
 
 Made by didascalia. Caption photographs with `didascalia caption --model THIS_FOLDER PHOTOS`.
 
@@ -33,11 +41,12 @@ Made by didascalia. Caption photographs with `didascalia caption --model THIS_FO
 | Preprocessing | upright RGB, then the encoder's own scaling, {framing} |
 | Dev scores | BLEU-4 {bleu4:.1f}, CIDEr {cider:.1f} on {images:,} images |
 | Dev references | {human_references:.0f}% written or validated by people |
+| Confidence | {confidence} |
 | Chosen | by dev CIDEr among {models} model(s), so the dev scores flatter it |
 
 It knows only the words and kinds of scene of its training captions, repeats their biases and
 their translator's mistakes, and is often wrong. Check its captions before anyone relies on them.
-{examples}The terms of the training data and of the encoder apply to it.
+{examples}The terms of the training data and of the encoder apply to it.{caveat}
 """
 
 
@@ -48,13 +57,15 @@ def keep_best(
     features: list[Path],
     data: str,
     translator: str,
+    split: str,
 ) -> None:
     """Pack the best entry with its model card. `features` has each recipe's dev features."""
-    best = max(entries, key=lambda entry: entry.figures("dev")["cider"])
+    models = [entry for entry in entries if entry.system == "model"]
+    best = best_on_dev(models)
     assert best.model and best.captions
     recipe = recipes[best.cell["recipe"]]
     files = [best.model / name for name in (WEIGHTS, DECODER, vocabulary.FILE)]
-    for file in [*files, *best.captions.glob(EXAMPLES)]:
+    for file in [*files, best.captions / FAMILIAR, *best.captions.glob(EXAMPLES)]:
         shutil.copyfile(file, output / file.name)
     dev_features = features[[*recipes].index(best.cell["recipe"])]
     description = Description(
@@ -66,15 +77,38 @@ def keep_best(
     )
     write_json(output / CAPTIONER, description.model_dump())
     texts = {"data": data, "translator": translator, "encoder": best.encoder}
+    texts |= {
+        "verdict": verdict(entries, split),
+        "confidence": _fit_confidence(output, best, split),
+    }
     card = CARD.format_map(
         best.cell
         | best.history
         | best.figures("dev")
         | {name: markdown_text(text) for name, text in texts.items()}
         | {
+            "caveat": encoder_caveat([best.encoder]),
             "framing": "with its centre crop" if recipe.encoder.crop else "of the whole picture",
-            "models": len(entries),
-            "examples": f"`{EXAMPLES}` holds its training captions. " * recipe.search.consensus,
+            "models": len(models),
+            "examples": f"`{EXAMPLES}` holds its training captions. "
+            * recipe.search.needs_examples(),
         }
     )
     write_text(output / "README.md", card)
+
+
+def _fit_confidence(output: Path, model: Entry, split: str) -> str:
+    """Fit and store the confidence, and say how well it ranks the captions of `split`."""
+    signals = {image: Signals(*values) for image, values in model.signals()["signals"].items()}
+    dev, scored = (_cider_ranks(model, each) for each in ("dev", split))
+    confidence = Confidence.fit([signals[image] for image in dev.index], dev.to_numpy())
+    confidence.save(output)
+    found = pd.Series({image: confidence.of(signals[image]) for image in scored.index}).rank()
+    if min(found.nunique(), scored.nunique()) < 2:
+        return "fitted on dev, and not checked"
+    return f"fitted on dev; rank correlation {found.corr(scored):.2f} with CIDEr on {split}"
+
+
+def _cider_ranks(model: Entry, split: str) -> pd.Series:
+    cider = pd.Series({row["image"]: row["statistics"][-1] for row in model.images(split)})
+    return (cider.rank() - 0.5) / len(cider)

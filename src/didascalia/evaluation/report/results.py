@@ -102,7 +102,7 @@ class Results:
 
 
 _PROSE = ("name", "data", "split", "encoder", "translator", "references", "signature")
-_NEWER = ("precision",)
+_NEWER = ("precision", "repeating", "cut", "borrowed", "alignment")
 
 
 def _describe(inputs: ReportInputs, entry: Entry) -> dict[str, Any]:
@@ -111,7 +111,9 @@ def _describe(inputs: ReportInputs, entry: Entry) -> dict[str, Any]:
     row |= {"split": inputs.split, "encoder": entry.encoder, "translator": language.translator}
     if entry.model:
         row |= {"pairs": entry.history["pairs"], "epochs": entry.history["kept_epoch"]}
-        row["precision"] = entry.history["precision"]
+        row |= {name: entry.history.get(name) for name in ("precision", "borrowed", "alignment")}
+        decoded = entry.signals()
+        row["cut"] = 100 * len(decoded["cut"]) / len(decoded["signals"])
         row["dev_cider"] = entry.figures("dev")["cider"]
         coverage = (
             read_json(entry.vectors / "coverage.json")["coverage"] if entry.vectors else np.nan

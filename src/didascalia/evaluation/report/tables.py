@@ -1,6 +1,7 @@
 """The tables of scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ SYSTEMS = {
     "nearest": "the nearest training image's caption",
     "human": "one reference against the others",
     "pivot": "pivot: caption in the source language, then translate",
+    "draft": "a vision-language model without training, translated where need be",
 }
 DIAGNOSTICS = {
     "distinct": "Distinct %",
@@ -26,6 +28,8 @@ DIAGNOSTICS = {
     "with_unknown": "With unknown %",
     "unfinished": "Unfinished %",
     "stuttering": "Stuttering %",
+    "repeating": "Repeating %",
+    "cut": "Cut %",
     "words_used": "Words used",
     "length": "Length",
 }
@@ -56,7 +60,15 @@ def conditions(rows: pd.DataFrame) -> str:
     return (
         f"Data: {rows['data'].iloc[0]}. Split: {rows['split'].iloc[0]}. {'; '.join(parts)}. "
         f"Encoder: {', '.join(rows['encoder'].unique())}. Seeds: {seeds}."
+        f"{encoder_caveat(rows['encoder'])}"
     )
+
+
+def encoder_caveat(encoders: Iterable[str]) -> str:
+    """What a score owes to an encoder that has seen captions."""
+    if not any("siglip" in name.lower() and "random weights" not in name for name in encoders):
+        return ""
+    return " SigLIP learnt from web images with their text, which may include these photographs."
 
 
 def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
@@ -123,13 +135,18 @@ def uncertainty(results: Results) -> Table:
     return Table("uncertainty", "Uncertainty", lines, f"{note} {conditions(results.scores)}")
 
 
+def _system(row: dict[Any, Any]) -> str:
+    detail = {"pivot": row["recipe"], "draft": row["encoder"]}.get(row["system"])
+    return SYSTEMS[row["system"]] + (f" ({detail})" if detail else "")
+
+
 def baseline_table(baselines: Results) -> Table:
     """The scores that give the models' a scale."""
     lines = [
         {
             "Language": row["language"],
-            "System": SYSTEMS[row["system"]] + f" ({row['recipe']})" * (row["system"] == "pivot"),
-            "Shards": "–" if row["system"] == "human" else str(row["shards"]),
+            "System": _system(row),
+            "Shards": "–" if row["system"] in ("human", "draft") else str(row["shards"]),
             **{label: figure(row[metric]) for metric, label in HEADLINE.items()},
             "CIDEr interval": f"[{row['cider_low']:.1f}, {row['cider_high']:.1f}]",
         }
@@ -151,17 +168,23 @@ def diagnostics(results: Results) -> Table:
     note = (
         "Shares are of the captions: different from each other; equal to the most frequent one; "
         "equal to a training caption; holding the unknown word; ending on a word, such as `a`, "
-        "that training captions hardly ever end on; saying the same three words twice. "
+        "that training captions hardly ever end on; saying the same three words twice; "
+        "saying a word twice, other than the ten commonest; stopped at the length limit. "
         "Means over seeds."
     )
     return Table("health", "Diagnostics", lines, f"{note} {conditions(results.scores)}")
 
 
 def warnings(results: Results) -> list[str]:
-    """A sentence for each model that hardly looks at the image."""
+    """A sentence for each model that hardly looks at the image, or whose captions are cut."""
+    cut = results.scores[results.scores["cut"] >= 1]
     stuck = results.scores[results.scores["commonest"] >= SAME_EVERYWHERE]
     return [
         f"{row['name']} says the same thing for {row['commonest']:.0f}% of the images. It has "
-        "learnt the language and not the pictures: give it more pairs, or use the frugal recipe."
+        "learnt the language and not the pictures: give it more pairs, or use the aligned recipe."
         for row in stuck.to_dict("records")
+    ] + [
+        f"{row['name']} has {row['cut']:.0f}% of its captions cut at the length limit. "
+        "Raise the recipe's `search.max_length`."
+        for row in cut.to_dict("records")
     ]

@@ -49,6 +49,9 @@ class Attentive(Decoder):
 
     def forward(self, batch: Batch) -> Tensor:
         """Run the LSTM over whole captions, then attend from every step at once."""
+        return self._logits(self._outputs(batch))
+
+    def _outputs(self, batch: Batch) -> Tensor:
         lstm_input, output_shift, regions = self._project_image(batch.features)
         count, steps = batch.sizes[0], len(batch.sizes)
         # Not `index_select`: on CUDA it sums the gradients of a repeated row in any order.
@@ -60,7 +63,7 @@ class Attentive(Decoder):
         grid = hidden.new_zeros(steps * count, hidden.shape[1]).index_copy(0, batch.places, hidden)
         attended = self._attend(grid.unflatten(0, (steps, count)).transpose(0, 1), regions)
         attended = attended.transpose(0, 1).flatten(0, 1).index_select(0, batch.places)
-        return self._predict(hidden, attended, output_shift)
+        return self._mix(hidden, attended, output_shift)
 
     def word_table(self) -> Tensor:
         """Each word's share of the LSTM's gates."""
@@ -74,12 +77,14 @@ class Attentive(Decoder):
 
     def step(self, words: Tensor, image: State, state: State) -> tuple[Tensor, State]:
         """One LSTM step, then attention over the regions."""
+        outputs, state = self._step_outputs(words, image, state)
+        return self._logits(outputs), state
+
+    def _step_outputs(self, words: Tensor, image: State, state: State) -> tuple[Tensor, State]:
         gates, output_shift, regions = image
         hidden, cell = self.lstm.step(words + gates[:, None], *state)
-        return self._predict(hidden, self._attend(hidden, regions), output_shift[:, None]), (
-            hidden,
-            cell,
-        )
+        attended = self._attend(hidden, regions)
+        return self._mix(hidden, attended, output_shift[:, None]), (hidden, cell)
 
     def _project_image(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """What the image adds before and after the LSTM, and the regions to attend to."""
@@ -93,8 +98,9 @@ class Attentive(Decoder):
     def _attend(self, hidden: Tensor, regions: Tensor) -> Tensor:
         return (self.query(hidden) @ regions.mT / self.scale).softmax(-1) @ regions
 
-    def _predict(self, hidden: Tensor, attended: Tensor, output_shift: Tensor) -> Tensor:
-        mixed = self.norm(
-            self.mix(self.dropout(torch.cat([hidden, attended], dim=-1))) + output_shift
-        )
-        return linear(self.dropout(mixed), self.embedding.weight, self.bias)
+    def _mix(self, hidden: Tensor, attended: Tensor, output_shift: Tensor) -> Tensor:
+        mixed = self.mix(self.dropout(torch.cat([hidden, attended], dim=-1)))
+        return self.dropout(self.norm(mixed + output_shift))
+
+    def _logits(self, outputs: Tensor) -> Tensor:
+        return linear(outputs, self.embedding.weight, self.bias)

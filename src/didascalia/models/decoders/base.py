@@ -29,6 +29,10 @@ class Decoder(nn.Module, ABC):
     def calibrate(self, features: Tensor, counts: Tensor) -> None:
         """See the training images' features and each word's count once, before training."""
 
+    def similarities(self, features: Tensor) -> Tensor:
+        """Each image's similarity to each word, where the decoder knows of any."""
+        return features.new_zeros(len(features), self.embedding.num_embeddings)
+
     @abstractmethod
     def forward(self, batch: Batch) -> Tensor:
         """The logits for each of `batch.targets`."""

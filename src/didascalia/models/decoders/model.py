@@ -1,11 +1,13 @@
 """A decoder together with its vocabulary, and the two as files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
 from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.models.decoders.aligned import Aligned
 from didascalia.models.decoders.attentive import Attentive
 from didascalia.models.decoders.base import Decoder
 from didascalia.models.decoders.show_and_tell import ShowAndTell
@@ -15,7 +17,11 @@ from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.utils.files import check_format, damaged, read_json, write_json
 from didascalia.utils.schema import validate
 
-KINDS = {"show-and-tell": ShowAndTell, "attentive": Attentive}
+KINDS: dict[str, Callable[..., Decoder]] = {
+    "show-and-tell": ShowAndTell,
+    "attentive": Attentive,
+    "aligned": Aligned,
+}
 
 
 @dataclass

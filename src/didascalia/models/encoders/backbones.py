@@ -86,9 +86,12 @@ def _transformer(settings: EncoderSettings) -> Backbone:
     from transformers import AutoConfig, AutoImageProcessor, AutoModel
 
     name, revision = settings.name, settings.revision
+    config = hub.pretrained(AutoConfig, name, revision)
+    if config.model_type == "siglip":
+        return _siglip(settings)
     processor = hub.pretrained(AutoImageProcessor, name, revision)
     if settings.random_weights:
-        network = AutoModel.from_config(hub.pretrained(AutoConfig, name, revision))
+        network = AutoModel.from_config(config)
     else:
         network = hub.pretrained(AutoModel, name, revision, use_safetensors=True)
     whole = {}
@@ -103,6 +106,27 @@ def _transformer(settings: EncoderSettings) -> Backbone:
         tokens = network(pixel_values=pixels).last_hidden_state
         side = pixels.shape[-1] // network.config.patch_size
         return tokens[:, 0], tokens[:, -side * side :].mT.unflatten(2, (side, side))
+
+    return Backbone(network, preprocess, describe)
+
+
+def _siglip(settings: EncoderSettings) -> Backbone:
+    """SigLIP's image tower. It has no class token: its pooled vector shares a space with texts'."""
+    from transformers import AutoImageProcessor, SiglipVisionConfig, SiglipVisionModel
+
+    name, revision = settings.name, settings.revision
+    processor = hub.pretrained(AutoImageProcessor, name, revision)  # it never crops
+    if settings.random_weights:
+        network = SiglipVisionModel(hub.pretrained(SiglipVisionConfig, name, revision))
+    else:
+        network = hub.pretrained(SiglipVisionModel, name, revision, use_safetensors=True)
+
+    def preprocess(image: Image.Image) -> Tensor:
+        return processor(images=image, return_tensors="pt")["pixel_values"][0]
+
+    def describe(pixels: Tensor) -> tuple[Tensor, Tensor]:
+        output, side = network(pixel_values=pixels), pixels.shape[-1] // network.config.patch_size
+        return output.pooler_output, output.last_hidden_state.mT.unflatten(2, (side, side))
 
     return Backbone(network, preprocess, describe)
 

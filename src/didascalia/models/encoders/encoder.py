@@ -22,6 +22,14 @@ from didascalia.utils.progress import Progress
 DECODE_SIZE = 600  # twice the largest usual input, so that a quick JPEG decode costs no detail
 
 
+def weights_digest(network: torch.nn.Module) -> str:
+    """The SHA-256 of a network's weights."""
+    digest = hashlib.sha256()
+    for _, tensor in sorted(network.state_dict().items()):
+        digest.update(tensor.cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
 class Encoder:
     """Turns photographs into the features that decoders read."""
 
@@ -35,10 +43,7 @@ class Encoder:
     @cached_property
     def weights_digest(self) -> str:
         """What tells these weights from another revision's."""
-        digest = hashlib.sha256()
-        for _, tensor in sorted(self.backbone.network.state_dict().items()):
-            digest.update(tensor.cpu().numpy().tobytes())
-        return digest.hexdigest()
+        return weights_digest(self.backbone.network)
 
     def encode(self, images: Sequence[Image.Image]) -> Tensor:
         """Half-precision features of shape images × (1 + regions²) × channels."""

@@ -1,6 +1,6 @@
 """im2txt's beam search, for many images at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -32,8 +32,10 @@ class BeamSearch:
         max_length: int,
         keep: int = 1,
         banned: Sequence[int] = (),
+        constrain: Callable[[Tensor, Tensor], None] | None = None,
     ) -> None:
         self.decoder, self.beam, self.max_length, self.keep = decoder, beam, max_length, keep
+        self.constrain = constrain  # given the next word's log-probabilities, and the words so far
         with torch.no_grad():
             self.table = decoder.word_table()
         self.banned = torch.tensor([START, *banned], device=self.table.device)
@@ -57,6 +59,8 @@ class BeamSearch:
             if logit_bias is not None:
                 logits += logit_bias[active, None]
             log_probs = logits.log_softmax(-1).index_fill_(-1, self.banned, -inf)
+            if self.constrain:
+                self.constrain(log_probs, words)
             if step == 0:
                 log_probs[..., END] = -inf  # no caption is empty
             top_log_probs, proposed = log_probs.topk(min(self.beam, log_probs.shape[-1]))

@@ -29,7 +29,7 @@ Gram = tuple[int, ...]
 
 
 class Examples(NamedTuple):
-    """The training pairs, as far as consensus needs them."""
+    """The training pairs, as far as the search needs them."""
 
     vectors: Tensor  # one for each image
     images: Tensor  # each caption's row in `vectors`
@@ -40,6 +40,13 @@ class Examples(NamedTuple):
         """Take them from the training pairs."""
         rows, images = torch.from_numpy(pairs.images).unique(return_inverse=True)
         return cls(pairs.features[:, 0].cpu()[rows], images, torch.from_numpy(pairs.tokens))
+
+    def captions(self) -> list[list[int]]:
+        """Each caption's word numbers, between its marks."""
+        tokens = self.tokens.numpy()
+        return [
+            piece.tolist() for piece in np.split(tokens, np.flatnonzero(tokens == END)[:-1] + 1)
+        ]
 
     def save(self, folder: Path) -> None:
         """Write them into a job's folder."""
@@ -62,9 +69,9 @@ class Consensus:
         self.counted[UNKNOWN] = True
         tokens = examples.tokens.numpy()
         captions: list[list[list[int]]] = [[] for _ in self.vectors]
-        pieces = np.split(tokens, np.flatnonzero(tokens == END)[:-1] + 1)
+        pieces = examples.captions()
         for image, piece in zip(examples.images.tolist(), pieces, strict=True):
-            captions[image].append(piece.tolist())
+            captions[image].append(piece)
         seen_in = Counter(
             g for own in captions for g in {g: 0 for c in own for g in self._grams(c)}
         )
@@ -84,7 +91,7 @@ class Consensus:
 
     def choose(self, expected: np.ndarray, candidates: Sequence[Hypothesis]) -> Hypothesis:
         """The candidate that agrees most with what is expected."""
-        return max(candidates, key=lambda c: self._agreement(expected, c.words) + FLUENCY * c.score)
+        return max(candidates, key=lambda c: self.agreement(expected, c.words) + FLUENCY * c.score)
 
     def expect(self, vector: Tensor) -> np.ndarray:
         """The average n-gram vector of the captions that this image would be given."""
@@ -101,7 +108,8 @@ class Consensus:
         weighted = np.concatenate(values) * weights.repeat([len(each) for each in values])
         return np.bincount(np.concatenate(columns), weighted, len(self.idf)).astype(np.float32)
 
-    def _agreement(self, expected: np.ndarray, words: Sequence[int]) -> float:
+    def agreement(self, expected: np.ndarray, words: Sequence[int]) -> float:
+        """About the CIDEr that a caption can expect."""
         columns, values = self._vector(words, clip=True)
         gap = sum(self.counted[word] for word in words) - self.length
         return float(expected[columns] @ values * np.exp(-(gap**2) / (4 * LENGTH_STD**2)))

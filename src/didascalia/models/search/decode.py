@@ -1,51 +1,97 @@
 """Caption images from their features."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from didascalia.data.corpus.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import UNKNOWN
+from didascalia.models.confidence import Signals
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.features import encoder_weights, load_features
+from didascalia.models.folder import SIGNALS
 from didascalia.models.search.beam import BeamSearch, Hypothesis
 from didascalia.models.search.consensus import Consensus, Examples
+from didascalia.models.search.constraints import Constraints
+from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import SearchSettings
 from didascalia.models.training.pairs import Pairs
+from didascalia.utils.files import write_json
 from didascalia.utils.progress import Progress
 
 HYPOTHESES = {"cpu": 512, "cuda": 4096}  # searched at once
 CANDIDATES = 4  # for consensus to choose from, for each place in the beam
 
 
+class Generated(NamedTuple):
+    """A caption, and what its confidence is judged by."""
+
+    text: str
+    signals: Signals
+    is_cut: bool  # it reached the length limit before its end
+
+
 class CaptionGenerator:
     """A model and its way of searching, as the pipeline and `Captioner` both use them."""
 
-    def __init__(self, model: Model, settings: SearchSettings, examples: Examples | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        settings: SearchSettings,
+        examples: Examples | None,
+        familiarity: Familiarity | None = None,
+    ) -> None:
         self.vocabulary, self.device = model.vocabulary, model.decoder.embedding.weight.device
-        self.consensus = Consensus(examples, model.vocabulary) if examples else None
-        keep = CANDIDATES * settings.beam if examples else 1
+        self.familiarity, self.consensus, constrain = familiarity, None, None
+        if examples and settings.consensus:
+            self.consensus = Consensus(examples, self.vocabulary)
+        if examples and settings.constrained:
+            constrain = Constraints(examples.captions(), self.vocabulary, self.device).apply
+        keep = CANDIDATES * settings.beam if self.consensus else 1
         banned = [] if settings.allow_unknown else [UNKNOWN]
-        self.search = BeamSearch(model.decoder, settings.beam, settings.max_length, keep, banned)
+        self.search = BeamSearch(
+            model.decoder, settings.beam, settings.max_length, keep, banned, constrain
+        )
         self.batch_size = max(1, HYPOTHESES[self.device.type] // settings.beam)
 
-    def __call__(self, features: Tensor) -> list[str]:
+    def __call__(self, features: Tensor) -> list[Generated]:
         """A caption for each image's features."""
         captions, progress = [], Progress("images captioned", len(features))
         for batch in features.split(self.batch_size):
-            captions += [self.vocabulary.decode(best.words) for best in self._best(batch)]
+            captions += self._generate(batch.to(self.device).float())
             progress.update(len(batch))
         return captions
 
-    def _best(self, batch: Tensor) -> list[Hypothesis]:
-        features = batch.to(self.device).float()
+    @torch.no_grad()
+    def _generate(self, features: Tensor) -> list[Generated]:
+        similarities = self.search.decoder.similarities(features).cpu()
+        familiar = (
+            self.familiarity.of(features[:, 0]) if self.familiarity else torch.zeros(len(features))
+        )
+        captions = []
+        for number, ((words, score), agreement) in enumerate(self._choose(features)):
+            signals = Signals(
+                familiarity=familiar[number].item(),
+                log_prob=score / (len(words) + 1),
+                agreement=agreement,
+                word_similarity=similarities[number, words].mean().item(),
+            )
+            is_cut = len(words) >= self.search.max_length
+            captions.append(Generated(self.vocabulary.decode(words), signals, is_cut))
+        return captions
+
+    def _choose(self, features: Tensor) -> list[tuple[Hypothesis, float]]:
+        """Each image's best hypothesis, and its agreement with what consensus expects."""
         if not self.consensus:
-            return [found[0] for found in self.search(features)]
-        expected = [self.consensus.expect(image[0]) for image in batch]
+            return [(found[0], 0.0) for found in self.search(features)]
+        expected = [self.consensus.expect(image[0]) for image in features]
         logit_bias = torch.stack([*map(self.consensus.logit_bias, expected)]).to(self.device)
-        return [*map(self.consensus.choose, expected, self.search(features, logit_bias))]
+        best = map(self.consensus.choose, expected, self.search(features, logit_bias))
+        pairs = zip(best, expected, strict=True)
+        return [(each, self.consensus.agreement(grams, each.words)) for each, grams in pairs]
 
 
 def decode(
@@ -56,14 +102,19 @@ def decode(
     captions: list[Path],
     features: list[Path],
 ) -> None:
-    """`captions` and `features` are the training pairs, which only consensus looks at."""
+    """Store a caption for each of `images`. `captions` and `features` are the training pairs."""
     encoder_weights([*images, *features])
     loaded, examples = Model.load(model, choose_device()), None
-    if search.consensus:
-        examples = Examples.of(
-            Pairs.read(captions, features, loaded.vocabulary, torch.device("cpu"))
-        )
+    pairs = Pairs.read(captions, features, loaded.vocabulary, torch.device("cpu"))
+    if search.needs_examples():
+        examples = Examples.of(pairs)
         examples.save(output)
+    familiarity = Familiarity(pairs.features[:, 0])
+    familiarity.save(output)
     names, table = load_features(images)
-    written = zip(names, CaptionGenerator(loaded, search, examples)(table), strict=True)
-    write_captions(output, (Caption(name, name, text, human=False) for name, text in written))
+    generator = CaptionGenerator(loaded, search, examples, familiarity)
+    written = dict(zip(names, generator(table), strict=True))
+    write_captions(output, (Caption(n, n, each.text, human=False) for n, each in written.items()))
+    signals = {name: each.signals for name, each in written.items()}
+    cut = [name for name, each in written.items() if each.is_cut]
+    write_json(output / SIGNALS, {"signals": signals, "cut": cut})

@@ -48,7 +48,8 @@ def fit(
         # Seeded by the epoch, so that a resumed run draws what an undisturbed one would.
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**63)))
-        batches = pairs.batches(random.permutation(len(pairs)), settings.batch_size, updater.fast)
+        order = pairs.epoch(random, settings.own_share)
+        batches = pairs.batches(order, settings.batch_size, updater.fast)
         total = torch.zeros((), device=updater.device)
         decoder.train()
         for batch in batches:

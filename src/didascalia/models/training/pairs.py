@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from didascalia.data.corpus import BORROWED
 from didascalia.data.corpus.captions import read_captions
 from didascalia.data.text.vocabulary import END, START, Vocabulary
 from didascalia.models.decoders.base import IGNORED, Batch
@@ -17,10 +18,17 @@ class Pairs:
     """A training or dev set, held in memory."""
 
     def __init__(
-        self, features: Tensor, images: Sequence[int], captions: Sequence[Sequence[int]]
+        self,
+        features: Tensor,
+        images: Sequence[int],
+        captions: Sequence[Sequence[int]],
+        borrowed: int = 0,
     ) -> None:
-        """`images[i]` is the row of `features` that `captions[i]` describes."""
-        self.features, self.images = features, np.asarray(images)
+        """`images[i]` is the row of `features` that `captions[i]` describes.
+
+        The last `borrowed` pairs come from a public set, and the others are the study's own.
+        """
+        self.features, self.images, self.borrowed = features, np.asarray(images), borrowed
         # Flat, so that one long caption does not widen the rest.
         self.tokens = np.array([n for caption in captions for n in (START, *caption, END)])
         self.steps = np.array([len(caption) + 1 for caption in captions])
@@ -38,10 +46,24 @@ class Pairs:
         rows, table = load_features(features)
         usable = [c for folder in captions for c in read_captions(folder) if c.image in rows]
         numbers = [vocabulary.encode(caption.text) for caption in usable]
-        return cls(table.to(device), [rows[caption.image] for caption in usable], numbers)
+        borrowed = sum(caption.image.startswith(BORROWED) for caption in usable)
+        return cls(table.to(device), [rows[caption.image] for caption in usable], numbers, borrowed)
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def words(self, pair: int) -> np.ndarray:
+        """One caption's word numbers, without its marks."""
+        return self.tokens[self.starts[pair] + 1 : self.starts[pair] + self.steps[pair]]
+
+    def epoch(self, random: np.random.Generator, own_share: float) -> np.ndarray:
+        """One epoch's order. Own pairs fill their share, repeated in place of borrowed ones."""
+        own = len(self) - self.borrowed
+        if not self.borrowed or own >= own_share * len(self):
+            return random.permutation(len(self))
+        repeated = np.resize(random.permutation(own), round(own_share * len(self)))
+        others = own + random.permutation(self.borrowed)[: len(self) - len(repeated)]
+        return random.permutation(np.concatenate([repeated, others]))
 
     def batches(self, order: np.ndarray, size: int, padded: bool = False) -> Iterator[Batch]:
         """The pairs in `order`, `size` at a time."""

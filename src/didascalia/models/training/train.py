@@ -4,18 +4,21 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from didascalia.data.embeddings.settings import ALIGNED
 from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.models.decoders.aligned import Aligned
 from didascalia.models.decoders.base import Decoder
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import can_train_fast, choose_device
 from didascalia.models.encoders.features import encoder_weights
-from didascalia.models.folder import HISTORY
+from didascalia.models.folder import HISTORY, WORD_VECTORS
 from didascalia.models.settings import DecoderSettings, TrainingSettings
 from didascalia.models.tensors import load_tensors
+from didascalia.models.training.alignment import alignment
 from didascalia.models.training.fit import epochs_since_best, fit
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.training.update import Updater
@@ -36,6 +39,7 @@ def train(
     training: TrainingSettings,
     seed: int,
     fast_gpu: bool,
+    word_vectors: Path | None = None,
 ) -> None:
     """Fit a new decoder to the pairs, and store it with its history."""
     encoder_weights([*features, dev_features])
@@ -51,6 +55,9 @@ def train(
     model = Model.new(decoder, words, (pairs.features.shape[1], pairs.features.shape[2]))
     counts = torch.bincount(torch.from_numpy(pairs.tokens), minlength=len(words))
     model.decoder.to(device).calibrate(pairs.features, counts.to(device))
+    history: dict[str, Any] = {"pairs": len(pairs) - pairs.borrowed, "borrowed": pairs.borrowed}
+    if word_vectors and isinstance(model.decoder, Aligned):
+        history |= _offer_word_vectors(word_vectors, model.decoder, dev, training.min_alignment)
     put_back = _start_from(vectors / ALIGNED, model.decoder) if vectors else None
     updater = Updater(model.decoder, training, fast_gpu and can_train_fast(device))
     hooks = [put_back] if put_back and training.freeze_vectors else []
@@ -58,12 +65,23 @@ def train(
     kept = len(losses) - (epochs_since_best(losses) if training.schedule == "steady" else 0)
     model.save(output)
     precision = "bfloat16" if updater.fast else "float32"
-    history = {"pairs": len(pairs), "kept_epoch": kept, "precision": precision, "losses": losses}
+    history |= {"kept_epoch": kept, "precision": precision, "losses": losses}
     write_json(output / HISTORY, history)
     log.info(
         f"kept epoch {kept} of {len(losses)}, dev perplexity {math.exp(losses[kept - 1][1]):.1f}, "
         f"{time.monotonic() - started:.0f} s on {device}"
     )
+
+
+def _offer_word_vectors(folder: Path, decoder: Aligned, dev: Pairs, least: float) -> dict[str, Any]:
+    """Give the decoder the text tower's vectors, unless dev shows that they know too little."""
+    vectors = load_tensors(folder / WORD_VECTORS)["vectors"]
+    found = alignment(vectors, dev)
+    if found >= least:
+        decoder.use_word_vectors(vectors)
+    else:
+        log.warning(f"the encoder hardly knows this language ({found:.2f}), so its words go unused")
+    return {"alignment": found, "word_vectors": found >= least}
 
 
 def _start_from(file: Path, decoder: Decoder) -> Callable[[], None]:

@@ -1,0 +1,61 @@
+"""Choose the borrowed pairs, leaving out any copy of a held-out photograph."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from didascalia.data.corpus.captions import write_captions
+from didascalia.data.corpus.parts import shuffled
+from didascalia.data.corpus.photographs import THUMBNAIL_SIZE, THUMBNAILS, Inventory
+from didascalia.data.sources.borrowed import Borrowed
+from didascalia.utils.errors import DidascaliaError, some
+from didascalia.utils.images import BadImageError, open_image
+from didascalia.utils.progress import Progress
+
+SIDE = 16
+SAME_PICTURE = 0.9  # the correlation of two sketches, above which they show one photograph
+MOST_DAMAGED = 0.01
+
+
+def borrow_pairs(output: Path, held_out: list[Path], source: Borrowed, seed: int) -> None:
+    """Store the pairs and their inventory. `held_out` has the thumbnails of dev and test."""
+    captions = shuffled(source.load()["train"], seed, lambda caption: caption.id)[: source.pairs]
+    names = sorted({caption.image for caption in captions})
+    held_out_names, held_out_sketches = _read_sketches(held_out)
+    damaged, copies, progress = {}, {}, Progress("images checked", len(names))
+    for name, path in zip(names, source.photographs(names), strict=True):
+        try:
+            correlations = held_out_sketches @ sketch(open_image(path, THUMBNAIL_SIZE))
+        except BadImageError as error:
+            damaged[name] = error.reason
+        else:
+            if correlations.max() > SAME_PICTURE:
+                copies[name] = f"looks like the held-out {held_out_names[correlations.argmax()]}"
+        progress.update()
+    if len(damaged) > MOST_DAMAGED * len(names):
+        raise DidascaliaError(
+            f"{len(damaged):,} of the {len(names):,} borrowed images cannot be used "
+            f"({some(damaged)}). Restore them in the mirror of {source.kind}, or remove the mirror."
+        )
+    dropped = damaged | copies
+    write_captions(output, (caption for caption in captions if caption.image not in dropped))
+    Inventory([name for name in names if name not in dropped], dropped, 0).save(output)
+
+
+def sketch(image: Image.Image) -> np.ndarray:
+    """A picture's coarse edges as a unit vector, which resizing or compressing hardly changes."""
+    grey = np.asarray(image.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX), float)
+    edges = np.concatenate([np.diff(grey, axis=0).ravel(), np.diff(grey, axis=1).ravel()])
+    return edges / max(float(np.linalg.norm(edges)), 1e-9)
+
+
+def _read_sketches(folders: list[Path]) -> tuple[list[str], np.ndarray]:
+    names, sketches = [], []
+    for folder in folders:
+        with zipfile.ZipFile(folder / THUMBNAILS) as album:
+            for name in album.namelist():
+                names.append(name)
+                sketches.append(sketch(Image.open(album.open(name))))
+    return names, np.stack(sketches)

@@ -1,0 +1,59 @@
+"""Pairs from a public set, added to a study's own for training."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt
+
+from didascalia.data.corpus import BORROWED
+from didascalia.data.sources.base import Source, Splits
+from didascalia.data.sources.coco import Coco
+from didascalia.data.sources.flickr8k import Flickr8k
+from didascalia.utils.download.resources import Resource
+
+TERMS = {
+    "flickr8k": "a download of 1.1 GB; for research and education, under Flickr's terms",
+    "coco": "a download of about 0.6 GB; CC BY 4.0 captions, and each photograph's own licence",
+}
+
+
+class Borrowed(Source):
+    """The training split of Flickr8k or COCO, under names that no own image has."""
+
+    kind: Literal["flickr8k", "coco"]
+    language: Literal["en"] = "en"
+    pairs: PositiveInt = Field(2300, le=30_000)
+
+    @property
+    def lender(self) -> Source:
+        """The public set itself."""
+        if self.kind == "flickr8k":
+            return Flickr8k(kind="flickr8k", checksums=self.checksums)
+        return Coco(kind="coco", split="im2txt", only_translated=False, checksums=self.checksums)
+
+    def credit(self) -> str:
+        """How many pairs, and whose."""
+        return f"up to {self.pairs:,} pairs borrowed from {self.lender.credit()}"
+
+    def training_pairs(self) -> int:
+        """As many as are asked for."""
+        return self.pairs
+
+    def downloads(self) -> list[Resource]:
+        """The public set's."""
+        return self.lender.downloads()
+
+    def fingerprint(self) -> Any:
+        """The public set's."""
+        return self.lender.fingerprint()
+
+    def load(self) -> Splits:
+        """Only training captions: the public set's dev and test images stay out of any model."""
+        captions = self.lender.load()["train"]
+        renamed = [c._replace(id=BORROWED + c.id, image=BORROWED + c.image) for c in captions]
+        return {"train": renamed, "dev": [], "test": []}
+
+    def photographs(self, names: Sequence[str]) -> list[Path]:
+        """The public set's."""
+        return self.lender.photographs([name.removeprefix(BORROWED) for name in names])

@@ -1,0 +1,44 @@
+"""Bar, inside the search, what the training captions hardly ever do. No word list is needed."""
+
+from math import inf
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from didascalia.data.text.vocabulary import END, Vocabulary
+
+# A word may be said again if this share of the captions that have it, have it twice.
+REPEATABLE = 0.05
+# A word that is this common, and yet ends under 1% of its captions, cannot end one.
+COMMON = 10
+
+
+class Constraints:
+    """No second use of a content word, and no ending on a word such as "with"."""
+
+    def __init__(
+        self, captions: list[list[int]], vocabulary: Vocabulary, device: torch.device
+    ) -> None:
+        is_word = np.array([word[0].isalnum() for word in vocabulary.words])
+        uses, repeats, endings = np.zeros((3, len(vocabulary)))
+        for caption in captions:
+            words = [word for word in caption if is_word[word]]
+            distinct, counts = np.unique(np.array(words, dtype=int), return_counts=True)
+            uses[distinct] += 1
+            repeats[distinct] += counts > 1
+            endings[words[-1:]] += 1
+        # One caption that repeats a rare word shows nothing.
+        single = is_word & (repeats < np.maximum(REPEATABLE * uses, 3))
+        dangling = (uses >= COMMON) & (endings < uses / 100)
+        closing = np.array([word in ".!?。！？" for word in vocabulary.words])
+        closing[END] = True
+        self.single, self.dangling, self.closing = (
+            torch.from_numpy(each).to(device) for each in (single, dangling, closing)
+        )
+
+    def apply(self, log_probs: Tensor, words: Tensor) -> None:
+        """Rule out what may not follow `words`, of shape images × hypotheses × steps."""
+        said = log_probs.gather(-1, words).masked_fill_(self.single[words], -inf)
+        log_probs.scatter_(-1, words, said)
+        log_probs.masked_fill_(self.dangling[words[..., -1:]] & self.closing, -inf)

@@ -1,0 +1,37 @@
+# Public pairs that a study adds to its own. These rules belong to the phases corpus and translate.
+
+
+rule borrow_pairs:
+    """Choose the pairs, and leave out any copy of a dev or test photograph."""
+    input:
+        downloads=lambda w: downloads(STUDY.borrow),
+        held_out=lambda w: [photographs("dev"), photographs("test")],
+    output:
+        directory(DATA + "/corpus/borrow_pairs/borrowed.{key}"),
+    params:
+        source=lambda w: STUDY.borrow,
+        seed=STUDY.corpus.seed,
+        version=1,
+    log:
+        LOGS + "/borrow_pairs/borrowed.{key}.log",
+    threads: 1
+    resources: mem_mb=3000, runtime=120
+    script: "../scripts/borrow_pairs.py"
+
+
+rule translate_borrowed:
+    """Machine-translate them."""
+    input:
+        captions=lambda w: made("borrow_pairs"),
+    output:
+        directory(DATA + "/translate/translate_borrowed/{language}.{key}"),
+    params:
+        translator=lambda w: english_translator(w.language),
+        source="en",
+        target=lambda w: w.language,
+        version=lambda w: english_translator(w.language).version,
+    log:
+        LOGS + "/translate_borrowed/{language}.{key}.log",
+    threads: THREADS
+    resources: mem_mb=4000, runtime=600
+    script: "../scripts/translate_folder.py"
