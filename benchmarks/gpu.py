@@ -27,6 +27,7 @@ import torch
 
 from benchmarks.synthetic import marked, synthetic_pairs
 from benchmarks.tutorial import Tutorial
+from didascalia.models.decoders.aligned import Aligned
 from didascalia.models.decoders.attentive import Attentive
 from didascalia.models.decoders.show_and_tell import ShowAndTell
 from didascalia.models.search.beam import BeamSearch
@@ -45,6 +46,8 @@ def check(kind: Any, device: torch.device) -> dict[str, Any]:
     """The same updates and the same search on the CPU, on the device, and in its fast mode."""
     features, captions = synthetic_pairs(640, 400, (5, 64))
     start, losses, found = kind(SimpleNamespace(width=64, dropout=0), 400, (5, 64)).train(), {}, []
+    if kind is Aligned:
+        start.use_word_vectors(torch.nn.functional.normalize(torch.randn(400, 64)))
     for layer in start.modules():
         if isinstance(layer, torch.nn.Dropout):
             layer.p = 0
@@ -99,7 +102,7 @@ def main() -> int:
         parser.error("torch finds no CUDA card. To try the same code without one: --device cpu")
     torch.manual_seed(0)
     torch.backends.mkldnn.enabled = on_card  # on a CPU, its bfloat16 LSTM needs AVX-512
-    checks = {kind.__name__: check(kind, device) for kind in (ShowAndTell, Attentive)}
+    checks = {kind.__name__: check(kind, device) for kind in (ShowAndTell, Attentive, Aligned)}
     name = torch.cuda.get_device_name(device) if on_card else "cpu"
     timed = speed(device, 16_000, 11_520) if on_card else speed(device, 32, 400)
     print(

@@ -47,8 +47,8 @@ def test_results_reviews_settings_and_outputs_open():
     ],
 )
 def test_a_newer_format_is_refused(file, opening):
-    Path(file).write_text(re.sub(r'(format"?: )1', r"\g<1>2", Path(file).read_text()))
-    with pytest.raises(DidascaliaError, match=rf"{file}.* has format 2.*Upgrade"):
+    Path(file).write_text(re.sub(r'(format"?: )1', r"\g<1>99", Path(file).read_text()))
+    with pytest.raises(DidascaliaError, match=rf"{file}.* has format 99.*Upgrade"):
         opening()
 
 

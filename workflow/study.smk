@@ -31,14 +31,16 @@ onstart:
     global lock, display
     with plain_errors():
         lock = lock_study(Path(DATA))
-        folders = [Path(each) for each in scheduled_outputs() if each in KEYED]
+        runtimes = scheduled_outputs()
+        folders = [Path(each) for each in runtimes if each in KEYED]
         if forced := [each for each in folders if is_forced(str(each), forced_names())]:
             discard(Path(DATA), forced)
         # Snakemake also redoes a finished job whose input is missing. Its backup answers for it.
         for folder in filter(Path.exists, folders):
             link_folder(folder, aside(folder, BACKUPS))
         remove_stale_backups()
-        display = Display(Path(DATA), [each for each in folders if not each.exists()])
+        awaited = {each: runtimes[str(each)] for each in folders if not each.exists()}
+        display = Display(Path(DATA), awaited)
         atexit.register(display.close)
 
 

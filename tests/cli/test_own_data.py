@@ -12,9 +12,11 @@ import pytest
 from PIL import Image
 
 from didascalia import Captioner, DidascaliaError
+from didascalia.data.corpus.captions import texts_by_image
 from didascalia.data.corpus.scenes import Scene
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.study import load_study
+from support import mirrors
 from support.projects import PIXELS, Project
 
 CHINESE = {
@@ -67,9 +69,10 @@ def test_init_snakemake_and_caption_from_a_wheel(tmp_path, didascalia):
     assert not (project.folder / "workflow").exists()
     params = project.folder / "params.yaml"
     small = (
-        f"frugal:\n        encoder: {json.dumps(PIXELS['encoder'])}\n        decoder: {{width: 32}}"
+        f"aligned:\n        encoder: {json.dumps(PIXELS['encoder'])}\n"
+        "        decoder: {kind: attentive, width: 32}"
     )
-    params.write_text(params.read_text().replace("frugal:", small))
+    params.write_text(params.read_text().replace("aligned:", small))
     project.run("snakemake")
 
     moved = shutil.move(project.folder / "results/own/models/zh", "a model")
@@ -106,7 +109,59 @@ def test_a_language_code_is_enough(didascalia):
     study = load_study()[1]
     assert study.language("sw").text.name == "swwiki"
     assert study.corpus.shard_size == study.source.training_pairs() > 200
-    assert [cell.recipe for cell in study.cells()] == ["frugal"] * 3
+    assert [cell.recipe for cell in study.cells()] == ["aligned"] * 3
+    assert "We recommend --borrow coco (a download of about" in out
+
+
+def test_borrowing_for_captions_that_are_not_english_needs_a_translator_from_english(didascalia):
+    out = didascalia("init", "p", *album(50), "--source-language", "it", "--borrow", "coco")[1]
+    assert "We recommend" not in out
+    os.chdir("p")
+    study = load_study()[1]
+    assert (study.borrow.kind, study.borrow.pairs) == ("coco", 2300)
+    assert study.language("it").from_english.model == "Helsinki-NLP/opus-mt-en-it"
+
+
+def test_a_general_captioner_fetches_only_a_sample_of_coco(
+    didascalia, host, monkeypatch, empty_cache
+):
+    assert didascalia("init", ".", "--study", "coco", "--languages", "it")[0] == 0
+    study = load_study()[1]
+    assert study.source.train_images + study.corpus.dev_images + study.corpus.test_images == 1500
+    assert study.cells()[0][:2] == ("it", 3)
+
+    mirrors.small_mirror(host.root)
+    monkeypatch.setenv("DIDASCALIA_MIRROR_COCO", f"{host.address}/coco")
+    smaller = {"train_images": 7, "checksums": mirrors.checksums(host.root)}
+    sample = texts_by_image(study.source.model_copy(update=smaller).load()["train"])
+    whole = texts_by_image(
+        study.source.model_copy(update=smaller | {"train_images": None}).load()["train"]
+    )
+    assert len(sample) == 7
+    assert sample == {image: whole[image] for image in sample}
+
+
+def test_no_two_photographs_get_one_coco_id(didascalia):
+    names = ["a/x.png", "b/x.png", "a/y.png", "a/000000000042.png"]
+    for name in names:
+        Path(name).parent.mkdir(exist_ok=True)
+        Scene.named(name).draw().save(name)
+    model = Path(__file__).parents[1] / "formats/1/models/it"
+    rows = json.loads(didascalia("caption", "--model", model, "--format", "coco", *names)[1])
+    assert [row["image_id"] for row in rows] == ["a/x.png", "b/x.png", "y.png", 42]
+
+
+def test_a_caption_cut_at_the_length_limit_is_counted_and_an_old_model_has_no_confidence(
+    didascalia,
+):
+    model = Path(shutil.copytree(Path(__file__).parents[1] / "formats/1/models/it", "model"))
+    description = json.loads((model / "captioner.json").read_text())
+    description["search"] |= {"steps": 2, "beam": 1}
+    (model / "captioner.json").write_text(json.dumps(description))
+    Scene.named("a").draw().save("a.png")
+    _, out, errors = didascalia("caption", "--model", model, "--json", "a.png")
+    assert json.loads(out)[0]["confidence"] is None
+    assert "1 captions were cut short" in errors
 
 
 def test_too_few_photographs(didascalia):

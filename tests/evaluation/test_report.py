@@ -30,7 +30,7 @@ def report_inputs(project):
         "import json\n"
         "given = dict(rules.write_report.params.items())\n"
         "inputs = {name: each(None) if callable(each) else each for name, each in given.items()}\n"
-        "inputs['photographs'] = {p: made('check_photographs', part=p) for p in shown_parts()}\n"
+        "inputs['photographs'] = {p: photographs(p) for p in shown_parts()}\n"
         "Path('inputs.json').write_text(json.dumps(inputs | {'meteor': None}))\n"
     )
     project.run("snakemake --snakefile inputs.smk --list-rules")
@@ -120,7 +120,9 @@ def made_up(ciders):
                 "recipe": "paper",
                 "seed": seed,
             }
-            rows.append(cell | {"name": name, "cider": cider, "references": "r", "commonest": 90})
+            rows.append(
+                cell | {"name": name, "cider": cider, "references": "r", "commonest": 90, "cut": 0}
+            )
     return Results(pd.DataFrame(rows), statistics, {})
 
 
@@ -142,6 +144,13 @@ def test_a_difference_is_real_only_if_images_and_seeds_agree(without, with_vecto
 def test_a_model_that_says_one_thing_is_warned_of():
     (warning,) = tables.warnings(made_up({"random": [1]}))
     assert "same thing for 90% of the images" in warning
+
+
+def test_captions_cut_at_the_length_limit_are_warned_of():
+    results = made_up({"random": [1]})
+    results.scores = results.scores.assign(commonest=1, cut=12)
+    (warning,) = tables.warnings(results)
+    assert "12% of its captions cut" in warning
 
 
 def test_compare_says_when_the_references_differ(project, didascalia):

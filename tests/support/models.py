@@ -1,5 +1,7 @@
 """Small decoders and pairs with random contents."""
 
+import string
+
 import numpy as np
 import torch
 
@@ -8,14 +10,43 @@ from didascalia.models.decoders.model import Model
 from didascalia.models.settings import DecoderSettings
 from didascalia.models.training.pairs import Pairs
 
-KINDS = ["show-and-tell", "attentive"]
+KINDS = ["show-and-tell", "attentive", "aligned"]
 SHAPE = (5, 12)
 
 
 def random_model(kind, words=20, seed=0, dropout=0.0):
     torch.manual_seed(seed)
     vocabulary = Vocabulary([*MARKS, *(f"w{n}" for n in range(words - len(MARKS)))], "en")
-    return Model.new(DecoderSettings(kind=kind, width=16, dropout=dropout), vocabulary, SHAPE)
+    model = Model.new(DecoderSettings(kind=kind, width=16, dropout=dropout), vocabulary, SHAPE)
+    if kind == "aligned":
+        model.decoder.use_word_vectors(torch.nn.functional.normalize(torch.randn(words, SHAPE[1])))
+    return model
+
+
+def tiny_siglip(folder):
+    """SigLIP's architecture with random weights, and a tokenizer of letters, saved in `folder`."""
+    import transformers
+    from tokenizers import Tokenizer, models
+
+    size = {
+        "hidden_size": 24,
+        "intermediate_size": 24,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
+    letters = {letter: number for number, letter in enumerate("_?" + string.ascii_lowercase)}
+    text = {"vocab_size": len(letters), "bos_token_id": 0, "eos_token_id": 0}
+    config = transformers.SiglipConfig(
+        text_config=size | text, vision_config=size | {"image_size": 32, "patch_size": 8}
+    )
+    torch.manual_seed(0)
+    transformers.SiglipModel(config).save_pretrained(folder)
+    transformers.SiglipImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    tokenizer = Tokenizer(models.BPE(letters, [], unk_token="?"))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="_").save_pretrained(
+        folder
+    )
+    return str(folder)
 
 
 def random_pairs(count=40, words=20, seed=0):

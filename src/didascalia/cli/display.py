@@ -20,9 +20,11 @@ START_SECONDS = 0.5  # of a job, before it begins to count
 class Display:
     """A bar on a terminal, and otherwise a line for each job. Both tell the time left."""
 
-    def __init__(self, home: Path, folders: list[Path]) -> None:
+    def __init__(self, home: Path, folders: dict[Path, float]) -> None:
+        """`folders` are the outputs to wait for, each with its rule's declared `runtime`."""
         self.home, self.total, self.most_at_once = home, len(folders), 1
         self.waiting = {f"{folder.parent.name} {folder.stem}": folder for folder in folders}
+        self.runtimes = {folder.parent.name: runtime for folder, runtime in folders.items()}
         self.durations: dict[str, list[float]] = defaultdict(list)  # by rule
         self.started: dict[str, float] = {}
         self.errors: list[str] = []
@@ -77,13 +79,14 @@ class Display:
         for file in sorted((self.home / RUNNING).glob("*")):
             with suppress(FileNotFoundError):  # it has just ended
                 share, _, text = file.read_text("utf-8").partition(" ")
-                running[file.name] = float(share or 0), text
-                self.started.setdefault(file.name, time.monotonic())
+                if file.name in self.waiting:
+                    running[file.name] = float(share or 0), text
+                    self.started.setdefault(file.name, time.monotonic())
         self.most_at_once = max(self.most_at_once, len(running))
         return running
 
     def _time_left(self, running: dict[str, tuple[float, str]]) -> str:
-        """A job is taken to last as long as the others of its rule, or else as the usual rule."""
+        """A job is taken to last as long as the others of its rule, or else by its `runtime`."""
         durations = defaultdict(list, {rule: [*own] for rule, own in self.durations.items()})
         spent = {label: time.monotonic() - self.started[label] for label in running}
         whole = {label: spent[label] / share for label, (share, _) in running.items() if share}
@@ -92,9 +95,11 @@ class Display:
         if not durations:
             return "time left unknown"
         means = {rule: statistics.fmean(own) for rule, own in durations.items()}
-        usual, left = statistics.fmean(means.values()), 0.0
+        pace = sum(means.values()) / sum(self.runtimes[rule] for rule in means)
+        left = 0.0
         for label, folder in self.waiting.items():
-            expected = whole.get(label, means.get(folder.parent.name, usual))
+            rule = folder.parent.name
+            expected = whole.get(label, means.get(rule, pace * self.runtimes[rule]))
             left += max(0, expected - spent.get(label, 0))
         return f"about {tqdm.format_interval(left / self.most_at_once)} left"
 
