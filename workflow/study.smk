@@ -1,4 +1,4 @@
-# One study of params.yaml, from its downloads to results/STUDY/. docs/architecture.md has the graph.
+# One study of params.yaml, from downloads to results/STUDY/. docs/architecture.md has the graph.
 #
 # A rule writes a folder whose name ends in a key: a digest of the rule's `input` and `params`.
 # `made("RULE", **wildcards)` is that folder. Raise a rule's `version` when its code comes to give
@@ -31,16 +31,15 @@ onstart:
     global lock, display
     with plain_errors():
         lock = lock_study(Path(DATA))
-        runtimes = scheduled_outputs()
-        folders = [Path(each) for each in runtimes if each in KEYED]
-        if forced := [each for each in folders if is_forced(str(each), forced_names())]:
+        scheduled = {Path(each): minutes for each, minutes in scheduled_outputs() if each in KEYED}
+        if forced := [folder for folder in scheduled if is_forced(str(folder), forced_names())]:
             discard(Path(DATA), forced)
         # Snakemake also redoes a finished job whose input is missing. Its backup answers for it.
-        for folder in filter(Path.exists, folders):
+        for folder in [folder for folder in scheduled if folder.exists()]:
             link_folder(folder, aside(folder, BACKUPS))
+            del scheduled[folder]
         remove_stale_backups()
-        awaited = {each: runtimes[str(each)] for each in folders if not each.exists()}
-        display = Display(Path(DATA), awaited)
+        display = Display(Path(DATA), scheduled)
         atexit.register(display.close)
 
 

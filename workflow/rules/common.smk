@@ -134,6 +134,10 @@ def training_captions(language, parts):
     return own + borrowed_captions(language)
 
 
+def references(language, split):
+    return made("choose_references", language=language, split=split)
+
+
 def photographs(part):
     """The folder that lists a part's usable photographs."""
     return made("borrow_pairs") if part == "borrowed" else made("check_photographs", part=part)
@@ -150,8 +154,9 @@ def training_features(recipe, shards):
 
 def vocabulary_of(language, shards, recipe):
     """The wildcards of a model's vocabulary. Its `scope` is `split`, or a shard count."""
-    settings, machine_translator = recipe.vocabulary, translator(language)
-    is_free = STUDY.language(language).existing or not machine_translator or machine_translator.cheap
+    settings = recipe.vocabulary
+    is_translated = language != SOURCE.language and not STUDY.language(language).existing
+    is_free = not is_translated or translator(language).cheap
     is_whole = settings.scope == "split" or (settings.scope == "auto" and is_free)
     scope = "split" if is_whole else str(shards)
     return {"language": language, "scope": scope, "min_count": settings.min_count}
@@ -167,4 +172,5 @@ def vectors(language, shards, recipe):
 
 
 def model(cell):
-    return made("train_cell", **cell._replace(recipe=training_label(RECIPES[cell.recipe]))._asdict())
+    shared = cell._replace(recipe=training_label(RECIPES[cell.recipe]))
+    return made("train_cell", **shared._asdict())

@@ -2,6 +2,8 @@ from didascalia.data.embeddings.settings import Wikipedia
 from didascalia.data.translation.languages import wikipedia_name
 from didascalia.models.settings import WORD_VECTORS_VERSION
 
+VOCABULARY = "{language}-{scope}-min{min_count}"
+
 
 wildcard_constraints:
     width=r"\d+",
@@ -13,6 +15,10 @@ def unpaired_text(language):
     if isinstance(text, Wikipedia) and not text.name:
         return text.model_copy(update={"name": wikipedia_name(language)})
     return text
+
+
+def counted_words(w):
+    return made("count_words", language=w.language, scope=w.scope, min_count=w.min_count)
 
 
 def skipgram_vectors(w):
@@ -60,16 +66,16 @@ rule train_skipgram:
 rule align_vectors:
     """Pick out a vocabulary's vectors."""
     input:
-        vocabulary=lambda w: made("count_words", language=w.language, scope=w.scope, min_count=w.min_count),
+        vocabulary=counted_words,
         skipgram=skipgram_vectors,
     output:
-        directory(DATA + "/embeddings/align_vectors/{language}-{scope}-min{min_count}-{width}.{key}"),
+        directory(DATA + "/embeddings/align_vectors/" + VOCABULARY + "-{width}.{key}"),
     params:
         vectors=lambda w: STUDY.language(w.language).vectors,
         width=lambda w: int(w.width),
         version=1,
     log:
-        LOGS + "/align_vectors/{language}-{scope}-min{min_count}-{width}.{key}.log",
+        LOGS + "/align_vectors/" + VOCABULARY + "-{width}.{key}.log",
     threads: 1
     resources: mem_mb=8000, runtime=30
     script: "../scripts/align_vectors.py"
@@ -78,14 +84,14 @@ rule align_vectors:
 rule encode_words:
     """Put a vocabulary's words through the encoder's text tower, for the aligned decoder."""
     input:
-        vocabulary=lambda w: made("count_words", language=w.language, scope=w.scope, min_count=w.min_count),
+        vocabulary=counted_words,
     output:
-        directory(DATA + "/embeddings/encode_words/{language}-{scope}-min{min_count}-{encoder}.{key}"),
+        directory(DATA + "/embeddings/encode_words/" + VOCABULARY + "-{encoder}.{key}"),
     params:
         encoder=lambda w: ENCODERS[w.encoder],
         version=WORD_VECTORS_VERSION,
     log:
-        LOGS + "/encode_words/{language}-{scope}-min{min_count}-{encoder}.{key}.log",
+        LOGS + "/encode_words/" + VOCABULARY + "-{encoder}.{key}.log",
     priority: 1000
     threads: THREADS
     resources: mem_mb=4000, runtime=120, gpu=GPU

@@ -51,7 +51,7 @@ def force(paths):
 def scheduled_outputs():
     """What the jobs of this run will make, each with the minutes that its rule declares."""
     jobs = workflow.dag.needrun_jobs()
-    return {str(path): job.resources.get("runtime", 1) for job in jobs for path in job.output}
+    return [(str(path), job.resources.get("runtime", 1)) for job in jobs for path in job.output]
 
 
 def remove_stale_backups():

@@ -21,9 +21,10 @@ def made(name, **wildcards):
 
 @cache
 def keyed_folder(name, **wildcards):
+    """Evaluate the rule's input and params, as Snakemake will, and fill in its output."""
     definition, w = getattr(rules, name), SimpleNamespace(**wildcards)
     inputs = {key: function(w) for key, function in definition.input.items()}
-    params = {key: value(w) if callable(value) else value for key, value in definition.params.items()}
+    params = {key: each(w) if callable(each) else each for key, each in definition.params.items()}
     folder = str(definition.output[0]).format(**wildcards, key=job_key(name, inputs, params, MEMO))
     KEYED[folder] = [str(each) for each in flatten(inputs.values())]
     return folder
@@ -37,6 +38,7 @@ def is_forced(folder, names):
 
 
 def force_what_follows():
+    """Snakemake forces only the jobs that -R names, and knows nothing of phases."""
     names = forced_names()
     force(folder for folder in KEYED if is_forced(folder, names))
 

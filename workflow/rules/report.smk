@@ -1,7 +1,7 @@
 from didascalia.data.corpus.existing import CaptionFile
 from didascalia.pipeline.publish import is_published
 
-PUBLISHED = ["scores.csv", "captions.csv", "curves.csv", "metrics.json", "report.html", "provenance.json"]
+PUBLISHED = "scores.csv captions.csv curves.csv metrics.json report.html provenance.json".split()
 
 
 def origin(language):
@@ -14,7 +14,8 @@ def origin(language):
 def cell_entry(cell):
     """What the report knows of a cell: `evaluation.report.entries.Entry`."""
     recipe, wildcards = RECIPES[cell.recipe], cell._asdict()
-    entry = {"system": "model", "name": cell.name, "cell": wildcards, "encoder": recipe.encoder.label()}
+    entry = {"system": "model", "name": cell.name, "cell": wildcards}
+    entry["encoder"] = recipe.encoder.label()
     entry["model"] = model(cell)
     entry["captions"] = made("decode_cell", **wildcards)
     entry["scores"] = made("score_system", **wildcards)
@@ -27,16 +28,18 @@ def cell_entry(cell):
 
 def baseline_entry(system, cell):
     name = f"{cell.language}-{system}-{cell.recipe}"
-    encoder = STUDY.score.draft_baseline if system == "draft" else RECIPES[cell.recipe].encoder.label()
-    scores = made("score_baseline", **cell._asdict(), system=system)
-    return {"system": system, "name": name, "cell": cell._asdict(), "encoder": encoder, "scores": scores}
+    entry = {"system": system, "name": name, "cell": cell._asdict()}
+    encoder = RECIPES[cell.recipe].encoder.label()
+    entry["encoder"] = STUDY.score.draft_baseline if system == "draft" else encoder
+    entry["scores"] = made("score_baseline", **cell._asdict(), system=system)
+    return entry
 
 
 def language_entry(language):
     """What the report knows of a language: `evaluation.report.entries.Language`."""
     entry = {"code": language, "translator": origin(language)}
     entry["statistics"] = made("corpus_statistics", language=language)
-    entry["references"] = made("choose_references", language=language, split=SPLIT)
+    entry["references"] = references(language, SPLIT)
     if STUDY.language(language).human_translations and translator(language):
         entry["rating"] = made("rate_translator", language=language)
     return entry

@@ -19,12 +19,14 @@ def baselines(language):
 def baseline_captions(w):
     if w.system == "human":  # one reference stands in for a system's caption
         return []
+    if w.system == "draft" and base_language(w.language) == "en":
+        return made("draft_captions")
     if w.system == "draft":
-        is_english = base_language(w.language) == "en"
-        return made("draft_captions") if is_english else made("translate_drafts", language=w.language)
+        return made("translate_drafts", language=w.language)
     if w.system == "pivot":
         return made("pivot_baseline", **cell_of(w)._asdict())
-    return made("caption_baseline", language=w.language, shards=w.shards, recipe=w.recipe, system=w.system)
+    data = {"language": w.language, "shards": w.shards, "recipe": w.recipe}
+    return made("caption_baseline", **data, system=w.system)
 
 
 def all_scores():
@@ -42,7 +44,7 @@ rule score_system:
     """Every metric but METEOR of one cell's captions."""
     input:
         captions=lambda w: made("decode_cell", **cell_of(w)._asdict()),
-        references=lambda w: [made("choose_references", language=w.language, split=s) for s in SPLITS],
+        references=lambda w: [references(w.language, split) for split in SPLITS],
         training=lambda w: training_captions(w.language, first_shards(w.shards)),
     output:
         directory(DATA + "/score/score_system/" + CELL + ".{key}"),
@@ -84,7 +86,7 @@ rule score_baseline:
     """The same for a baseline, which has the cell whose data it used."""
     input:
         captions=baseline_captions,
-        references=lambda w: [made("choose_references", language=w.language, split=SPLIT)],
+        references=lambda w: [references(w.language, SPLIT)],
         training=lambda w: training_captions(w.language, first_shards(w.shards)),
     output:
         directory(DATA + "/score/score_baseline/" + CELL + "-{system}.{key}"),

@@ -1,6 +1,10 @@
 # Here `recipe` is a `training_label`, such as paper_3fa2c1.
 
 
+def vocabulary(w):
+    return made("count_words", **vocabulary_of(w.language, w.shards, TRAININGS[w.recipe]))
+
+
 def pretrained_vectors(w):
     return vectors(w.language, w.shards, TRAININGS[w.recipe]) if w.embedding == "skipgram" else []
 
@@ -9,14 +13,14 @@ def text_tower_vectors(w):
     recipe = TRAININGS[w.recipe]
     if recipe.decoder.kind != "aligned":
         return []
-    vocabulary = vocabulary_of(w.language, w.shards, recipe)
-    return made("encode_words", **vocabulary, encoder=encoder_label(recipe.encoder))
+    words = vocabulary_of(w.language, w.shards, recipe)
+    return made("encode_words", **words, encoder=encoder_label(recipe.encoder))
 
 
 rule train_cell:
     """Train one cell's model. A killed job goes on from its checkpoint."""
     input:
-        vocabulary=lambda w: made("count_words", **vocabulary_of(w.language, w.shards, TRAININGS[w.recipe])),
+        vocabulary=vocabulary,
         captions=lambda w: training_captions(w.language, first_shards(w.shards)),
         features=lambda w: training_features(TRAININGS[w.recipe], w.shards),
         dev_captions=lambda w: captions(w.language, "dev"),
@@ -34,7 +38,7 @@ rule train_cell:
     log:
         LOGS + "/train_cell/" + CELL + ".{key}.log",
     priority: lambda w: int(w.shards)  # or the largest cell may end the run alone
-    threads: max(THREADS, min(8, CORES // len(CELLS)))
+    threads: max(THREADS, min(8, CORES // len(CELLS)))  # a lone cell has the machine to itself
     resources: mem_mb=4000, runtime=720, gpu=GPU
     script: "../scripts/train_cell.py"
 

@@ -22,6 +22,10 @@ def reference_decisions(w):
     return [] if STUDY.language(w.language).references else DECISIONS[w.language].validated()
 
 
+def human_translations(w):
+    return made("look_up_part", language=w.language, setting="human_translations", part=SPLIT)
+
+
 def counted_training_captions(w):
     is_whole = w.language == SOURCE.language or STUDY.language(w.language).existing
     parts = ["train"] if is_whole else shards_in_use(w.language)
@@ -104,8 +108,8 @@ rule choose_references:
 rule share_references:
     """Keep the references of the images that every language has some for."""
     input:
-        references=lambda w: made("choose_references", language=w.language, split=SPLIT),
-        others=lambda w: [made("choose_references", language=each, split=SPLIT) for each in LANGUAGES],
+        references=lambda w: references(w.language, SPLIT),
+        others=lambda w: [references(each, SPLIT) for each in LANGUAGES],
     output:
         directory(DATA + "/translate/share_references/{language}.{key}"),
     params:
@@ -156,7 +160,7 @@ rule corpus_statistics:
 rule rate_translator:
     """Score a machine translator against people's translations."""
     input:
-        human=lambda w: made("look_up_part", language=w.language, setting="human_translations", part=SPLIT),
+        human=human_translations,
     output:
         directory(DATA + "/translate/rate_translator/{language}.{key}"),
     params:
