@@ -94,7 +94,6 @@ studies:
     grid:
       - {languages: [en], shards: [1], recipes: [aligned], seeds: [1, 2, 3]}
       - {languages: [en], shards: [1], recipes: [no-word-vectors, encoder-alone, no-constraints, no-consensus]}
-      - {languages: [en], shards: [13], recipes: [aligned]}
       - {languages: [it, de], shards: [1], recipes: [aligned]}
 
   # The least training that matches the paper's recipe at 10 shards. `make bench` times it.
