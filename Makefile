@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# gensim has no wheel for Python 3.14, and does not compile there.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
@@ -24,7 +27,10 @@ bench: install
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "didascalia needs Python 3.11 or newer: make PYTHON=python3.12")'
+	@test -x $(BIN)/python || $(or $(PYTHON),false) -c '$(SUPPORTED)' || \
+		{ echo "didascalia needs Python 3.11, 3.12 or 3.13. Install one, or name it: make PYTHON=/path/to/python3.13" >&2; exit 1; }
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python -c '$(SUPPORTED)' || \
+		{ echo "didascalia needs Python 3.11, 3.12 or 3.13, and .venv has another. Delete .venv and run make again." >&2; exit 1; }
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -12,26 +12,48 @@ from filelock import FileLock, Timeout
 
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.machine import machine
+from didascalia.utils.progress import log
 
 _gpu_slots: list[object] = []
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The device called `name`, or this machine's setting. `auto` is CUDA where there is one."""
+    """The device called `name`, or this machine's setting. `auto` is CUDA where that works."""
     name = name or machine().device
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise DidascaliaError(f"Unknown device `{name}`. Choose auto, cpu, cuda or cuda:N.")
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    index, cards = torch.device(name.replace("auto", "cuda")).index, torch.cuda.device_count()
+    if (index or 0) >= cards:
         raise DidascaliaError(
-            f"The device is set to {name}, but torch finds {torch.cuda.device_count()} CUDA cards. "
+            f"The device is set to {name}, but torch finds {cards} CUDA cards. "
             "Set `device` in local.yaml, or DIDASCALIA_DEVICE, to auto or cpu."
         )
-    if name == "cuda" and torch.cuda.device_count() > 1:
-        return torch.device("cuda", least_busy(torch.cuda.device_count()))
-    return device
+    usable = [card for card in range(cards) if index in (None, card) and has_kernels(card)]
+    if not usable:
+        problem = (
+            f"this torch has no kernels for the {torch.cuda.get_device_name(index)}. "
+            "To use that card, install a torch that was built for it, with an older CUDA."
+        )
+        if name != "auto":
+            raise DidascaliaError(f"The device is {name}, but {problem} Or set it to cpu.")
+        log.warning(f"Using the CPU: {problem}")
+        return torch.device("cpu")
+    if cards == 1:
+        return torch.device("cuda", index)
+    return torch.device("cuda", usable[least_busy(len(usable))] if index is None else index)
+
+
+def has_kernels(card: int) -> bool:
+    """Whether this build of torch can run on the card."""
+    major, minor = torch.cuda.get_device_capability(card)
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # A binary (sm) runs on later cards of its generation, and PTX (compute) on any later card.
+    return not builds or any(
+        (int(first), int(second)) <= (major, minor) and (kind == "compute" or int(first) == major)
+        for kind, first, second in builds
+    )
 
 
 def can_train_fast(device: torch.device) -> bool:
