@@ -1,11 +1,13 @@
 import contextlib
 import hashlib
 import json
+import os
 import random
 import shutil
 import sqlite3
 from pathlib import Path
 
+import huggingface_hub.constants
 import pytest
 import sentencepiece
 import torch
@@ -20,7 +22,7 @@ from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.seq2seq import Seq2Seq
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
 from didascalia.evaluation.translation_quality import measure
-from support.servers import AzureServer
+from support.servers import AzureServer, HubServer
 
 SENTENCES = ["A red circle on a white background.", "There is a blue star near a green square."]
 MANY = [
@@ -66,6 +68,27 @@ def test_a_wrong_key_stops_at_once_and_is_not_repeated(azure, monkeypatch):
         Memory(AZURE, "en", "it").translate(SENTENCES)
     assert len(azure.requests) == 1
     assert "wrong-secret" not in str(caught.value)
+
+
+def test_401001_points_to_the_key_and_the_quota(azure):
+    azure.faults = [401001]
+    with pytest.raises(DidascaliaError, match=r"401001.*AZURE_TRANSLATOR_KEY.*quota"):
+        Memory(AZURE, "en", "it").translate(SENTENCES)
+
+
+@pytest.mark.parametrize("failure", ["", " . ", "il cane " * 9, "Un cane."])
+def test_a_broken_translator_is_stopped_and_nothing_of_it_is_stored(monkeypatch, failure):
+    monkeypatch.setattr(Azure, "translate", lambda _, texts, *__: [dict.fromkeys(texts, failure)])
+    with pytest.raises(DidascaliaError, match="20 empty or degenerate"):
+        Memory(AZURE, "en", "it").translate(MANY[:20])
+    assert Memory(AZURE, "en", "it").unknown(MANY[:20]) == MANY[:20]
+
+
+def test_one_failed_translation_is_not_stored_and_stops_nothing(monkeypatch):
+    answers = {"A dog.": "Un cane.", "A cat.": "ah " * 30, "12": "12"}
+    monkeypatch.setattr(Azure, "translate", lambda *_: [answers])
+    assert Memory(AZURE, "en", "it").translate([*answers]) == ["Un cane.", "", "12"]
+    assert Memory(AZURE, "en", "it").unknown(answers) == ["A cat."]
 
 
 def test_the_estimate_counts_what_is_still_to_pay_and_sends_nothing(azure, tmp_path):
@@ -137,6 +160,13 @@ def test_t5_translates_as_generate_does():
         Memory(translator, "en", "it").translate(SENTENCES)
 
 
+def publish(model, folder):
+    """Save it as Opus-MT and NLLB are published: with a pickle, and no safetensors."""
+    model.save_pretrained(folder)
+    Path(folder, "model.safetensors").unlink()
+    torch.save(model.state_dict(), Path(folder, "pytorch_model.bin"))
+
+
 def random_translator(family, tags):
     """A small model of a real architecture with its real tokenizer class, saved in `family`/."""
     text = [Scene.named(str(n)).caption(code, 0) for n in range(200) for code in ("en", "it")]
@@ -181,7 +211,7 @@ def random_translator(family, tags):
             transformers.M2M100Config(vocab_size=size, **sizes)
         )
         model.get_input_embeddings().weight.data[len(words) :] *= 0.1  # or it writes only tags
-    model.save_pretrained(family)
+    publish(model, family)
     tokenizer.save_pretrained(family)
     return model.eval(), tokenizer
 
@@ -204,7 +234,8 @@ def test_each_family_is_told_the_language_its_own_way(monkeypatch, family, tags,
     ours = Seq2Seq(family, None, "en", "it", None)
     assert (ours.prefix, ours.first) == (prefix, first)
     forced = {"forced_bos_token_id": tokenizer.convert_tokens_to_ids(first[0])} if first else {}
-    banned = {"suppress_tokens": [tokenizer.pad_token_id]} if family == "marian" else {}
+    padding = [tokenizer.pad_token_id] if family == "marian" else []
+    banned = {"suppress_tokens": [tokenizer.unk_token_id, *padding]}
     inputs = tokenizer(prefix + SENTENCES[0], return_tensors="pt")
     (written,) = model.generate(
         **inputs, **forced, **banned, max_new_tokens=8, forced_eos_token_id=None
@@ -212,6 +243,65 @@ def test_each_family_is_told_the_language_its_own_way(monkeypatch, family, tags,
     expected = tokenizer.decode(written[1 + len(first) :], skip_special_tokens=True)
     assert expected
     assert ours.translate(SENTENCES[:1]) == [expected]
+
+
+def test_a_model_that_likes_unk_best_writes_words(monkeypatch):
+    monkeypatch.setattr("didascalia.data.translation.seq2seq.MAX_TOKENS", 6)
+    model, tokenizer = random_translator("nllb", [])
+    norm, unknown = model.model.decoder.layer_norm, tokenizer.unk_token_id
+    norm.bias.data[0] = model.lm_head.weight.data[unknown, 0] = 10
+    publish(model, "nllb")
+    first = tokenizer.convert_tokens_to_ids("ita_Latn")
+    inputs = tokenizer(SENTENCES[0], return_tensors="pt")
+    written = model.generate(**inputs, forced_bos_token_id=first, max_new_tokens=4)
+    assert written[0, 2:].tolist() == [unknown] * 3
+    assert Seq2Seq("nllb", None, "en", "it", None).translate(SENTENCES[:1])[0].strip()
+
+
+class MakesAFolder:
+    def __reduce__(self):
+        return os.mkdir, ("made",)
+
+
+def test_code_in_a_pickle_is_not_run():
+    model, _ = random_translator("nllb", [])
+    torch.save(model.state_dict() | {"extra": MakesAFolder()}, "nllb/pytorch_model.bin")
+    with pytest.raises(DidascaliaError, match="Could not load the model nllb"):
+        Seq2Seq("nllb", None, "en", "it", None)
+    assert not Path("made").exists()
+
+
+def test_a_folder_without_its_vocabulary_is_refused():
+    random_translator("nllb", [])
+    Path("nllb/tokenizer.json").unlink()
+    with pytest.raises(DidascaliaError, match="vocabulary is missing"):
+        Seq2Seq("nllb", None, "en", "it", None)
+
+
+@pytest.mark.parametrize("lost", ["tokenizer.json", "pytorch_model.bin"])
+def test_a_cut_download_is_finished_before_the_model_is_used(monkeypatch, tmp_path, lost):
+    monkeypatch.setattr("didascalia.data.translation.seq2seq.MAX_TOKENS", 6)
+    random_translator("nllb", [])
+    Path("nllb/tf_model.h5").touch()
+
+    def translate(name):
+        return Seq2Seq(name, None, "en", "it", None).translate(SENTENCES)
+
+    with HubServer(tmp_path / "nllb") as server:
+        files = server.address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", server.address)
+        monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", server.address)
+        server.refused = {lost}
+        with pytest.raises(DidascaliaError, match="Could not load the model some/model"):
+            translate("some/model")
+        server.refused = set()
+        assert translate("some/model") == translate("nllb")
+        assert not any("h5" in path or "safetensors" in path for path in server.requests)
+        server.requests.clear()
+        assert translate("some/model") == translate("nllb")
+        assert not server.requests
 
 
 def test_a_language_code_picks_a_translator_or_says_why_not():

@@ -1,5 +1,6 @@
 """Loopback servers that behave, and misbehave, like the real hosts."""
 
+import hashlib
 import json
 import re
 import threading
@@ -67,6 +68,35 @@ class _Files(Handler):
             return self.send(416)
         part = {"Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"}
         return self.send(206, body[start:], part, cut=fault == "cut")
+
+
+class HubServer(Server):
+    """Hugging Face's hub, with the one model in `root`. Files in `refused` are answered 403."""
+
+    COMMIT = "c" * 40
+
+    def __init__(self, root):
+        super().__init__(_Hub)
+        self.root, self.refused = root, set()
+
+
+class _Hub(Handler):
+    def do_GET(self):
+        server, path = self.server, urlsplit(self.path).path
+        server.requests.append(path)
+        file = server.root / path.rsplit("/", 1)[-1]
+        if "/tree/" in path:
+            entry = {"type": "file", "size": 1, "oid": "0"}
+            listing = [entry | {"path": each.name} for each in server.root.iterdir()]
+            return self.send(200, json.dumps(listing).encode())
+        if file.name in server.refused or not file.is_file():
+            return self.send(403)
+        body = file.read_bytes()
+        headers = {"ETag": hashlib.sha1(body).hexdigest(), "X-Repo-Commit": server.COMMIT}
+        headers["Content-Length"] = len(body)
+        return self.send(200, body if self.command == "GET" else b"", headers)
+
+    do_HEAD = do_GET
 
 
 class AzureServer(Server):

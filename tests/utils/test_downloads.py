@@ -1,12 +1,14 @@
 import hashlib
 import random
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from didascalia import DidascaliaError
 from didascalia.utils.download.archives import unpack
 from didascalia.utils.download.fetch import fetch
+from didascalia.utils.download.http import stream
 from didascalia.utils.download.resources import Resource
 
 CONTENT = random.Random(0).randbytes(600_000)
@@ -104,3 +106,16 @@ def test_an_archive_that_expands_too_far_is_refused(host):
         archive.writestr("a.jpg", bytes(30_000_000))
     with pytest.raises(DidascaliaError, match="past the limit of 200 times"):
         unpack(Resource("coco", "a.zip"), ["a.jpg"])
+
+
+def test_a_host_is_told_the_users_contact(host, monkeypatch):
+    (host.root / "file").write_bytes(b"content")
+    host.faults = [403]
+    with pytest.raises(DidascaliaError, match=r"HTTP 403.*`contact` in local\.yaml"):
+        list(stream(f"{host.address}/file"))
+    Path("local.yaml").write_text("contact: me@example.org")
+    assert list(stream(f"{host.address}/file")) == [b"content"]
+    assert host.requests[-1][1]["User-Agent"].endswith(" (me@example.org)")
+    monkeypatch.setenv("DIDASCALIA_CONTACT", "two\nlines")
+    with pytest.raises(DidascaliaError, match="DIDASCALIA_CONTACT"):
+        list(stream(f"{host.address}/file"))

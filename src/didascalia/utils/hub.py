@@ -1,5 +1,7 @@
-"""Pretrained models from Hugging Face or a folder, as safetensors only."""
+"""Pretrained models from Hugging Face or a folder. No code in them is ever run."""
 
+import fnmatch
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,9 +9,18 @@ from typing import Any
 
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest, located
+from didascalia.utils.files import digest, located, read_json
 
 revisions: dict[str, str] = {}  # of the models that this process has loaded, for the record
+WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in order of preference
+# Any one of these groups holds a translation model's vocabulary.
+VOCABULARIES = (
+    ("tokenizer.json",),
+    ("spiece.model",),
+    ("sentencepiece.bpe.model",),
+    ("source.spm", "target.spm", "vocab.json"),
+)
+FEWEST_WORDS = 10
 
 
 def identity(name: str) -> str:
@@ -30,7 +41,7 @@ def loading(name: str) -> Iterator[None]:
         reason = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
         raise DidascaliaError(
             f"Could not load the model {name}: {reason}. Check its name and the network, point "
-            "HF_ENDPOINT at a mirror, or name a folder that holds the model as safetensors."
+            "HF_ENDPOINT at a mirror, or name a folder that holds the whole model."
         ) from None
 
 
@@ -49,6 +60,44 @@ def weights_file(name: str, revision: str | None) -> Path:
     return Path(found)
 
 
+def model_folder(name: str, revision: str | None) -> Path:
+    """A folder with all of a translation model: settings, vocabulary and weights."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if (folder := located(name)).is_dir():
+        return folder
+    with loading(name):
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(config, str) and _is_whole(Path(config).parent):
+            folder = Path(config).parent
+        else:
+            folder = _download(name, revision)
+    revisions[name] = folder.name
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    weights = [[name] for name in WEIGHTS]
+    weights += [read_json(index)["weight_map"].values() for index in folder.glob("*.index.json")]
+    return all(
+        any(all((folder / name).exists() for name in group) for group in groups)
+        for groups in (weights, VOCABULARIES)
+    )
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
+    files = [file for file in list_repo_files(name, revision=folder.name) if "/" not in file]
+    small = [file for file in files if file.endswith((".json", ".spm", ".model"))]
+    safetensors, pickles = (fnmatch.filter(files, each.replace(".", "*.")) for each in WEIGHTS)
+    # The weights come last, so that a folder which has them has everything.
+    for file in small + (safetensors or pickles):
+        hf_hub_download(name, file, revision=folder.name)
+    return folder
+
+
 def pretrained(auto_class: Any, name: str, revision: str | None, **options: Any) -> Any:
     """`from_pretrained` of a transformers class, likewise from the cached copy first."""
     from huggingface_hub import try_to_load_from_cache
@@ -56,15 +105,25 @@ def pretrained(auto_class: Any, name: str, revision: str | None, **options: Any)
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
+    # Or transformers would ask an outside service to convert a model that has no safetensors.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     name = str(located(name))
     options |= {"revision": revision, "trust_remote_code": False}
     with loading(name):
         try:
-            loaded = auto_class.from_pretrained(name, local_files_only=True, **options)
+            loaded = _checked(auto_class.from_pretrained(name, local_files_only=True, **options))
         except (OSError, ValueError, TypeError):
-            loaded = auto_class.from_pretrained(name, **options)
+            loaded = _checked(auto_class.from_pretrained(name, **options))
     if not Path(name).is_dir() and (
         config := try_to_load_from_cache(name, "config.json", revision=revision)
     ):
         revisions[name] = Path(str(config)).parent.name
+    return loaded
+
+
+def _checked(loaded: Any) -> Any:
+    """Without its vocabulary's file, transformers builds a tokenizer that knows no word."""
+    added = getattr(loaded, "added_tokens_decoder", None)
+    if added is not None and len(loaded) - len(added) < FEWEST_WORDS:
+        raise ValueError("its tokenizer's vocabulary is missing")
     return loaded

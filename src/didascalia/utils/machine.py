@@ -23,6 +23,7 @@ class Machine(Settings):
     device: str = "auto"
     fast_gpu: bool = True  # train in mixed precision, replaying captured CUDA graphs
     mirrors: dict[str, str] = Field(default_factory=dict)
+    contact: str = Field("", pattern=r"^[ -~]*$")  # an email or web address, sent with downloads
 
 
 def machine() -> Machine:
@@ -34,7 +35,9 @@ def machine() -> Machine:
         for name, value in os.environ.items()
         if name.startswith(MIRROR_VARIABLE) and value
     }
+    given = {"contact": os.environ.get("DIDASCALIA_CONTACT") or local.contact}
     return Machine(
+        contact=validate(Machine, given, Path("DIDASCALIA_CONTACT")).contact,
         cache=located(os.environ.get("DIDASCALIA_CACHE") or local.cache).expanduser(),
         device=os.environ.get("DIDASCALIA_DEVICE") or local.device,
         fast_gpu=local.fast_gpu,

@@ -13,21 +13,23 @@ from transformers import AutoConfig, AutoTokenizer
 from didascalia.data.translation.languages import NLLB_TAGS, T5_NAMES, tags_for
 from didascalia.utils import hub
 from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import digest, located, read_json, write_json
+from didascalia.utils.files import digest, read_json, write_json
 from didascalia.utils.machine import machine
 
 MAX_TOKENS = 256
 PRECISION = "int8"
+CONVERSION = 2  # the first could start from half a download
 
 
 class Seq2Seq:
     """A translation model, set up for one pair of languages."""
 
     def __init__(self, name: str, revision: str | None, source: str, target: str, tag: str | None):
-        self.tokenizer = hub.pretrained(AutoTokenizer, name, revision)
-        family = hub.pretrained(AutoConfig, name, revision).model_type
+        original = str(hub.model_folder(name, revision))
+        self.tokenizer = hub.pretrained(AutoTokenizer, original, None)
+        family = hub.pretrained(AutoConfig, original, None).model_type
         self.prefix, self.first = steer(name, family, self.tokenizer, source, target, tag)
-        folder = _converted(name, revision)
+        folder = _converted(original, [hub.identity(name), hub.revisions.get(name)])
         self.beam = read_json(folder / "search.json")["beam"]
         threads = int(os.environ.get("OMP_NUM_THREADS", 0))
         self.engine = ctranslate2.Translator(str(folder), intra_threads=threads)
@@ -42,6 +44,7 @@ class Seq2Seq:
             beam_size=self.beam,
             max_batch_size=128,
             max_decoding_length=MAX_TOKENS,
+            disable_unk=True,  # NLLB lacks common Chinese characters, and must find other words
         )
         outputs = (result.hypotheses[0][len(self.first) :] for result in results)
         return [
@@ -86,28 +89,26 @@ class _Converter(ctranslate2.converters.TransformersConverter):
     beam = 1
 
     def load_model(self, model_class: Any, name: str, **options: Any) -> Any:
-        model = hub.pretrained(model_class, name, options.get("revision"), use_safetensors=True)
+        # Opus-MT and NLLB are published as pickles, of which this reads the tensors and no code.
+        model = hub.pretrained(model_class, name, None, weights_only=True)
         self.beam = model.generation_config.num_beams or 1
         return model
 
     def load_tokenizer(self, tokenizer_class: Any, name: str, **options: Any) -> Any:
-        tokenizer = hub.pretrained(tokenizer_class, name, self._revision)
+        tokenizer = hub.pretrained(tokenizer_class, name, None)
         # M2M100's languages lie beyond its listed vocabulary, where the converter does not look.
         tokenizer.add_tokens([*getattr(tokenizer, "lang_token_to_id", ())], special_tokens=True)
         return tokenizer
 
 
-def _converted(name: str, revision: str | None) -> Path:
+def _converted(original: str, model: list[str | None]) -> Path:
     engine = ctranslate2.__version__.split(".")[0]
-    identity = digest([hub.identity(name), revision, PRECISION, engine])
+    identity = digest([*model, PRECISION, engine, CONVERSION])
     folder = machine().cache / "translators" / identity[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
-            partial, converter = (
-                folder.with_suffix(".part"),
-                _Converter(str(located(name)), revision=revision),
-            )
+            partial, converter = folder.with_suffix(".part"), _Converter(original)
             shutil.rmtree(partial, ignore_errors=True)
             converter.convert(str(partial), quantization=PRECISION)
             write_json(partial / "search.json", {"beam": converter.beam})

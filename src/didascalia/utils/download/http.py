@@ -10,6 +10,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.machine import machine
 
 TIMEOUT, RETRIES = (15, 60), 6
 # Waits of 0, 2, 4, ... seconds, or what the server asks for.
@@ -23,6 +24,7 @@ RETRY = Retry(
     raise_on_status=False,
 )
 CURE = "Check the network or set a mirror in local.yaml; the next run picks up from here."
+CONTACT = "Some hosts, such as Wikimedia, want an email address: set `contact` in local.yaml. "
 _local = threading.local()
 
 
@@ -30,11 +32,15 @@ class NotFoundError(DidascaliaError):
     """The server says that there is no such file."""
 
 
+def user_agent(contact: str = "") -> str:
+    """Who is asking. Wikimedia refuses a library's default, and wants a way of contact."""
+    return f"didascalia/{version('didascalia')} ({contact or 'image captioning research'})"
+
+
 def new_session(retry: Retry = RETRY) -> requests.Session:
-    """Connections that try again. Wikimedia refuses a library's default User-Agent."""
+    """Connections that try again."""
     session = requests.Session()
-    agent = f"didascalia/{version('didascalia')} (image captioning research)"
-    session.headers["User-Agent"] = agent
+    session.headers["User-Agent"] = user_agent()
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
     return session
@@ -82,7 +88,8 @@ def stream(address: str, offset: int = 0, page: bool = False) -> Iterator[bytes]
 def _get(address: str, offset: int) -> requests.Response:
     if not hasattr(_local, "session"):  # one for each thread
         _local.session = new_session()
-    shown, headers = without_secrets(address), {"Accept-Encoding": "identity"}
+    shown, contact = without_secrets(address), machine().contact
+    headers = {"Accept-Encoding": "identity", "User-Agent": user_agent(contact)}
     if offset:
         headers["Range"] = f"bytes={offset}-"
     try:
@@ -94,7 +101,8 @@ def _get(address: str, offset: int) -> requests.Response:
         return response
     response.close()
     kind = NotFoundError if status in (404, 410) else DidascaliaError
-    raise kind(f"{shown}: HTTP {status}. {CURE}")
+    wants_contact = status in (403, 429) and not contact
+    raise kind(f"{shown}: HTTP {status}. {CONTACT if wants_contact else ''}{CURE}")
 
 
 def _failed(address: str, error: Exception) -> DidascaliaError:

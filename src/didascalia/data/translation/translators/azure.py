@@ -19,6 +19,8 @@ TOO_LARGE = frozenset({400050, 400072, 400077})
 LATER = "What is translated is kept: run again later."
 CURES = {
     401000: "Check AZURE_TRANSLATOR_KEY and AZURE_TRANSLATOR_REGION.",
+    401001: "Check AZURE_TRANSLATOR_KEY and AZURE_TRANSLATOR_REGION. If they worked before, the "
+    "free quota may be spent. What is translated is kept.",
     403001: "The quota is spent. What is translated is kept: run again when it renews.",
 }
 

@@ -19,6 +19,10 @@ class Translator(Settings):
         """What tells this translator's sentences from another's in the cache."""
         return [self.name(source, target)]
 
+    def memory_mb(self, source: str, target: str) -> int:
+        """The memory that a job must ask for."""
+        return 4000
+
     @abstractmethod
     def name(self, source: str, target: str) -> str:
         """Provider, model and languages: what reports print."""

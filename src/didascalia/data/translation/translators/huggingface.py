@@ -8,6 +8,7 @@ from didascalia.data.translation.translators.base import Translator
 from didascalia.utils import hub
 
 BATCH = 512
+NLLB_MEMORY_MB = 8000  # converting NLLB-600M peaks at 4,800, and a batch is translated on top
 
 
 class HuggingFace(Translator):
@@ -18,6 +19,7 @@ class HuggingFace(Translator):
     revision: str | None = None
     tag: str | None = None  # the model's own code for the language, where we cannot tell it
     unkeyed: ClassVar[frozenset[str]] = frozenset({"model"})
+    version: ClassVar[int] = 2
 
     def model_for(self, source: str, target: str) -> str:
         """The given model, or the default for these languages."""
@@ -30,6 +32,11 @@ class HuggingFace(Translator):
     def cache_key(self, source: str, target: str) -> list[str]:
         """A folder counts by its content, since two projects may give it one name."""
         return [self.model_copy(update={"model": self.fingerprint()}).name(source, target)]
+
+    def memory_mb(self, source: str, target: str) -> int:
+        """The peak comes once, while the weights are converted."""
+        is_small = "opus-mt" in self.model_for(source, target)
+        return super().memory_mb(source, target) if is_small else NLLB_MEMORY_MB
 
     def name(self, source: str, target: str) -> str:
         """The model, its revision and the languages."""
