@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -10,7 +10,8 @@ import regex
 UNSPACED = (
     r"[\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 )
-# A space between two such clusters carries meaning (in Thai it ends a phrase), so it is a token.
+# In all but Chinese and Japanese, a space between two clusters ends a phrase, and so is a token.
+_PHRASED = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 SPACE = "▁"
 ELIDING = frozenset({"it", "fr", "ca", "co", "oc", "sc", "scn", "vec", "nap", "fur", "rm"})
 DOTTED_I = frozenset({"tr", "az"})  # İ is the capital of i, and I of ı
@@ -38,21 +39,38 @@ def _pattern(language: str) -> regex.Pattern[str]:
         word = rf"{_CLITIC}|{_WORD}(?:(?!{_CLITIC})['’]{_WORD})*"
     else:  # Swahili ng'ombe
         word = rf"{_WORD}(?:['’]{_WORD})*"
-    gap = rf"(?<={UNSPACED}) (?={UNSPACED})"
+    gap = rf"(?<={_PHRASED}) (?={_PHRASED})"
     return regex.compile(rf"{word}|{gap}|(?=[^\s\p{{Cf}}\p{{Cc}}])\X", regex.V1)
 
 
 def split(sentence: str, language: str) -> list[str]:
     """The tokens of `sentence`, spelt as they stand."""
-    sentence = " ".join(unicodedata.normalize("NFC", sentence).split())
-    return [token.strip() or SPACE for token in _pattern(language).findall(sentence)]
+    return [token.strip() or SPACE for token in _pattern(language).findall(_plain(sentence))]
+
+
+def written_spaces(sentence: str, language: str) -> list[bool]:
+    """Whether a space stands before each token of `sentence`."""
+    sentence, spaced, end = _plain(sentence), [], 0
+    for match in _pattern(language).finditer(sentence):
+        spaced.append(" " in sentence[end : match.start()])
+        end = match.end()
+    return spaced
+
+
+def _plain(sentence: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", sentence).split())
+
+
+def lower_i(text: str, language: str) -> str:
+    """`text` with İ and I in lower case, where the language's rule differs from Unicode's."""
+    if base_language(language) in DOTTED_I:
+        return text.replace("İ", "i").replace("I", "ı")
+    return text
 
 
 def fold(token: str, language: str) -> str:
     """The form under which a token is counted: lower case, one kind of apostrophe."""
-    if base_language(language) in DOTTED_I:
-        token = token.replace("İ", "i").replace("I", "ı")
-    return token.lower().replace("’", "'")
+    return lower_i(token, language).lower().replace("’", "'")
 
 
 def tokenize(sentence: str, language: str) -> list[str]:
@@ -60,22 +78,27 @@ def tokenize(sentence: str, language: str) -> list[str]:
     return [fold(token, language) for token in split(sentence, language)]
 
 
-def join(tokens: Sequence[str], language: str) -> str:
-    """Tokens as a sentence that a person would write."""
-    pieces, quoted, previous = [], False, ""
+def usual_spaces(tokens: Sequence[str], language: str) -> list[bool]:
+    """Whether a space usually stands before each token. Stored models print by these rules."""
+    spaced, quoted, previous = [], False, ""
     for token in tokens:
-        closes_quote = quoted and token in '"“”'
-        opened_quote = quoted and previous in '"„“'
-        if previous and not (closes_quote or opened_quote or _touch(previous, token, language)):
-            pieces.append(" ")
-        pieces.append(" " if token == SPACE else token)
+        in_quotes = quoted and (token in '"“”' or previous in '"„“')
+        spaced.append(bool(previous) and not in_quotes and not _touch(previous, token, language))
         quoted ^= token in '"„“”'
         previous = token
+    return spaced
+
+
+def join(tokens: Sequence[str], spaced: Sequence[bool], language: str) -> str:
+    """Tokens as a sentence, with a space before those that are `spaced`."""
+    shown = (" " if token == SPACE else token for token in tokens)
+    pieces = (" " * space + token for space, token in zip(spaced, shown, strict=True))
     sentence = "".join(pieces).strip()
     first = "İ" if sentence[:1] == "i" and base_language(language) in DOTTED_I else sentence[:1]
     return first.title() + sentence[1:]
 
 
+@lru_cache(1 << 16)
 def _touch(left: str, right: str, language: str) -> bool:
     """Whether two tokens are written with no space between them."""
     if base_language(language) in ELIDING and len(left) > 1 and left[-1] in "'’":

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from didascalia.data.corpus.captions import read_captions
-from didascalia.data.text.tokens import fold, join, split, tokenize
+from didascalia.data.text.spacing import learn_spacing, spaces
+from didascalia.data.text.tokens import fold, join, split, tokenize, written_spaces
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, read_json, write_json
 from didascalia.utils.progress import log
@@ -18,8 +19,11 @@ START, END, UNKNOWN = range(3)
 class Vocabulary:
     """Words by number. They are matched in lower case, and printed in their usual spelling."""
 
-    def __init__(self, spellings: Sequence[str], language: str) -> None:
+    def __init__(
+        self, spellings: Sequence[str], language: str, spacing: Iterable[Iterable[str]] = ()
+    ) -> None:
         self.spellings, self.language = list(spellings), language
+        self.spacing = [set(table) for table in spacing]
         self.words = [fold(spelling, language) for spelling in spellings]
         self.numbers = {word: number for number, word in enumerate(self.words)}
 
@@ -28,6 +32,7 @@ class Vocabulary:
         """The words seen `min_count` times or more, the most frequent first."""
         opening: Counter[str] = Counter()
         inside: Counter[str] = Counter()
+        sentences = list(sentences)
         for sentence in sentences:
             tokens = split(sentence, language)
             opening.update(tokens[:1])
@@ -36,10 +41,17 @@ class Vocabulary:
         for token, count in (opening + inside).items():
             counts[fold(token, language)] += count
         # A capital at the start of a sentence says nothing; elsewhere it marks a German noun.
-        usual = {fold(token, language): token for token, _ in reversed(inside.most_common())}
+        usual = {
+            fold(t, language): _uncapitalised(t, language) for t, _ in opening.most_common()[::-1]
+        }
+        usual |= {fold(token, language): token for token, _ in reversed(inside.most_common())}
         words = sorted(counts, key=lambda word: (-counts[word], word))
-        kept = [usual.get(word, word) for word in words if counts[word] >= min_count]
-        return cls([*MARKS, *kept], language)
+        kept = [usual[word] for word in words if counts[word] >= min_count]
+        vocabulary = cls([*MARKS, *kept], language)
+        spelt = ([vocabulary.spellings[n] for n in vocabulary.encode(each)] for each in sentences)
+        written = zip(spelt, (written_spaces(each, language) for each in sentences), strict=True)
+        vocabulary.spacing = learn_spacing(written, language)
+        return vocabulary
 
     def __len__(self) -> int:
         return len(self.words)
@@ -50,20 +62,28 @@ class Vocabulary:
 
     def decode(self, numbers: Iterable[int]) -> str:
         """Word numbers as a sentence."""
-        return join([self.spellings[number] for number in numbers], self.language)
+        spelt = [self.spellings[number] for number in numbers]
+        return join(spelt, spaces(spelt, self.language, self.spacing), self.language)
 
     def save(self, folder: Path) -> None:
         """Write it into a job's or a model's folder."""
-        write_json(
-            folder / FILE, {"format": FORMAT, "language": self.language, "words": self.spellings}
-        )
+        stored = {"format": FORMAT, "language": self.language, "words": self.spellings}
+        if any(self.spacing):
+            stored["spacing"] = [sorted(table) for table in self.spacing]
+        write_json(folder / FILE, stored)
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
         """Read it from such a folder."""
         stored = read_json(folder / FILE)
         check_format(folder / FILE, stored, FORMAT)
-        return cls(stored["words"], stored["language"])
+        return cls(stored["words"], stored["language"], stored.get("spacing", ()))
+
+
+def _uncapitalised(token: str, language: str) -> str:
+    """A sentence's first word as it would stand elsewhere: `l’` for `L’`, but `PC` as it is."""
+    has_capitals = token[1:] != token[1:].lower()
+    return token if has_capitals else fold(token[0], language) + token[1:]
 
 
 def build_vocabulary(output: Path, captions: list[Path], language: str, min_count: int) -> None:
