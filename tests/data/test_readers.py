@@ -2,13 +2,16 @@ import csv
 import gzip
 import io
 import json
+import re
 import subprocess
 import sys
 import unicodedata
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import openpyxl
+import pyarrow.parquet
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -71,9 +74,9 @@ SAVES = {
 }
 
 
-def read(content, **layout):
+def read(content, language=None, **layout):
     Path("captions").write_bytes(content.encode() if isinstance(content, str) else content)
-    return [pair[:2] for pair in read_pairs(Path("captions"), Layout(**layout)).pairs]
+    return [pair[:2] for pair in read_pairs(Path("captions"), Layout(**layout), language).pairs]
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -110,11 +113,6 @@ def test_a_text_file_beside_each_image(tmp_path):
             "line 1.*--caption-column",
             {"caption_column": "de"},
         ),
-        (
-            "image,caption\na.jpg,Собака бежит\n".encode("cp1251"),
-            "line 2.*--encoding",
-            {"encoding": "cp1251"},
-        ),
         ('image,caption\na.jpg,"A dog\nb.jpg,A cat"\n', "line 2: a quotation mark", None),
         ("image|number\na.jpg|0\nb.jpg|1\n", "no column of captions", None),
         (f"image,caption\na.jpg,{'long ' * 500}\n", "line 2.*limit of 2,000", None),
@@ -130,6 +128,204 @@ def test_what_is_ambiguous_or_too_much_is_named(content, message, cure):
         read(content)
     if cure:
         assert len(read(content, **cure)) == 1
+
+
+GOAT, KITE = "A goat stands on a wall.", "A red kite flies over the dunes."
+TWO = [("a.jpg", GOAT), ("b.jpg", KITE)]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("item_17", "item_18"),
+        ("2024-03-01T10:00:00Z", "2024-03-02 11:00"),
+        ("Mon Mar 4 10:00:00 UTC 2024", "March 5, 2024"),
+        ("sv", "pt-BR"),
+        ("goat, wall, farm", "kite, sky, sand"),
+        ("Zoë Müller", "Anna Maria Rossi"),
+        ("王小明", "山田 太郎"),
+        ("محمد علي", "राम शर्मा"),
+        ("All rights reserved", "All rights reserved"),
+        ("https://example.org/a?b", "Canon EOS 5D"),
+    ],
+)
+def test_only_sentences_pass_for_captions_without_a_heading(cells):
+    rows = [(image, 7, cell) for (image, _), cell in zip(TWO, cells, strict=True)]
+    for content in (table(rows), lines(dict(zip("xyz", row, strict=True)) for row in rows)):
+        with pytest.raises(DidascaliaError, match=r"no column of captions.*--caption-column"):
+            read(content)
+        assert read(content, caption_column="3") == [row[::2] for row in rows]
+    assert read(table((*row, text) for row, (_, text) in zip(rows, TWO, strict=True))) == TWO
+
+
+RECORDS = {
+    "tokens beside": lambda i, t: {"image_path": i, "caption_str": t, "caption_tokens": t.split()},
+    "nested": lambda i, t: {"file": {"path": i}, "labels": [{"value": {"text": [t]}}]},
+    "nested copy": lambda i, t: {"upload": i, "data": {"source": f"/up/{i}"}, "caption": t},
+    "nested heading": lambda i, t: {"image": i, "text": t, "licence": {"text": "Free for all."}},
+    "count": lambda i, t: {"image": i, "captions": 1, "en": t},
+}
+
+
+@pytest.mark.parametrize("record", RECORDS.values(), ids=RECORDS)
+def test_records_as_json_and_as_parquet(record):
+    records = [record(*pair) for pair in TWO]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), "c.parquet")
+    assert [pair[:2] for pair in read_pairs(Path("c.parquet")).pairs] == TWO
+    assert read(lines(records)) == read(json.dumps({"data": records})) == TWO
+
+
+def test_parquet_with_embedded_photographs_or_damaged():
+    rows = [{"image": {"bytes": b"\xff", "path": i}, "caption": [t, "Two"]} for i, t in TWO]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path := Path("c.parquet"))
+    assert [pair.text for pair in read_pairs(path).pairs] == [GOAT, "Two", KITE, "Two"]
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(DidascaliaError, match=r"c\.parquet.*damaged"):
+        read_pairs(path)
+
+
+def test_lists_side_by_side_are_paired_or_refused():
+    assert read(json.dumps({"image": ["a.jpg", "b.jpg"], "caption": [GOAT, KITE]})) == TWO
+    with pytest.raises(DidascaliaError, match="2 images, but not as many captions"):
+        read(json.dumps({"image": ["a.jpg", "b.jpg"], "caption": [GOAT, KITE, GOAT]}))
+
+
+def test_a_chat_is_read_only_by_the_path_that_the_message_gives():
+    def chat(text):
+        return [{"from": "human", "value": "<image> Say it."}, {"from": "gpt", "value": text}]
+
+    content = lines({"id": f"x{i[0]}", "image": i, "conversations": chat(t)} for i, t in TWO)
+    with pytest.raises(DidascaliaError, match=r"`conversations\.gpt\.value`.*--caption-column"):
+        read(content)
+    assert read(content, caption_column="conversations.gpt.value") == TWO
+
+
+def test_crossmodal_3600_by_language():
+    def own(*texts):
+        return {"caption": texts, "caption/tokenized": [text.lower() for text in texts]}
+
+    record = {"image/key": "00ab", "image/locale": "sv", "en": own(GOAT)}
+    content = lines([record | {"it": own("Una capra.", "Un muro.")}] * 2)
+    with pytest.raises(DidascaliaError, match=r"could be in `en.caption`, `it.caption`\. Choose"):
+        read(content)
+    italian = [("00ab", "Una capra."), ("00ab", "Un muro.")] * 2
+    assert read(content, "it-human") == read(content, caption_column="it.caption") == italian
+
+
+@pytest.mark.parametrize("write", [repr, json.dumps, lambda texts: str(np.array(texts))])
+def test_a_list_in_a_cell(write):
+    texts = ["The girl's kite, 3/4 red.", 'A "città" 🐐', "A goat."]
+    assert read(table([("image", "caption"), ("a.jpg", write(texts))])) == [
+        ("a.jpg", text) for text in texts
+    ]
+
+
+def test_columns_that_pandas_numbered_are_all_captions():
+    assert read(f"image,caption,caption.1\na.jpg,{GOAT},{KITE}") == [TWO[0], ("a.jpg", KITE)]
+
+
+def test_brackets_alone_make_no_list():
+    assert read("image,caption\na.jpg,[no title]\n") == [("a.jpg", "[no title]")]
+
+
+def test_tagged_tokens_and_numbered_columns():
+    assert read("a.jpg#zhc#0 山羊。\nb.jpg#zhc#3 风筝。\n") == [
+        ("a.jpg", "山羊。"),
+        ("b.jpg", "风筝。"),
+    ]
+    flags = {"separator": "tab", "image_column": "1", "caption_column": "3"}
+    for header in ("", "id\tn\ttext\n"):
+        assert read(f"{header}23\t1\tgoat\n1\t3\tkite\n", **flags) == [
+            ("23", "goat"),
+            ("1", "kite"),
+        ]
+
+
+def test_rejected_captions_are_left_out_with_a_note(didascalia):
+    marks = [{}, {"is_rejected": True}, {"is_precanned": True}, {"is_rejected": False}]
+    rows = [{"image_id": 1, "caption": f"Text {n}"} | mark for n, mark in enumerate(marks)]
+    images = [{"id": 1, "file_name": "a.jpg"}]
+    Path("c.json").write_text(json.dumps({"images": images, "annotations": rows}))
+    _, out, err = didascalia("check", "c.json", "--list")
+    assert out == "a.jpg\tText 0\na.jpg\tText 3\n"
+    assert "2 captions marked as rejected or canned" in err
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1254", "Küçük bir kız ağacın altında çiçek topluyor."),
+        ("cp1250", "Mężczyzna siedzi na ławce i je jabłko."),
+        ("cp1251", "Собака бежит по зелёной траве."),
+        ("gbk", "两个孩子在草地上放风筝"),
+        ("shift_jis", "犬が公園でボールを追いかけている。"),
+        ("cp949", "강아지가 공원에서 공을 쫓고 있다."),
+    ],
+)
+def test_an_encoding_is_told_named_and_can_be_overruled(didascalia, encoding, text):
+    Path("c.csv").write_text(f"image,caption\na.jpg,{text}\n", encoding)
+    _, out, err = didascalia("check", "c.csv", "--list")
+    assert out == f"a.jpg\t{text}\n"
+    assert re.search("read as .*, a guess.*--encoding", err)
+    assert didascalia("check", "c.csv", "--list", "--encoding", encoding) == (0, out, "")
+    assert "line 2: the text is not utf-8" in didascalia("check", "c.csv", "--encoding", "utf-8")[2]
+
+
+def put(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def test_sidecars_of_either_ending_share_a_guess_of_their_encoding():
+    texts = ["Però piove", "Una tazza di caffè sul tavolo, vicino a una più piccola.", "Però"]
+    put({f"p/{name}.jpg": "" for name in "abc"} | {"p/c.txt": texts[2].encode("utf-16")})
+    put({"p/a.caption": texts[0].encode("cp1252"), "p/b.jpg.txt": texts[1].encode("cp1252")})
+    assert [pair.text for pair in read_pairs(Path("p")).pairs] == texts
+    put({"p/c.caption": GOAT})
+    assert "--caption-column" in read_pairs(Path("p")).notes[0]
+    assert read_pairs(Path("p"), Layout(caption_column="caption")).pairs[-1].text == GOAT
+
+
+def test_an_image_folder_has_its_folders_splits():
+    put({"d/train/x/a.jpg": "", "d/train/metadata.csv": f"file_name,text\nx/a.jpg,{GOAT}"})
+    put({"d/validation/a.jpg": ""})
+    put({"d/validation/metadata.jsonl": lines([{"file_name": "a.jpg", "text": KITE}])})
+    expected = [("train/x/a.jpg", GOAT, "train"), ("validation/a.jpg", KITE, "dev")]
+    assert [pair[:3] for pair in read_pairs(Path("d")).pairs] == expected
+    put({"d/metadata.csv": table([("file_name", "text"), *(row[:2] for row in expected)])})
+    assert [pair[:3] for pair in read_pairs(Path("d")).pairs] == expected
+    subjects = [(f"{folder}/a.jpg", GOAT) for folder in ("train", "test_tube", "goat")]
+    put({"d/metadata.csv": table([("file_name", "text"), *subjects])})
+    assert {pair.split for pair in read_pairs(Path("d")).pairs} == {None}
+
+
+@pytest.mark.parametrize(
+    ("written", "files", "taken"),
+    [
+        ("a.jpg cats/a.jpg", "a.jpg", "a.jpg cats/a.jpg"),
+        ("a.jpg cats/a.jpg", "cats/a.jpg", "a.jpg cats/a.jpg"),
+        ("cats/a.jpg dogs/a.jpg b.jpg", "a.jpg b.jpg", "cats/a.jpg dogs/a.jpg b.jpg"),
+        ("cats/a.jpg cats/b.jpg", "a.jpg cats/b.jpg", "cats/a.jpg cats/b.jpg"),
+        ("C:/p/a.jpg C:/p/cats/a.jpg", "a.jpg cats/a.jpg", "a.jpg cats/a.jpg"),
+        ("a A.JPG", "x/a.jpg", "x/a.jpg x/a.jpg"),
+    ],
+)
+def test_a_missing_photograph_takes_no_others_file(written, files, taken):
+    put({f"p/{name}": "" for name in files.split()})
+    put({"c.csv": table([("image", "caption"), *((name, GOAT) for name in written.split())])})
+    pairs = Collection.read(Path("c.csv"), Path("p"), Layout()).pairs
+    assert [pair.image for pair in pairs] == taken.split()
+
+
+def test_flickr8k_cn_needs_no_flags(real_data):
+    reading = read_pairs(real_data / "flickr8k-cn/flickr8kzhc.caption.txt.gz")
+    assert len(reading.pairs) == 40_455
+    assert {pair.number for pair in reading.pairs} == {"#0", "#1", "#2", "#3", "#4"}
 
 
 def test_a_workbook_that_expands_too_far():

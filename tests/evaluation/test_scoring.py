@@ -19,6 +19,7 @@ from didascalia.evaluation import bootstrap, java, metrics
 from didascalia.evaluation.bootstrap import totals
 from didascalia.evaluation.diagnostics import diagnostics
 from didascalia.evaluation.evaluate import evaluate
+from didascalia.evaluation.inputs import checked, read_candidates, read_references
 from didascalia.evaluation.metrics.meteor import meteor_scores
 from didascalia.evaluation.tokenizers import tokenized
 
@@ -106,7 +107,6 @@ def test_nothing_is_written_into_the_install():
 
 @needs_java
 def test_without_java_the_figures_barely_move(real_data):
-    from didascalia.evaluation.inputs import checked, read_candidates, read_references
 
     folder = real_data / "scoring"
     sides = (
@@ -241,3 +241,36 @@ def test_a_new_metric_is_one_file_and_its_name(monkeypatch, didascalia, without_
     Path("c.json").write_text('[{"image_id": 1, "caption": "A dog."}]')
     out = didascalia("score", "--references", "c.json", "--candidates", "c.json")[1]
     assert ["Letters", "5.00"] in [line.split() for line in out.splitlines()]
+
+
+@pytest.mark.parametrize("java", [False, pytest.param(True, marks=[needs_java, pytest.mark.slow])])
+def test_turkish_capitals_fold_by_turkish_rules(java):
+    candidates = {"1": "İki kedi çatıda uyuyor.", "2": "Islak köpek yolda koşuyor."}
+    references = {"1": ["iki kedi çatıda uyuyor"], "2": ["ıslak köpek yolda koşuyor"]}
+    turkish, other = (evaluate(references, candidates, code, java) for code in ("tr", "en"))
+    assert turkish.scores["cider"] == pytest.approx(1000)
+    assert other.scores["cider"] < 1000
+    assert ("+dotted-i|" in turkish.signature, "dotted" in other.signature) == (True, False)
+
+
+def test_colour_codes_and_padding_are_no_words():
+    assert tokenized(["\x1b[32mA dog\x1b[0m runs\0"], "ptb-like") == ["a dog runs"]
+
+
+def test_references_in_crossmodal_3600s_format_and_in_the_wrong_language(didascalia):
+    texts = {
+        "00a": ("A goat on the wall", "Una capra sul muro"),
+        "007": ("A kite", "Un bel gatto qui"),
+    }
+    rows = [
+        {"image/key": key, "en": {"caption": [english]}, "it": {"caption": [italian]}}
+        for key, (english, italian) in texts.items()
+    ]
+    Path("r.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    said = [{"image_id": f"{key}.jpg", "caption": italian} for key, (_, italian) in texts.items()]
+    Path("c.json").write_text(json.dumps(said))
+    sides = read_references("r.jsonl", "it"), read_candidates("c.json")
+    assert evaluate(*checked(*sides)[:2], "it", False).scores["cider"] == pytest.approx(1000)
+    Path("r.csv").write_text("image,note\n00a,A goat on the wall\n007,kite\n")
+    files = "--references", "r.csv", "--candidates", "c.json", "--caption-column", "note"
+    assert "look like English" in didascalia("score", *files, "--language", "it", "--no-meteor")[2]

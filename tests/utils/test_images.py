@@ -1,11 +1,13 @@
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
-from didascalia.utils.images import BadImageError, open_image
+from didascalia.utils.images import BadImageError, open_image, scan_images
 
 
 def half_dark():
@@ -35,6 +37,7 @@ def see_through(path):
         lambda path: Image.fromarray(np.array(half_dark().convert("L"), np.uint16) * 257).save(
             path, "PNG"
         ),
+        lambda path: pillow_heif.from_pillow(half_dark()).save(path, quality=95),
         see_through,
         turned,
     ],
@@ -42,6 +45,36 @@ def see_through(path):
 def test_an_image_looks_the_same_however_it_was_saved(tmp_path, save):
     save(tmp_path / "any.jpg")
     assert np.abs(np.array(open_image(tmp_path / "any.jpg"), float) - half_dark()).mean() < 3
+
+
+def test_a_cut_heic_is_damaged(tmp_path):
+    pillow_heif.from_pillow(half_dark()).save(path := tmp_path / "a.heic")
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(BadImageError, match=r"a\.heic: (damaged|not an image)"):
+        open_image(path)
+
+
+def test_the_finder_follows_links_once_and_says_what_it_passed_over():
+    kept = ["IMG_1.HEIC", "b.jfif", "z/c.jpe"]
+    litter = [
+        "@eaDir/b.jfif/SYNOPHOTO_THUMB_M.jpg",
+        "@eaDir/b.jfif/SYNOPHOTO_THUMB_S.jpg",
+        "._b.jpg",
+    ]
+    for name in [*kept, *litter, "raw.cr2", "b.txt", "../disk/d.png", "../beside.jpg"]:
+        Path("p", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("p", name).touch()
+    links = {"p/far": "../disk", "p/a": "z", "disk/back": "../p", "p/up": "..", "p/gone.jpg": "no"}
+    for link, target in (links | {"p/self": "self"}).items():
+        Path(link).symlink_to(target)
+    images, notes = scan_images(Path("p"))
+    assert images == ["IMG_1.HEIC", "b.jfif", "far/d.png", "z/c.jpe"]
+    assert sorted(note.split(":")[0] for note in notes) == [
+        "passed over 1 file in p (not a known kind of image)",
+        "passed over 2 links in p (broken)",
+        "passed over 3 files in p (hidden, or a system's thumbnails)",
+        "passed over 3 linked folders in p (already read)",
+    ]
 
 
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):

@@ -1,5 +1,6 @@
 """`didascalia check`: say what a captions file holds, and what is wrong with it."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from didascalia.cli.layout import add_layout_arguments, read_layout
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the captions file and the folder of photographs."""
     add = parser.add_argument
-    add("captions", type=Path, metavar="CAPTIONS", help="a file, or a folder with .txt files")
+    add("captions", type=Path, metavar="CAPTIONS", help="a file, or a folder that has them")
     add("--images", type=Path, metavar="DIR", help="check the photographs too")
     add("--list", action="store_true", help="print only the pairs, as image<TAB>caption")
+    add("--language", metavar="L", help="the one to read, in a file that has several")
     add_layout_arguments(parser)
 
 
@@ -21,14 +23,17 @@ def run(arguments: Namespace) -> int:
     from didascalia.data.readers.collection import Collection
     from didascalia.data.readers.inspection import describe, faults, remarks
 
-    captions, layout = arguments.captions, read_layout(arguments)
+    captions, layout, language = arguments.captions, read_layout(arguments), arguments.language
     if arguments.list:
-        for pair in read_pairs(captions, layout).pairs:
+        reading = read_pairs(captions, layout, language)
+        for note in reading.notes:
+            print(f"note: {note}", file=sys.stderr)
+        for pair in reading.pairs:
             print(pair.image, pair.text, sep="\t")
         return 0
     folder = arguments.images or (captions if captions.is_dir() else None)
-    collection = Collection.read(captions, folder, layout) if folder else None
-    reading = collection.reading if collection else read_pairs(captions, layout)
+    collection = Collection.read(captions, folder, layout, language) if folder else None
+    reading = collection.reading if collection else read_pairs(captions, layout, language)
     print(describe(reading))
     problems = list(faults(reading, collection))
     for kind, lines in (("note", remarks(reading, collection)), ("problem", problems)):

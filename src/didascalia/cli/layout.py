@@ -10,9 +10,9 @@ from didascalia.utils.schema import validate
 def add_layout_arguments(parser: ArgumentParser) -> None:
     """Declare a flag for each setting of `Layout`."""
     add = parser.add_argument_group("if the captions file is ambiguous").add_argument
-    add("--encoding", help="such as cp1251")
+    add("--encoding", help="such as cp1251; by default it is detected")
     add("--separator", help="one character, or `tab`")
-    add("--image-column", metavar="COLUMN", help="its name, or its number from 1")
+    add("--image-column", metavar="COLUMN", help="its name, dotted path or number from 1")
     add("--caption-column", metavar="COLUMN", help="likewise")
     add("--sheet", help="the workbook's sheet")
 

@@ -12,6 +12,7 @@ from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.json_files import parse_json
 from didascalia.data.readers.model import MAX_CAPTION, clean
 from didascalia.utils.files import check_format, write_text
+from didascalia.utils.progress import log
 from didascalia.utils.schema import Settings, validate
 
 REVIEWS, FORMAT = Path("reviews"), 1
@@ -65,4 +66,8 @@ class Decisions:
         return [decision for decision in self.validated() if decision[:2] in changed]
 
     def _text(self) -> str:
-        return read_text(self.path)[0] if self.path.exists() else ""
+        guesses: list[str] = []
+        text = read_text(self.path, notes=guesses)[0] if self.path.exists() else ""
+        for guess in guesses:
+            log.warning(guess)
+        return text

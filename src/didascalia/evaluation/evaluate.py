@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from didascalia.data.text.tokens import DOTTED_I, base_language
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.metrics import metrics
 from didascalia.evaluation.tokenizers import choose_tokenizer, tokenized
@@ -32,7 +33,7 @@ def evaluate(
     images = sorted(references)
     flat = [text for image in images for text in references[image]]
     tokenizer = choose_tokenizer(flat, java)
-    lines = iter(tokenized([*flat, *(candidates[image] for image in images)], tokenizer))
+    lines = iter(tokenized([*flat, *(candidates[image] for image in images)], tokenizer, language))
     reference_words = [[next(lines) for _ in references[image]] for image in images]
     candidate_words = list(lines)
     scores: dict[str, float] = {}
@@ -45,8 +46,9 @@ def evaluate(
     plain = [(image, sorted(" ".join(t.split()) for t in references[image])) for image in images]
     references_digest = digest(plain)[:12]
     libraries = (f"{name}:{version(name)}" for name in ("didascalia", "pycocoevalcap", "sacrebleu"))
+    case = "+dotted-i" if base_language(language) in DOTTED_I else ""
     signature = "|".join(
-        [*libraries, f"tok:{tokenizer}", f"lang:{language}", f"refs:{references_digest}"]
+        [*libraries, f"tok:{tokenizer}{case}", f"lang:{language}", f"refs:{references_digest}"]
     )
     return Evaluation(
         images, reference_words, candidate_words, statistics, scores, references_digest, signature

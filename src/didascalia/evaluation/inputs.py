@@ -1,17 +1,21 @@
-"""References and candidates from COCO's formats or from mappings, checked against each other."""
+"""References and candidates from files or from mappings, checked against each other."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from didascalia.data.readers import read_pairs
 from didascalia.data.readers.decoding import read_text
-from didascalia.data.readers.json_files import identifier, parse_json, records
-from didascalia.data.readers.model import MAX_CAPTION
+from didascalia.data.readers.json_files import identifier, is_rejected, parse_json, records
+from didascalia.data.readers.model import MAX_CAPTION, Layout
 from didascalia.utils.errors import DidascaliaError, some
 
 FEW_IMAGES = 30
+PLAIN = Layout()
+_COCO = r'(?s)\s*[\[{].*?"image_id"\s*:'
 
 
 class Side(NamedTuple):
@@ -20,41 +24,72 @@ class Side(NamedTuple):
     origin: str
     captions: list[tuple[str, Any]]  # image id, text
     ids_by_name: dict[str, str]
+    notes: Sequence[str] = ()
 
 
-def read_references(given: str | os.PathLike[str] | Mapping[Any, Sequence[str]]) -> Side:
+def read_references(
+    given: str | os.PathLike[str] | Mapping[Any, Sequence[str]],
+    language: str | None = None,
+    layout: Layout = PLAIN,
+) -> Side:
     """Several captions for each image, from a file or a mapping."""
     if not isinstance(given, Mapping):
-        return _read(Path(given))
+        if _is_coco(path := Path(given), layout.encoding):
+            return _read(path, layout.encoding)
+        reading = read_pairs(path, layout, language)
+        pairs = [(identifier(pair.image), pair.text) for pair in reading.pairs]
+        return Side(str(path), pairs, {}, reading.notes)
     lists = (
         (image, [texts] if isinstance(texts, str) else texts) for image, texts in given.items()
     )
     return Side("the references", [(identifier(i), t) for i, texts in lists for t in texts], {})
 
 
-def read_candidates(given: str | os.PathLike[str] | Mapping[Any, str]) -> Side:
+def read_candidates(
+    given: str | os.PathLike[str] | Mapping[Any, str], layout: Layout = PLAIN
+) -> Side:
     """One caption for each image, from a file or a mapping."""
     if not isinstance(given, Mapping):
-        return _read(Path(given))
+        return _read(Path(given), layout.encoding)
     return Side("the candidates", [(identifier(image), text) for image, text in given.items()], {})
 
 
-def _read(path: Path) -> Side:
+def _is_coco(path: Path, encoding: str | None) -> bool:
+    if path.is_dir() or path.suffix.lower() in (".xlsx", ".parquet"):
+        return False
+    return not path.exists() or re.match(_COCO, read_text(path, encoding)[0]) is not None
+
+
+def _read(path: Path, encoding: str | None) -> Side:
     if not path.is_file():
         raise DidascaliaError(f"{path} is not a file. Check its name.")
-    values = [value for _, value in parse_json(path, read_text(path)[0])]
+    notes: list[str] = []
+    values = [value for _, value in parse_json(path, read_text(path, encoding, notes)[0])]
     content = values[0] if len(values) == 1 else values  # several values are JSON Lines
     images: list[Any] = []
     if isinstance(content, dict):
         images = content["images"] if isinstance(content.get("images"), list) else []
         content = [content] if "caption" in content else content.get("annotations")
     rows = records(path, content, "annotations", "image_id", "caption")
+    if rejected := sum(map(is_rejected, rows)):
+        notes.append(f"{rejected:,} captions that {path} marks as rejected or canned are left out.")
     named = (image for image in images if isinstance(image, dict) and "id" in image)
     return Side(
         str(path),
-        [(identifier(row["image_id"]), str(row["caption"])) for row in rows],
+        [
+            (identifier(row["image_id"]), str(row["caption"]))
+            for row in rows
+            if not is_rejected(row)
+        ],
         {str(image.get("file_name")): identifier(image["id"]) for image in named},
+        notes,
     )
+
+
+def _id_among(references: Side, ids: Container[str], name: str) -> str:
+    """A candidate may name its image's file where the references have an id, or the name's stem."""
+    stem = identifier(name.rpartition(".")[0])
+    return references.ids_by_name.get(name, stem if name not in ids and stem in ids else name)
 
 
 def checked(
@@ -74,7 +109,7 @@ def checked(
     for image, text in references.captions:
         if text.strip():
             by_image.setdefault(image, []).append(text)
-    proposed = [(references.ids_by_name.get(image, image), t) for image, t in candidates.captions]
+    proposed = [(_id_among(references, by_image, name), t) for name, t in candidates.captions]
     chosen = dict(proposed)
     if twice := [image for image, n in Counter(image for image, _ in proposed).items() if n > 1]:
         raise DidascaliaError(
@@ -87,7 +122,7 @@ def checked(
             f"{references.origin}, whose ids are {some(by_image)}. "
             "Use these images' own references."
         )
-    doubts = []
+    doubts = [*references.notes, *candidates.notes]
     if missing := [image for image in by_image if image not in chosen]:
         doubts.append(
             f"{len(missing):,} of the {len(by_image):,} images in {references.origin} have no "

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import regex
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS
 
-from didascalia.data.text.tokens import UNSPACED, tokenize
+from didascalia.data.text.tokens import UNSPACED, lower_i, tokenize
 from didascalia.evaluation.java import jar, java
 
 SAMPLE = 2000  # captions looked at to tell the script
 _LAST_LINE = "end"
+_RESIDUE = regex.compile(r"\x1b\[[0-9;]*m|\x00")  # a terminal's colours, and padding
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _PTB_LIKE = regex.compile(
     r"<\w+>|\w+(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\bcan(?=not\b)|\b(?:\p{L}\.){2,}"
@@ -36,10 +37,11 @@ def choose_tokenizer(references: Sequence[str], with_java: bool) -> str:
     return "ptb" if with_java else "ptb-like"
 
 
-def tokenized(sentences: Sequence[str], tokenizer: str) -> list[str]:
+def tokenized(sentences: Sequence[str], tokenizer: str, language: str = "en") -> list[str]:
     """Each sentence as lower-case words between single spaces, without punctuation."""
     # Java ends a line at a carriage return or U+2028, which would shift every later caption.
     lines = [" ".join(unicodedata.normalize("NFC", sentence).split()) for sentence in sentences]
+    lines = [lower_i(_RESIDUE.sub("", line), language) for line in lines]
     if tokenizer == "unicode":
         return [" ".join(w for w in tokenize(line, "") if regex.match(r"\w", w)) for line in lines]
     words = _ptb(lines) if tokenizer == "ptb" else map(_ptb_like, lines)

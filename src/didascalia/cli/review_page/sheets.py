@@ -6,10 +6,11 @@ from openpyxl import Workbook
 from openpyxl.styles import Alignment, Font
 
 from didascalia.cli.review_page.session import ReviewSession
+from didascalia.data.readers.columns import heading
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.delimited import split_rows
 from didascalia.data.readers.model import MAX_CAPTION, clean
-from didascalia.data.readers.table import Row, heading
+from didascalia.data.readers.table import Row
 from didascalia.data.readers.workbook import is_workbook, read_sheets
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import atomic, write_text
@@ -56,12 +57,13 @@ def _write_workbook(path: Path, rows: list[tuple[str, ...]]) -> None:
         book.save(temporary)
 
 
-def import_sheet(session: ReviewSession, path: Path) -> str:
+def import_sheet(session: ReviewSession, path: Path, encoding: str | None = None) -> str:
     """All of the sheet's decisions are taken, or none."""
     items, decided = {item.key: item for item in session.items}, {}
+    guesses: list[str] = []
     with session.decisions.lock():
         session.decisions.reload()
-        for place, cells in _records(path):
+        for place, cells in _records(path, encoding, guesses):
             text, ok = cells["translation"], cells.get("ok", "").lower()
             if not (item := items.get((cells["image"], cells["source"]))):
                 raise _fault(
@@ -72,6 +74,9 @@ def import_sheet(session: ReviewSession, path: Path) -> str:
                 raise _fault(path, place, f"`ok` holds {ok!r}. Write x, or leave it empty.")
             if text == current or (text == exported and (current or ok in NO)):
                 continue
+            if guesses and exported not in (clean(item.machine), current):
+                cure = "Save the sheet as CSV UTF-8 or xlsx."
+                raise _fault(path, place, f"its letters read as {exported!r}. {cure}")
             if not 0 < len(text) <= MAX_CAPTION:
                 raise _fault(
                     path, place, f"write a translation of 1 to {MAX_CAPTION:,} characters."
@@ -81,14 +86,16 @@ def import_sheet(session: ReviewSession, path: Path) -> str:
                 raise _fault(path, place, f"since the export this became {current!r}. {cure}")
             decided[item.key] = item.decided(text)
         session.decisions.add(decided.values())
-    return f"Added {len(decided):,} decisions to {session.decisions.path}."
+    return "\n".join([*guesses, f"Added {len(decided):,} decisions to {session.decisions.path}."])
 
 
-def _records(path: Path) -> list[tuple[str, dict[str, str]]]:
+def _records(
+    path: Path, encoding: str | None, notes: list[str]
+) -> list[tuple[str, dict[str, str]]]:
     if is_workbook(path):
         readings: list[list[Row]] = list(read_sheets(path).values())
     else:
-        text = read_text(path)[0]
+        text = read_text(path, encoding, notes)[0]
         readings = [list(split_rows(text, separator)) for separator in ",;\t|"]
     for rows in readings:
         for index, header in enumerate(rows[:100]):

@@ -18,11 +18,17 @@ class Caption(NamedTuple):
     text: str
     human: bool = True  # written or validated by a person
     source: str | None = None  # the sentence that this one translates
+    number: str = ""  # its number or id in a user's file, where `id` does not end with that
+
+    def label(self) -> str:
+        """What the user's file calls it, for messages."""
+        return f"{self.image}#{self.number.lstrip('#')}" if self.number else self.id
 
 
 def write_captions(folder: Path, captions: Iterable[Caption], name: str = FILE) -> None:
     """Store captions in a job's folder."""
-    write_jsonl(folder / name, (caption._asdict() for caption in captions))
+    rows = ({k: v for k, v in c._asdict().items() if v or k != "number"} for c in captions)
+    write_jsonl(folder / name, rows)
 
 
 def read_captions(folder: Path, name: str = FILE) -> list[Caption]:

@@ -6,12 +6,17 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from didascalia.data.corpus.captions import Caption, numbered, read_captions, write_captions
+from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.corpus.pairing import paired
 from didascalia.data.readers import read_pairs
+from didascalia.data.readers.columns import AmbiguousError
+from didascalia.data.readers.folder import metadata_files
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources import mscoco_it, multi30k, shapes
+from didascalia.data.text.language import wrong_language
 from didascalia.data.text.tokens import base_language
+from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import located
 from didascalia.utils.progress import log
@@ -29,8 +34,26 @@ class CaptionFile(Settings):
     unkeyed: ClassVar[frozenset[str]] = frozenset({"file", "layout"})
 
     def fingerprint(self) -> Any:
-        """The pairs as they are read."""
-        return [pair._replace(place="") for pair in read_pairs(self.file, self.layout).pairs]
+        """The pairs as they are read, or the bytes where it takes a language to choose them."""
+        try:
+            return [pair._replace(place="") for pair in read_pairs(self.file, self.layout).pairs]
+        except AmbiguousError:
+            files = metadata_files(self.file) if self.file.is_dir() else [self.file]
+            return remembered_digests(files), self.layout.model_dump()
+
+    def load(self, language: str, originals: list[Caption]) -> list[Caption]:
+        """Its captions of the images of `originals`, each with the id of the one it translates."""
+        reading = read_pairs(self.file, self.layout, language)
+        for note in reading.notes:
+            log.warning(note)
+        if found := wrong_language([pair.text for pair in reading.pairs], language):
+            log.warning(
+                f"{self.file} should hold `{language}` captions, but they look like {found}. "
+                f"Check the file and its `layout` under `languages.{language}` in params.yaml."
+            )
+        matched = match_images(reading, {caption.image for caption in originals})
+        pairs = [p._replace(image=matched[p.image]) for p in reading.pairs if p.image in matched]
+        return [caption._replace(human=self.human) for caption in paired(pairs, originals)]
 
 
 def _name_or_file(given: Any) -> Any:
@@ -59,12 +82,13 @@ def collect(
     output: Path, corpus: Path, existing: Existing, language: str, checksums: dict[str, str]
 ) -> None:
     """Write the existing captions of each split's images, under the corpus's image names."""
-    images = {
-        split: {caption.image for caption in read_captions(corpus / split)}
-        for split in ("train", "dev", "test")
-    }
+    originals = {split: read_captions(corpus / split) for split in ("train", "dev", "test")}
+    images = {split: {caption.image for caption in own} for split, own in originals.items()}
     names = sorted(set().union(*images.values()))
-    captions = _load(existing, base_language(language), names, checksums)
+    if isinstance(existing, CaptionFile):
+        captions = existing.load(language, [c for own in originals.values() for c in own])
+    else:
+        captions = _published(existing, base_language(language), names, checksums)
     if not captions:
         raise DidascaliaError(
             f"{getattr(existing, 'file', existing)} has no caption for any image of this study, "
@@ -76,14 +100,9 @@ def collect(
         write_captions(output / split, kept)
 
 
-def _load(
-    existing: Existing, language: str, images: list[str], checksums: Mapping[str, str]
+def _published(
+    existing: Published, language: str, images: list[str], checksums: Mapping[str, str]
 ) -> list[Caption]:
-    if isinstance(existing, CaptionFile):
-        reading = read_pairs(existing.file, existing.layout)
-        matched = match_images(reading, images)
-        pairs = ((matched[p.image], p.text) for p in reading.pairs if p.image in matched)
-        return [caption._replace(human=existing.human) for caption in numbered(pairs)]
     if existing == "shapes":
         return shapes.describe(images, language)
     if existing == "multi30k":

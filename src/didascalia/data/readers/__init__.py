@@ -4,27 +4,32 @@ from pathlib import Path
 
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.delimited import read_delimited
-from didascalia.data.readers.folder import read_folder
+from didascalia.data.readers.folder import add_parts, metadata_files, read_sidecars
 from didascalia.data.readers.json_files import read_json_captions
 from didascalia.data.readers.model import Layout, Reading
+from didascalia.data.readers.records import read_parquet
 from didascalia.data.readers.workbook import is_workbook, read_workbook
 from didascalia.utils.errors import DidascaliaError
 
 
-def read_pairs(path: Path, layout: Layout | None = None) -> Reading:
-    """The image-caption pairs in `path`, whose format is told from its content."""
-    layout = layout or Layout()
+def read_pairs(path: Path, layout: Layout | None = None, language: str | None = None) -> Reading:
+    """The image-caption pairs in `path`. In a file of several languages, `language` picks one."""
+    reading = Reading(path, layout or Layout(), language)
     if not path.exists():
         raise DidascaliaError(f"{path} does not exist. Check its name.")
     if path.is_dir():
-        metadata = next(iter(sorted(path.glob("metadata.*"))), None)
-        reading = read_pairs(metadata, layout) if metadata else read_folder(path, layout)
+        if files := metadata_files(path):
+            add_parts(reading, [read_pairs(file, layout, language) for file in files])
+        else:
+            read_sidecars(reading)
     elif is_workbook(path):
-        reading = read_workbook(path, layout)
+        read_workbook(reading)
+    elif path.suffix.lower() == ".parquet":
+        read_parquet(reading)
     else:
-        text, encoding = read_text(path, layout.encoding)
+        text, encoding = read_text(path, reading.layout.encoding, reading.notes)
         is_json = text.lstrip()[:1] in ("{", "[") or ".json" in "".join(path.suffixes).lower()
-        reading = (read_json_captions if is_json else read_delimited)(path, text, layout)
+        (read_json_captions if is_json else read_delimited)(reading, text)
         reading.description += f", {encoding}"
     if not reading.pairs:
         raise DidascaliaError(f"{path} holds no captions. Each row needs an image and a caption.")

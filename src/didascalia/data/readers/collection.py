@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout, Pair, Reading
 from didascalia.utils.cache import remembered_digests
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.images import find_images
+from didascalia.utils.images import scan_images
 
 
 @dataclass
@@ -22,17 +22,18 @@ class Collection:
     pairs: list[Pair]  # under their files' names, where they have one
 
     @classmethod
-    def read(cls, captions: Path, folder: Path, layout: Layout) -> "Collection":
+    def read(
+        cls, captions: Path, folder: Path, layout: Layout, language: str | None = None
+    ) -> Self:
         """Read `captions`, and look for their images in `folder`."""
-        reading = read_pairs(captions, layout)
-        files = [path.relative_to(folder).as_posix() for path in find_images(folder)]
+        reading = read_pairs(captions, layout, language)
+        files, passed_over = scan_images(folder)
+        reading.notes += passed_over
         matched = match_images(reading, files)
         if not matched:
             first = reading.pairs[0]
-            raise DidascaliaError(
-                f"{captions}, {first.place}: neither {first.image} nor any other image named "
-                f"there is in {folder}. Name the folder that holds them."
-            )
+            problem = f"neither {first.image} nor any other image named there is in {folder}"
+            raise reading.error(first.place, f"{problem}. Name the folder that holds them.")
         pairs = [pair._replace(image=matched.get(pair.image, pair.image)) for pair in reading.pairs]
         return cls(reading, folder, files, pairs)
 

@@ -3,35 +3,35 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
-from didascalia.data.readers.model import Layout, Reading, setting
-from didascalia.data.readers.table import SAMPLE, Row, evidence, names_image, read_table
+from didascalia.data.readers.columns import SAMPLE, names_image
+from didascalia.data.readers.model import Reading, setting
+from didascalia.data.readers.table import Row, evidence, read_table
 from didascalia.utils.errors import DidascaliaError
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "a space"}
 
 
-def read_delimited(path: Path, text: str, layout: Layout) -> Reading:
-    """The pairs of a CSV, TSV or token file."""
-    separator = "\t" if layout.separator == "tab" else layout.separator
+def read_delimited(reading: Reading, text: str) -> None:
+    """Add the pairs of a CSV, TSV or token file."""
+    separator = "\t" if reading.layout.separator == "tab" else reading.layout.separator
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's way of saying so
         separator, text = separator or declared[1], text[declared.end() - 1 :]
-    separator = separator or guess_separator(path, text, layout)
+    separator = separator or guess_separator(reading, text)
     rows = list(split_rows(text, separator))
-    reading = Reading(path, f"text separated by {SEPARATORS.get(separator, repr(separator))}")
-    for row in rows:
+    reading.description = f"text separated by {SEPARATORS.get(separator, repr(separator))}"
+    for row in (row for row in rows if "\n" in "".join(row.cells)):
         # A quotation mark left open swallows the following rows as one caption.
         swallowed = (line for cell in row.cells for line in cell.split("\n")[1:])
         if any(names_image(part) for line in swallowed for part in line.split(separator)):
             raise reading.error(row.place, "a quotation mark is not closed. Close or remove it.")
-    return read_table(reading, rows, layout, separator)
+    read_table(reading, rows, separator)
 
 
-def guess_separator(path: Path, text: str, layout: Layout) -> str:
+def guess_separator(reading: Reading, text: str) -> str:
     """The separator under which the text looks most like a table of captions."""
     scores = {
-        separator: evidence(list(islice(split_rows(text, separator), SAMPLE)), layout)
+        separator: evidence(list(islice(split_rows(text, separator), SAMPLE)), reading.layout)
         for separator in SEPARATORS
     }
     spaces = scores.pop(" ")  # nearly every line has a space, so it is the last resort
@@ -41,8 +41,8 @@ def guess_separator(path: Path, text: str, layout: Layout) -> str:
     if spaces:
         return " "
     raise DidascaliaError(
-        f"{path}: no row has an image's file name and a caption. Head the columns `image` and "
-        f"`caption`, or give {setting('separator')} and {setting('image_column')}."
+        f"{reading.path}: no row has an image's file name and a caption. Head the columns `image` "
+        f"and `caption`, or give {setting('separator')} and {setting('image_column')}."
     )
 
 

@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.model import Reading
 from didascalia.utils.errors import some
-from didascalia.utils.images import BadImageError, open_image
+from didascalia.utils.images import damage
 
 SHOWN = 10
 
@@ -18,10 +17,11 @@ def describe(reading: Reading) -> str:
     images, first = {pair.image for pair in reading.pairs}, reading.pairs[0]
     splits = Counter(pair.split for pair in reading.pairs if pair.split)
     counts = "".join(f"; {count:,} in {split}" for split, count in splits.items())
+    notes = "".join(f"\nnote: {note}" for note in reading.notes)
     return (
         f"{reading.path}: {reading.description}\n"
         f"{len(reading.pairs):,} captions of {len(images):,} images{counts}\n"
-        f"The first: {first.image} -> {first.text}"
+        f"The first: {first.image} -> {first.text}{notes}"
     )
 
 
@@ -43,27 +43,15 @@ def remarks(reading: Reading, collection: Collection | None) -> Iterator[str]:
 def faults(reading: Reading, collection: Collection | None) -> Iterator[str]:
     """What the user should mend."""
     pairs = collection.pairs if collection else reading.pairs
-    alias = {
-        name: group[0] for group in (collection.copies() if collection else []) for name in group
-    }
-    splits = defaultdict(set)
-    for pair in pairs:
+    copies = collection.copies() if collection else []
+    alias, splits = {name: group[0] for group in copies for name in group}, defaultdict(set)
+    for pair in (pair for pair in pairs if pair.split):
         splits[alias.get(pair.image, pair.image)].add(pair.split)
-    if leaks := [image for image, own in splits.items() if len(own - {None}) > 1]:
+    if leaks := [image for image, own in splits.items() if len(own) > 1]:
         yield f"one photograph in two splits: {some(leaks, SHOWN)}. Give each one split."
     if collection:
         present, places = collection.present(), {pair.image: pair.place for pair in reversed(pairs)}
         if missing := [f"{name} ({places[name]})" for name in sorted(places.keys() - present)]:
             yield f"missing from {collection.folder}: {some(missing, SHOWN)}. Add or unlist them."
         with ThreadPoolExecutor() as pool:
-            yield from filter(
-                None, pool.map(_damage, (collection.folder / name for name in present))
-            )
-
-
-def _damage(path: Path) -> str | None:
-    try:
-        open_image(path, at_least=1)
-    except BadImageError as error:
-        return str(error)
-    return None
+            yield from filter(None, pool.map(damage, map(collection.folder.joinpath, present)))

@@ -2,15 +2,14 @@
 
 import json
 import re
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from didascalia.data.readers.model import Layout, Reading
-from didascalia.data.readers.table import Row, names_image, read_table
+from didascalia.data.readers.columns import names_image
+from didascalia.data.readers.model import Reading
+from didascalia.data.readers.records import read_records
 from didascalia.utils.errors import DidascaliaError
 
-MAX_FIELDS = 200
 _SPACE = re.compile(r"\s*")
 
 
@@ -30,10 +29,7 @@ def parse_json(path: Path, text: str) -> list[tuple[int, Any]]:
             "Correct it there; JSON takes double quotes, and no comments or trailing commas."
         ) from None
     except RecursionError:
-        raise DidascaliaError(
-            f"{path}, line {line}: nested hundreds of levels deep, where captions need five. "
-            "Check that this is the right file."
-        ) from None
+        raise DidascaliaError(f"{path}, line {line}: nested too deep. Check the file.") from None
     except ValueError as error:
         raise DidascaliaError(f"{path}, from line {line}: {error}. Correct it.") from None
     return values
@@ -49,6 +45,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def identifier(value: Any) -> str:
     """One spelling for 42, "42" and 42.0, which published files mix."""
+    if isinstance(value, int):
+        return str(value)
     text = str(value).strip()
     whole = re.fullmatch(r"0*(\d+)(\.0*)?", text)
     return whole[1] if whole else text
@@ -60,94 +58,59 @@ def records(path: Path, value: Any, name: str, *keys: str) -> list[dict[str, Any
         raise DidascaliaError(f"{path}: `{name}` must be a list of objects.")
     for number, record in enumerate(value, 1):
         for key in keys:
-            if not isinstance(record, dict) or not isinstance(record.get(key), str | int | float):
-                raise DidascaliaError(
-                    f"{path}, entry {number} of `{name}`: no text or number under `{key}`. "
-                    "Add it, or remove the entry."
-                )
+            if not isinstance(record, dict) or not isinstance(record.get(key), (str, int, float)):
+                problem = f"no text or number under `{key}`. Add it, or remove the entry."
+                raise DidascaliaError(f"{path}, entry {number} of `{name}`: {problem}")
     return value
 
 
-def read_json_captions(path: Path, text: str, layout: Layout) -> Reading:
-    """The pairs of a JSON or JSON Lines file."""
-    values = parse_json(path, text)
+def is_rejected(annotation: dict[str, Any]) -> bool:
+    """Whether it is marked, as in VizWiz, as spam or as a canned "too blurred to tell"."""
+    return any(annotation.get(mark) in (True, "true") for mark in ("is_rejected", "is_precanned"))
+
+
+def read_json_captions(reading: Reading, text: str) -> None:
+    """Add the pairs of a JSON or JSON Lines file."""
+    values = parse_json(reading.path, text)
     whole = values[0][1] if len(values) == 1 else None
     if isinstance(whole, dict):
         if "annotations" in whole and "images" in whole:
-            return _coco(Reading(path, "COCO JSON"), whole)
+            return _coco(reading, whole)
         if isinstance(whole.get("images"), list) and "sentences" in str(whole["images"][:1]):
-            return _karpathy(Reading(path, "Karpathy JSON"), whole)
+            return _karpathy(reading, whole)
         tables = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
         if whole and all(map(names_image, whole)):
             whole = [{"image": image, "caption": texts} for image, texts in whole.items()]
         elif len(tables) == 1:
             whole = tables[0]
     if isinstance(whole, list):
-        entries = [(f"entry {number}", entry) for number, entry in enumerate(whole, 1)]
-        return _flat(Reading(path, "JSON"), entries, layout)
-    return _flat(Reading(path, "JSON Lines"), [(f"line {n}", v) for n, v in values], layout)
+        return read_records(reading, "JSON", "entry", enumerate(whole, 1))
+    return read_records(reading, "JSON Lines", "line", values)
 
 
-def _coco(reading: Reading, content: dict[str, Any]) -> Reading:
+def _coco(reading: Reading, content: dict[str, Any]) -> None:
+    reading.description = "COCO JSON"
     names: dict[str, str] = {}
     for image in records(reading.path, content["images"], "images", "id", "file_name"):
         key, name = identifier(image["id"]), str(image["file_name"])
         if names.setdefault(key, name) != name:
             raise reading.error("`images`", f"two images have the id {key}. Give each its own.")
-    annotations = records(
-        reading.path, content["annotations"], "annotations", "image_id", "caption"
-    )
-    for number, annotation in enumerate(annotations, 1):
-        place, key = f"annotation {number}", identifier(annotation["image_id"])
+    rows = records(reading.path, content["annotations"], "annotations", "image_id", "caption")
+    kept = [(number, row) for number, row in enumerate(rows, 1) if not is_rejected(row)]
+    if rejected := len(rows) - len(kept):
+        reading.notes.append(f"{rejected:,} captions marked as rejected or canned are left out")
+    for number, row in kept:
+        place, key = f"annotation {number}", identifier(row["image_id"])
         if key not in names:
             raise reading.error(place, f"no image has the id {key}. Add it under `images`.")
-        reading.add(names[key], str(annotation["caption"]), place)
-    return reading
+        reading.add(names[key], str(row["caption"]), place, number=identifier(row.get("id", "")))
 
 
-def _karpathy(reading: Reading, content: dict[str, Any]) -> Reading:
-    for number, image in enumerate(
-        records(reading.path, content["images"], "images", "filename"), 1
-    ):
+def _karpathy(reading: Reading, content: dict[str, Any]) -> None:
+    reading.description = "Karpathy JSON"
+    for n, image in enumerate(records(reading.path, content["images"], "images", "filename"), 1):
         name = "/".join(str(image[key]) for key in ("filepath", "filename") if image.get(key))
         sentences = records(reading.path, image.get("sentences"), f"sentences of {name}", "raw")
         for sentence in sentences or [{"raw": ""}]:
-            reading.add(
-                name, str(sentence["raw"]), f"image {number}", str(image.get("split") or "")
-            )
-    return reading
-
-
-def _flat(reading: Reading, entries: list[tuple[str, Any]], layout: Layout) -> Reading:
-    """Records as a table. A list of texts makes several rows."""
-    keys: dict[str, None] = {}
-    for place, entry in entries:
-        if not isinstance(entry, dict) or len(keys := keys | dict.fromkeys(entry)) > MAX_FIELDS:
-            raise reading.error(
-                place, 'expected an object like {"image": "a.jpg", "caption": "…"}.'
-            )
-    rows = [Row(entries[0][0], list(keys))] if entries else []
-    for place, entry in entries:
-        columns = [_texts(entry.get(key)) for key in keys]
-        rows += [
-            Row(
-                place,
-                [
-                    each[0] if len(each) == 1 else cell
-                    for each, cell in zip(columns, cells, strict=True)
-                ],
-            )
-            for cells in zip_longest(*columns, fillvalue="")
-        ]
-    reading = read_table(reading, rows, layout)
-    captioned = {
-        pair.place for pair in reading.pairs
-    }  # a longer list beside the captions is no gap
-    reading.skipped = [place for place in reading.skipped if place not in captioned]
-    return reading
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
-        return value
-    return [str(value) if isinstance(value, str | int | float) else ""]
+            split, number = str(image.get("split") or ""), str(sentence.get("sentid", ""))
+            reading.add(name, str(sentence["raw"]), f"image {n}", split, number)

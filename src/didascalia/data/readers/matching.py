@@ -2,45 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 from didascalia.data.readers.model import Reading, clean
 from didascalia.utils.errors import some
 
 
 def match_images(reading: Reading, available: Iterable[str]) -> dict[str, str]:
-    """Each written name's image among `available`; names without one are left out.
-
-    Only what is available can come out, so a name such as `../../secret` reaches nothing.
-    """
-    exact, by_name = set(), defaultdict(list)
+    """Each written name's image. Only what is `available` comes out, never `../../secret`."""
+    homes, by_name = {}, defaultdict(list)
     for image in available:
-        exact.add(image)
-        parts = _parts(image)
-        by_name[parts[-1]].append((parts, image))
-        stem = PurePosixPath(parts[-1]).stem
-        by_name[stem].append(((*parts[:-1], stem), image))
-    matched = {}
+        homes[image], file = _split(image)
+        for key in {file, file.rpartition(".")[0]}:
+            by_name[key].append(image)
+    folders, matched, claims = set(homes.values()), {}, defaultdict(set)
     for name, place in {pair.image: pair.place for pair in reversed(reading.pairs)}.items():
-        written = _parts(name)
+        home, file = _split(name)
         # One path must end with the other: C:/photos/a.jpg is a.jpg, cats/1.jpg is not dogs/1.jpg.
-        fits = (
-            []
-            if name in exact
-            else [
-                (min(len(parts), len(written)), image)
-                for parts, image in by_name.get(written[-1], ())
-                if parts[-len(written) :] == written[-len(parts) :]
-            ]
-        )
-        deepest = max((depth for depth, _ in fits), default=0)
-        found = [name] if name in exact else [image for depth, image in fits if depth == deepest]
+        # Where a folder `cats` exists, cats/1.jpg is not 1.jpg either.
+        known = next((home[n:] for n in range(len(home)) if home[n:] in folders), "/")
+        alike = [name] if name in homes else by_name.get(file, [])
+        found = [image for image in alike if homes[image].endswith(home)]
+        found = found or [image for image in alike if homes[image] == known]
         if len(found) > 1:
             raise reading.error(place, f"{name} could be {some(found)}. Write its whole path.")
         if found:
-            matched[name] = found[0]
-    return matched
+            matched[name] = found[0], home
+            claims[found[0]].add(home)
+    # A file that names in several folders lead to belongs only to the one that is its own.
+    return {n: i for n, (i, home) in matched.items() if home == homes[i] or len(claims[i]) == 1}
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return tuple(clean(name).casefold().split("/"))
+def _split(name: str) -> tuple[str, str]:
+    """The folder between slashes, and the file's name, without case."""
+    home, _, file = f"/{clean(name).casefold()}".rpartition("/")
+    return f"{home}/", file

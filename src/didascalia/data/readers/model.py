@@ -12,12 +12,9 @@ from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.schema import Settings
 
 MAX_CAPTION = 2000  # characters
-SPLITS = {
-    "train": "train",
-    "training": "train",
-    "restval": "train",
-    "test": "test",
-} | dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
+SPLITS = dict.fromkeys(("train", "training", "restval"), "train")
+SPLITS |= dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
+SPLITS |= dict.fromkeys(("test", "testing", "eval", "evaluation"), "test")
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]"
 )
@@ -40,7 +37,9 @@ def setting(name: str) -> str:
 
 def clean(text: str) -> str:
     """`text` in NFC, with single spaces and no invisible characters."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
 
 
 class Pair(NamedTuple):
@@ -50,18 +49,22 @@ class Pair(NamedTuple):
     text: str
     split: str | None
     place: str
+    number: str = ""  # the caption's own: `#2` among its image's, or an id in the whole file
 
 
 @dataclass
 class Reading:
-    """What a reader found in one file."""
+    """One file, how to read it, and what was found there."""
 
     path: Path
-    description: str
+    layout: Layout
+    language: str | None = None
+    description: str = ""
     pairs: list[Pair] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # places that had an image and no caption
+    notes: list[str] = field(default_factory=list)  # what was guessed or left out
 
-    def add(self, image: str, text: str, place: str, split: str = "") -> None:
+    def add(self, image: str, text: str, place: str, split: str = "", number: str = "") -> None:
         """Take one row, cleaned and checked."""
         image, text, split = clean(image).replace("\\", "/"), clean(text), clean(split).lower()
         if not text:
@@ -70,14 +73,11 @@ class Reading:
         if not image:
             raise self.error(place, "a caption without an image. Name the image on every row.")
         if len(text) > MAX_CAPTION:
-            raise self.error(
-                place,
-                f"a caption of {len(text):,} characters, past the limit of {MAX_CAPTION:,}. "
-                "Shorten it, or close its quotation mark.",
-            )
+            problem = f"a caption of {len(text):,} characters, past the limit of {MAX_CAPTION:,}"
+            raise self.error(place, f"{problem}. Shorten it, or close its quotation mark.")
         if split and split not in SPLITS:
             raise self.error(place, f"unknown split {split!r}. Write train, dev or test.")
-        self.pairs.append(Pair(image.removeprefix("./"), text, SPLITS.get(split), place))
+        self.pairs.append(Pair(image.removeprefix("./"), text, SPLITS.get(split), place, number))
 
     def error(self, place: str, problem: str) -> DidascaliaError:
         """An error that names this file and `place`."""

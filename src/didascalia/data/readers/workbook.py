@@ -3,8 +3,9 @@
 import warnings
 from pathlib import Path
 
-from didascalia.data.readers.model import Layout, Reading, setting
-from didascalia.data.readers.table import SAMPLE, Row, evidence, read_table
+from didascalia.data.readers.columns import SAMPLE
+from didascalia.data.readers.model import Reading, setting
+from didascalia.data.readers.table import Row, evidence, read_table
 from didascalia.utils.download.archives import open_zip
 from didascalia.utils.errors import DidascaliaError
 
@@ -47,9 +48,9 @@ def _text(value: object) -> str:
     return "" if value is None else str(value).replace("_x000D_", " ")
 
 
-def read_workbook(path: Path, layout: Layout) -> Reading:
-    """The pairs of the sheet that holds captions."""
-    sheets = read_sheets(path)
+def read_workbook(reading: Reading) -> None:
+    """Add the pairs of the sheet that holds captions."""
+    sheets, layout = read_sheets(reading.path), reading.layout
     if layout.sheet is None:
         fitting = [name for name, rows in sheets.items() if evidence(rows[:SAMPLE], layout)]
     else:
@@ -57,7 +58,8 @@ def read_workbook(path: Path, layout: Layout) -> Reading:
     if len(fitting) != 1:
         problem = "several sheets hold captions" if fitting else "no such sheet of captions"
         raise DidascaliaError(
-            f"{path}: {problem} (it has {', '.join(fitting or sheets)}). Choose one with "
+            f"{reading.path}: {problem} (it has {', '.join(fitting or sheets)}). Choose one with "
             f"{setting('sheet')}, and head its columns `image` and `caption`."
         )
-    return read_table(Reading(path, f"workbook, sheet {fitting[0]}"), sheets[fitting[0]], layout)
+    reading.description = f"workbook, sheet {fitting[0]}"
+    read_table(reading, sheets[fitting[0]])

@@ -34,12 +34,12 @@ class Own(Source):
 
     def fingerprint(self) -> Any:
         """The pairs as they are read, and the bytes of the photographs that they name."""
-        pairs = Collection.read(self.captions, self.images, self.layout).pairs
+        pairs = self._read().pairs
         names = sorted({pair.image for pair in pairs})
         paths = dict(zip(names, self.photographs(names), strict=True))
         present = [name for name in names if os.path.isfile(paths[name])]  # noqa: PTH113
         digests = remembered_digests(paths[name] for name in present)
-        return [(pair.image, pair.text, pair.split) for pair in pairs], present, digests
+        return [pair._replace(place="") for pair in pairs], present, digests
 
     def credit(self) -> str:
         """There is nobody else to credit."""
@@ -47,11 +47,13 @@ class Own(Source):
 
     def training_pairs(self) -> int:
         """Counted in the file."""
-        return len(self.split(Collection.read(self.captions, self.images, self.layout))["train"])
+        return len(self.split(self._read())["train"])
 
     def load(self) -> Splits:
         """The file's captions, by split."""
-        collection = Collection.read(self.captions, self.images, self.layout)
+        collection = self._read()
+        for note in collection.reading.notes:
+            log.warning(note)
         if skipped := collection.reading.skipped:
             log.warning(f"{self.captions}: no caption at {some(skipped)}")
         return self.split(collection)
@@ -77,8 +79,18 @@ class Own(Source):
             for name in copies:
                 if split_of[name] != home:
                     del split_of[name]
-        pairs = dict.fromkeys((pair.image, pair.text) for pair in collection.pairs)
-        return by_split(numbered(pairs), split_of)
+        numbers: dict[tuple[str, str], str] = {}  # a repeated caption counts once
+        rows = numbered((pair.image, pair.text) for pair in collection.pairs)
+        for pair, row in zip(collection.pairs, rows, strict=True):
+            numbers.setdefault(pair[:2], pair.number or row.id.removeprefix(pair.image))
+        captions = (
+            caption if caption.id == caption.image + number else caption._replace(number=number)
+            for caption, number in zip(numbered(numbers), numbers.values(), strict=True)
+        )
+        return by_split(captions, split_of)
+
+    def _read(self) -> Collection:
+        return Collection.read(self.captions, self.images, self.layout, self.language)
 
     def _draw(self, image: str) -> str:
         """A split from the name alone, so that a new photograph moves no other."""

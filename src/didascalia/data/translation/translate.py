@@ -17,7 +17,9 @@ def translate(
     originals = read_captions(captions)
     texts = Memory(translator, source, target).translate([caption.text for caption in originals])
     if empty := texts.count(""):
-        log.warning(f"{empty:,} translations came out empty, and keep their source text")
+        log.warning(
+            f"{empty:,} translations came out empty or degenerate, and keep their source text"
+        )
     write_captions(
         output,
         (
@@ -67,14 +69,18 @@ def look_up(
     originals = {caption.id: caption for caption in read_captions(captions) if translated}
     split = part if part in ("dev", "test") else "train"
     available = read_captions(existing / split)
+    by_id = {caption.id: caption for caption in available}
+    missing = [c.label() for c in originals.values() if c.id not in by_id]
+    lack = f"The existing {language} captions lack {len(missing):,} of the pairs in {part}"
+    if missing and split == "train":
+        raise DidascaliaError(
+            f"{lack} ({some(missing)}). Every language trains on the same pairs: add them, or "
+            f"give `languages.{language}` a machine translator in params.yaml. Without numbers "
+            "or ids, an image needs as many translations as it has captions."
+        )
+    if missing and not any(caption.source for caption in available):
+        log.warning(f"{lack} ({some(missing)}).")
     if split == "train":
-        by_id = {caption.id: caption for caption in available}
-        if missing := [name for name in originals if name not in by_id]:
-            raise DidascaliaError(
-                f"The existing {language} captions lack {len(missing):,} of the pairs in "
-                f"{part} ({some(missing)}). Every language trains on the same pairs: add "
-                f"them, or give `languages.{language}` a machine translator in params.yaml."
-            )
         available = [by_id[name] for name in originals]
     write_captions(
         output,

@@ -1,5 +1,7 @@
-"""Unpack zip files without trusting them."""
+"""Unpack zip and gzip files without trusting them."""
 
+import gzip
+import io
 import shutil
 import zipfile
 import zlib
@@ -32,6 +34,25 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise DidascaliaError(f"{path} is not a sound zip file ({error}). Get it again.") from None
+
+
+def read_gzipped(path: Path) -> bytes:
+    """A file's bytes, expanded if they are gzipped."""
+    content = path.read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    limit, expanded = max(ALWAYS_FINE, MAX_EXPANSION * len(content)), bytearray()
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            while len(expanded) <= limit and (block := file.read(1 << 24)):
+                expanded += block
+    except (OSError, EOFError, zlib.error) as error:
+        raise DidascaliaError(f"{path} is a damaged gzip file ({error}). Get it again.") from None
+    if len(expanded) > limit:
+        raise DidascaliaError(
+            f"{path} expands past the limit of {MAX_EXPANSION} times its size. Unzip it yourself."
+        )
+    return bytes(expanded)
 
 
 def unpack(resource: Resource, names: Sequence[str]) -> list[Path]:

@@ -1,0 +1,123 @@
+"""Tell which columns hold the images and the captions, or refuse to guess."""
+
+import re
+from collections.abc import Sequence
+
+from didascalia.data.readers.model import Reading, clean, setting
+from didascalia.data.text.language import is_sentence
+from didascalia.data.text.tokens import base_language
+from didascalia.utils.errors import DidascaliaError, some
+from didascalia.utils.images import SUFFIXES
+
+SAMPLE = 200  # rows looked at to understand a table
+IMAGE_HEADING = re.compile(
+    r"(image|img|photo|photograph|picture|pic|foto|immagine|imagen|bild|file)s?"
+    r"(file)?(name|path|id|key)?|path"
+)
+CAPTION_HEADING = re.compile(
+    r"(caption|comment|description|text|sentence|alttext|didascalia|descrizione|descripción"
+    r"|beschreibung|bildunterschrift|légende)s?(text|str)?\d*"
+)
+TAG = re.compile(r"(?:#[a-z]+)?(#\d+)$")  # a.jpg#0, or Flickr8k-CN's a.jpg#zhc#0
+_STEP = re.compile(r"\.(?=[^\W\d])")  # of a dotted path, and not of pandas' `caption.1`
+_FILE_NAME = re.compile(rf"(?i).\.({'|'.join(s[1:] for s in SUFFIXES)})(\.\d)?({TAG.pattern})?$")
+
+
+class AmbiguousError(DidascaliaError):
+    """Several columns could be the one, or none."""
+
+
+def names_image(cell: str) -> bool:
+    """Whether `cell` looks like an image's file name."""
+    return len(cell) < 1000 and _FILE_NAME.search(clean(cell)) is not None
+
+
+def heading(cell: str) -> str:
+    """A heading without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", clean(cell).casefold())
+
+
+class Columns:
+    """Each column's part in a table, told from its heading and from a sample of its cells."""
+
+    def __init__(self, reading: Reading, place: str, labels: list[str], sample: list[list[str]]):
+        self.reading, self.place, self.sample = reading, place, sample
+        self.labels, self.names = [*map(clean, labels)], [*map(heading, labels)]
+        self.image = self._given("image_column") or self._image()
+        self.captions = self._given("caption_column") or self._captions()
+        self.split = self._headed("split|set|subset")
+        self.number = self._headed("(caption|comment|sentence)(number|num|no|index|idx)")
+        self.id = self._headed("(caption|sentence|sent|annotation)id") or self._headed("id")
+        images, captions = (" and ".join(map(self._label, c)) for c in (self.image, self.captions))
+        reading.description += f", images in {images}, captions in {captions}"
+
+    def add(self, cells: Sequence[str], texts: list[str], place: str) -> None:
+        """Add one row's captions, under the image, split and number that its cells give."""
+        image, split = cells[self.image[0]].strip(), cells[self.split[0]] if self.split else ""
+        number = cells[self.id[0]].strip() if self.id else ""
+        if tag := TAG.search(image):
+            image, number = image[: tag.start()], tag[1]
+        elif self.number:
+            number = f"#{cells[self.number[0]].strip()}"
+        for text in texts or [""]:
+            self.reading.add(image, text, place, split, number if len(texts) == 1 else "")
+
+    def _image(self) -> list[int]:
+        share = [sum(map(names_image, cells)) / len(cells) for cells in self.sample]
+        files = self._outermost([column for column, each in enumerate(share) if each > 0.5])
+        headed = self._headed(IMAGE_HEADING)
+        return self._only([c for c in files if c in headed] or files or headed, "image_column")
+
+    def _captions(self) -> list[int]:
+        others = [column for column in range(len(self.names)) if column not in self.image]
+        if len(others) == 1 and TAG.search(self.sample[self.image[0]][0].strip()):
+            return others  # a token file
+        last = [heading(_STEP.split(label)[-1]) for label in self.labels]
+        headed = [c for c in others if CAPTION_HEADING.fullmatch(last[c])]
+        headed = [c for c in headed if not "".join(self.sample[c]).isdecimal()]  # a count
+        found = [c for c in others if c in headed or self._could_be_captions(c)]
+        # A nested heading, such as `licence.text`, does not outrank sentences further out.
+        headed = [c for c in self._outermost(found) if c in headed]
+        found = [c for c in headed if last[c].startswith("caption")] or headed or found
+        code = base_language(self.reading.language or "")
+        found = [c for c in found if code in re.findall("[a-z]+", self.labels[c].lower())] or found
+        names = {self.names[column] for column in found}
+        if len(names) == len(found) and len({name.rstrip("0123456789") for name in names}) == 1:
+            return found  # one column, or caption_1 to caption_5
+        return self._only(found, "caption_column")
+
+    def _could_be_captions(self, column: int) -> bool:
+        if self.labels[column].startswith(("conversations.", "messages.")):
+            return True  # all of a chat, since only the user knows whether the answers are captions
+        cells = self.sample[column]
+        # Among other columns a sentence counts once, or "All rights reserved" would pass.
+        counted = set(cells) if len(self.names) > 2 else cells
+        return sum(is_sentence(c) and not names_image(c) for c in counted) > len(cells) / 2
+
+    def _headed(self, pattern: str | re.Pattern[str]) -> list[int]:
+        return [column for column, name in enumerate(self.names) if re.fullmatch(pattern, name)]
+
+    def _outermost(self, columns: list[int]) -> list[int]:
+        return [column for column in columns if not _STEP.search(self.labels[column])] or columns
+
+    def _given(self, key: str) -> list[int]:
+        if (given := getattr(self.reading.layout, key)) is None:
+            return []
+        matches = self._headed(heading(str(given)) or "-")
+        if not matches and str(given).isdecimal() and 1 <= int(given) <= len(self.names):
+            return [int(given) - 1]
+        return self._only(matches, key, f"column {given!r}")
+
+    def _only(self, columns: list[int], key: str, wanted: str = "") -> list[int]:
+        if len(columns) == 1:
+            return columns
+        what = key.replace("_column", "s")
+        wanted = wanted or f"column of {what}"
+        problem = f"the {what} could be in" if columns else f"no {wanted} among"
+        labels = some(map(self._label, columns or range(len(self.names))), 20)
+        raise AmbiguousError(
+            f"{self.reading.path}, {self.place}: {problem} {labels}. Choose with {setting(key)}."
+        )
+
+    def _label(self, column: int) -> str:
+        return f"`{self.labels[column]}`" if self.labels[column] else f"column {column + 1}"
