@@ -44,7 +44,8 @@ def read_text(
 
 def read_together(paths: list[Path], reading: Reading) -> dict[Path, str]:
     """Short files' texts. One sentence says little of its encoding, so they share one guess."""
-    is_utf8 = detect_encoding(b"\n".join(map(read_gzipped, paths))) in ("ascii", "utf-8")
+    joined = b"".join(read_gzipped(path) + b"\n" for path in paths)  # far faster than one by one
+    is_utf8 = b"\0" not in joined and detect_encoding(joined) in ("ascii", "utf-8")
     encoding = reading.layout.encoding or ("utf-8" if is_utf8 else None)
     read = {path: read_text(path, encoding) for path in paths}
     guessed = [path for path, (_, taken) in read.items() if not _CERTAIN.match(taken)]
