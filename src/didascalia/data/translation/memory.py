@@ -41,7 +41,7 @@ class Memory:
                 characters = sum(map(len, missing))
                 log.info(f"{self.name}: {len(missing):,} sentences, {characters:,} characters")
                 progress = Progress("sentences translated", len(missing))
-                failed, allowed = 0, max(1, MOST_FAILED * len(set(sentences)))
+                failed, allowed = 0, max(5, MOST_FAILED * len(set(sentences)))
                 for batch in self.translator.translate(missing, *self.languages):
                     bad = degenerate(batch)
                     self.store.put({s: text.encode() for s, text in batch.items() if s not in bad})
