@@ -33,5 +33,5 @@ rule translate_borrowed:
     log:
         LOGS + "/translate_borrowed/{language}.{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=600
+    resources: mem_mb=english_translator_memory, runtime=600
     script: "../scripts/translate_folder.py"

@@ -103,6 +103,14 @@ def english_translator(language):
     return STUDY.language(language).from_english or own or HuggingFace(kind="huggingface")
 
 
+def translator_memory(w):
+    return translator(w.language).memory_mb(SOURCE.language, w.language)
+
+
+def english_translator_memory(w):
+    return english_translator(w.language).memory_mb("en", w.language)
+
+
 def borrowed_captions(language):
     if not STUDY.borrow:
         return []

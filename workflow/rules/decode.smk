@@ -60,7 +60,7 @@ rule pivot_baseline:
     log:
         LOGS + "/pivot_baseline/" + CELL + ".{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=60
+    resources: mem_mb=translator_memory, runtime=60
     script: "../scripts/translate_folder.py"
 
 
@@ -96,7 +96,7 @@ rule translate_drafts:
     log:
         LOGS + "/translate_drafts/{language}.{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=60
+    resources: mem_mb=english_translator_memory, runtime=60
     script: "../scripts/translate_folder.py"
 
 

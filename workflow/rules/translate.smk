@@ -48,7 +48,7 @@ rule translate_part:
     log:
         LOGS + "/translate_part/{language}-{part}.{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=600
+    resources: mem_mb=translator_memory, runtime=600
     script: "../scripts/translate_part.py"
 
 
@@ -171,7 +171,7 @@ rule rate_translator:
     log:
         LOGS + "/rate_translator/{language}.{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=60
+    resources: mem_mb=translator_memory, runtime=60
     script: "../scripts/rate_translator.py"
 
 

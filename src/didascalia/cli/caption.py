@@ -90,12 +90,18 @@ def _warnings(rated: "list[RatedCaption]") -> Iterator[str]:
 
 
 def _expanded(given: list[Path]) -> Iterator[Path]:
-    from didascalia.utils.images import find_images
+    from didascalia.utils.images import scan_images
 
     for path in given:
-        if not (found := find_images(path) if path.is_dir() else [path]):
+        if not path.is_dir():
+            yield path
+            continue
+        names, notes = scan_images(path)
+        for note in notes:
+            print(f"note: {note}", file=sys.stderr)
+        if not names:
             raise DidascaliaError(f"{path} holds no images. Name a folder of photographs.")
-        yield from found
+        yield from (path / name for name in names)
 
 
 def _coco_ids(paths: list[Path]) -> dict[Path, int | str]:

@@ -85,7 +85,7 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
             f"{folder} lies in {images}, where its plots would pass for photographs. "
             "Put the project elsewhere, or name the photographs' own folder with --images."
         )
-    collection = Collection.read(captions, images, layout)
+    collection = Collection.read(captions, images, layout, language)
     if (count := len(collection.present())) < FEWEST_IMAGES:
         raise DidascaliaError(
             f"{captions} has captions for {count} of the images in {images}, and a project needs "

@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--language", metavar="L", help="needed if the study translates into several"
     )
+    parser.add_argument("--encoding", help="of a CSV sheet to import, such as cp1251")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--port", type=int, default=8731, help="of the page, on 127.0.0.1 (default: %(default)s)")
     add("--export", type=Path, metavar="FILE", help="write an .xlsx or .csv sheet instead")
@@ -27,7 +28,7 @@ def run(arguments: Namespace) -> None:
     if arguments.export:
         print(export_sheet(session, arguments.export))
     elif arguments.sheet:
-        print(import_sheet(session, arguments.sheet))
+        print(import_sheet(session, arguments.sheet, arguments.encoding))
     elif not session.items:
         print(f"People wrote or validated all of the {session.language} captions already.")
     else:
