@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from didascalia.data.corpus import BORROWED
 from didascalia.data.corpus.captions import write_captions
 from didascalia.data.corpus.parts import shuffled
 from didascalia.data.corpus.photographs import THUMBNAIL_SIZE, THUMBNAILS, Inventory
@@ -21,7 +22,9 @@ MOST_DAMAGED = 0.01
 
 def borrow_pairs(output: Path, held_out: list[Path], source: Borrowed, seed: int) -> None:
     """Store the pairs and their inventory. `held_out` has the thumbnails of dev and test."""
-    captions = shuffled(source.load()["train"], seed, lambda caption: caption.id)[: source.pairs]
+    # In the order of the public set's own shards, so that cached features and translations serve.
+    lent = shuffled(source.load()["train"], seed, lambda each: each.id.removeprefix(BORROWED))
+    captions = lent[: source.pairs]
     names = sorted({caption.image for caption in captions})
     held_out_names, held_out_sketches = _read_sketches(held_out)
     damaged, copies, progress = {}, {}, Progress("images checked", len(names))
