@@ -76,25 +76,33 @@ studies:
       - {languages: [en], shards: [1], recipes: [frugal, frugal-no-consensus], seeds: [1, 2, 3]}
       - {languages: [en], shards: [1], recipes: [paper, paper-dinov2, frugal-resnet50, frugal-bfloat16]}
 
-  # What each part of the aligned recipe gives, and how it does in other languages. On dev alone.
-  aligned-ablation:
+  # The aligned recipe beside the frugal one.
+  flickr8k-aligned:
     source: {kind: flickr8k}
     languages:
-      it: {translator: {kind: apertium, modes: [eng-spa, spa-ita]}, pivot_baseline: false}
+      it: {translator: {kind: apertium, modes: [eng-spa, spa-ita]}}
       de:
         translator: {kind: huggingface, model: google-t5/t5-small}
         references: multi30k-descriptions
-        pivot_baseline: false
+    grid:
+      - {languages: [en, it, de], shards: [1], recipes: [aligned], seeds: [1, 2, 3]}
+      - {languages: [en, it, de], shards: [2], recipes: [aligned]}
+      - {languages: [en], shards: [5, 13], recipes: [aligned]}
+      - {languages: [en, it, de], shards: [1], recipes: [frugal]}
+
+  # What each part of the aligned recipe gives. On dev alone.
+  aligned-ablation:
+    source: {kind: flickr8k}
     recipes:
       no-word-vectors: {base: aligned, decoder: {kind: attentive}}
       encoder-alone: {base: aligned, decoder: {kind: attentive}, search: {constrained: false}}
       no-constraints: {base: aligned, search: {constrained: false}}
       no-consensus: {base: aligned, search: {beam: 3, consensus: false}}
+      merged: {base: aligned, encoder: {merge: 80}}
     score: {split: dev, meteor: false}
     grid:
-      - {languages: [en], shards: [1], recipes: [aligned], seeds: [1, 2, 3]}
+      - {languages: [en], shards: [1], recipes: [aligned, merged], seeds: [1, 2, 3]}
       - {languages: [en], shards: [1], recipes: [no-word-vectors, encoder-alone, no-constraints, no-consensus]}
-      - {languages: [it, de], shards: [1], recipes: [aligned]}
 
   # The least training that matches the paper's recipe at 10 shards. `make bench` times it.
   time-to-quality:

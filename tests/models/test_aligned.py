@@ -14,7 +14,7 @@ from didascalia.data.text.vocabulary import END, START, Vocabulary
 from didascalia.models.decoders.model import Model
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import save_features
-from didascalia.models.encoders.words import TextTower, encode_words
+from didascalia.models.encoders.words import TextEncoder, encode_words
 from didascalia.models.search.beam import BeamSearch
 from didascalia.models.search.constraints import Constraints
 from didascalia.models.settings import DecoderSettings, EncoderSettings, TrainingSettings
@@ -46,13 +46,13 @@ def test_both_towers_equal_transformers_own(empty_cache, monkeypatch):
     centred = expected.text_embeds - expected.text_embeds.mean(0)
     assert torch.cosine_similarity(vectors[4:], centred).min() > 0.999
 
-    monkeypatch.delattr(TextTower, "encode")  # each word is encoded once
+    monkeypatch.delattr(TextEncoder, "encode")  # each word is encoded once
     encode_words(Path(), Path(), settings)
 
 
 def test_an_encoder_without_a_text_tower_is_refused():
     with pytest.raises(DidascaliaError, match=r"needs a SigLIP encoder.*decoder\.kind"):
-        TextTower(EncoderSettings(name="pixels"), CPU)
+        TextEncoder(EncoderSettings(name="pixels"), CPU)
 
 
 @pytest.mark.parametrize("known", [True, False])

@@ -56,9 +56,16 @@ def has_kernels(card: int) -> bool:
     )
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it has the instructions. Older processors, and cards before Ampere, emulate them."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
 def can_train_fast(device: torch.device) -> bool:
-    """Whether it has bfloat16 and graphs. Cards older than Ampere only emulate bfloat16."""
-    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    """Whether it has bfloat16 and graphs."""
+    return device.type == "cuda" and has_bfloat16(device)
 
 
 def least_busy(cards: int) -> int:

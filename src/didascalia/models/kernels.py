@@ -12,12 +12,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from didascalia.models.device import has_bfloat16
+
 AVAILABLE = (
     platform.machine() == "x86_64"
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
 FEWEST_ROWS = 4  # below this, oneDNN's start-up costs more than it saves
+PACKED_ROWS = 768  # the size of batch for which a frozen layer's weights are laid out
 
 
 def _suits(values: Tensor) -> bool:
@@ -64,6 +67,28 @@ class Linear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
         """Apply the layer."""
         return linear(inputs, self.weight, self.bias)
+
+
+class FrozenLinear(nn.Linear):
+    """A layer that is never trained, so that oneDNN can lay out its weights once."""
+
+    def __init__(self, inputs: int, outputs: int, gelu: bool = False) -> None:
+        super().__init__(inputs, outputs)
+        self.gelu = gelu
+        self.packed: dict[torch.dtype, tuple[Tensor, Tensor]] = {}
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Apply the layer, and then its activation if it has one."""
+        is_rough = torch.is_autocast_enabled("cpu")
+        if not (AVAILABLE and inputs.is_cpu) or (is_rough and not has_bfloat16(inputs.device)):
+            outputs = super().forward(inputs)
+            return functional.gelu(outputs, approximate="tanh") if self.gelu else outputs
+        dtype = torch.bfloat16 if is_rough else torch.float32
+        if dtype not in self.packed:
+            weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.to(dtype), PACKED_ROWS)
+            self.packed[dtype] = weight, self.bias.to(dtype)
+        activation = ("gelu", [], "tanh") if self.gelu else ("none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(inputs.to(dtype), *self.packed[dtype], *activation)
 
 
 class QuickInference(TorchFunctionMode):

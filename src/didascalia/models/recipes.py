@@ -13,6 +13,7 @@ from didascalia.models.settings import (
 )
 from didascalia.utils.schema import Settings
 
+SIGLIP = "google/siglip2-base-patch16-224"
 FRUGAL: dict[str, dict[str, Any]] = {
     # Self-supervised features tell more than ImageNet's classes, and a crop loses the edges.
     "encoder": {"name": "facebook/dinov2-small", "regions": 4, "crop": False},
@@ -39,7 +40,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "aligned": FRUGAL
     | {
         # It learnt from images with their text, so its features and its words share a space.
-        "encoder": FRUGAL["encoder"] | {"name": "google/siglip2-base-patch16-224"},
+        "encoder": FRUGAL["encoder"] | {"name": SIGLIP, "bfloat16": "auto"},
         "decoder": FRUGAL["decoder"] | {"kind": "aligned"},
         "search": FRUGAL["search"] | {"constrained": True},
     },

@@ -19,7 +19,9 @@ class EncoderSettings(Settings):
     revision: str | None = None
     regions: int = Field(0, ge=0, le=16)  # also keep this many regions a side, for attention
     crop: bool = True  # the encoder's own centre crop; otherwise the whole picture is squeezed in
-    bfloat16: bool = False  # coarser, and much quicker where the processor has the instructions
+    # Coarser, and much quicker where the processor has the instructions. `auto` is only there.
+    bfloat16: bool | Literal["auto"] = False
+    merge: NonNegativeInt = 0  # tokens that SigLIP merges into others, halfway up; at most half
     random_weights: bool = False  # for trying a pipeline without the download
     unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
 

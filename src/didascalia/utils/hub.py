@@ -45,19 +45,24 @@ def loading(name: str) -> Iterator[None]:
         ) from None
 
 
-def weights_file(name: str, revision: str | None) -> Path:
-    """A model's `model.safetensors`, downloaded if need be."""
+def model_file(name: str, file: str, revision: str | None) -> Path:
+    """One of a model's files, from its folder or the hub."""
+    if (folder := located(name)).is_dir():
+        return folder / file
     from huggingface_hub import hf_hub_download
 
     with loading(name):
         try:  # the cached copy first: no wait without a network, and no new weights mid-study
-            found = hf_hub_download(
-                name, "model.safetensors", revision=revision, local_files_only=True
-            )
+            found = hf_hub_download(name, file, revision=revision, local_files_only=True)
         except FileNotFoundError:
-            found = hf_hub_download(name, "model.safetensors", revision=revision)
+            found = hf_hub_download(name, file, revision=revision)
     revisions[name] = Path(found).parent.name
     return Path(found)
+
+
+def weights_file(name: str, revision: str | None) -> Path:
+    """A model's `model.safetensors`."""
+    return model_file(name, "model.safetensors", revision)
 
 
 def model_folder(name: str, revision: str | None) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,8 +10,11 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from didascalia.models.encoders.siglip import ImageTower, is_siglip, load_tower
 from didascalia.models.settings import EncoderSettings
 from didascalia.utils import hub
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import read_json
 
 
 @dataclass
@@ -21,11 +25,19 @@ class Backbone:
     preprocess: Callable[[Image.Image], Tensor]
     # pixels -> (one vector per image, a map of shape images × channels × rows × columns)
     describe: Callable[[Tensor], tuple[Tensor, Tensor]]
+    file: Path | None = None  # of the weights, where its digest stands for theirs
 
 
 def load_backbone(settings: EncoderSettings) -> Backbone:
     """The network that `settings` name."""
     family = FAMILIES.get(settings.name) or FAMILIES.get(settings.name.split("/")[0], _transformer)
+    if is_siglip(settings):
+        family = _siglip
+    elif settings.merge:
+        raise DidascaliaError(
+            f"Only SigLIP can merge tokens, and {settings.name} is none. "
+            "Set the recipe's `encoder.merge` to 0."
+        )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)  # random weights are the same in every job
         return family(settings)
@@ -87,8 +99,6 @@ def _transformer(settings: EncoderSettings) -> Backbone:
 
     name, revision = settings.name, settings.revision
     config = hub.pretrained(AutoConfig, name, revision)
-    if config.model_type == "siglip":
-        return _siglip(settings)
     processor = hub.pretrained(AutoImageProcessor, name, revision)
     if settings.random_weights:
         network = AutoModel.from_config(config)
@@ -111,24 +121,16 @@ def _transformer(settings: EncoderSettings) -> Backbone:
 
 
 def _siglip(settings: EncoderSettings) -> Backbone:
-    """SigLIP's image tower. It has no class token: its pooled vector shares a space with texts'."""
-    from transformers import AutoImageProcessor, SiglipVisionConfig, SiglipVisionModel
-
-    name, revision = settings.name, settings.revision
-    processor = hub.pretrained(AutoImageProcessor, name, revision)  # it never crops
-    if settings.random_weights:
-        network = SiglipVisionModel(hub.pretrained(SiglipVisionConfig, name, revision))
-    else:
-        network = hub.pretrained(SiglipVisionModel, name, revision, use_safetensors=True)
+    """SigLIP's image tower, which sees the whole picture squeezed into a square."""
+    network, file = load_tower(ImageTower, settings)
+    given = read_json(hub.model_file(settings.name, "preprocessor_config.json", settings.revision))
+    mean, std = (torch.tensor(given[name])[:, None, None] for name in ("image_mean", "image_std"))
 
     def preprocess(image: Image.Image) -> Tensor:
-        return processor(images=image, return_tensors="pt")["pixel_values"][0]
+        square = image.resize((network.image_size,) * 2, given["resample"])
+        return (torch.from_numpy(np.array(square)).permute(2, 0, 1) / 255 - mean) / std
 
-    def describe(pixels: Tensor) -> tuple[Tensor, Tensor]:
-        output, side = network(pixel_values=pixels), pixels.shape[-1] // network.config.patch_size
-        return output.pooler_output, output.last_hidden_state.mT.unflatten(2, (side, side))
-
-    return Backbone(network, preprocess, describe)
+    return Backbone(network, preprocess, lambda pixels: network(pixels, settings.merge), file)
 
 
 def _pixels(_settings: EncoderSettings) -> Backbone:

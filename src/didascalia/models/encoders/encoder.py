@@ -12,22 +12,30 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
+from didascalia.models.device import has_bfloat16
 from didascalia.models.encoders.backbones import load_backbone
 from didascalia.models.kernels import QuickInference
 from didascalia.models.settings import FEATURES_VERSION, EncoderSettings
-from didascalia.utils.cache import Store
+from didascalia.utils.cache import Store, remembered_digests
 from didascalia.utils.images import open_image
 from didascalia.utils.progress import Progress
 
 DECODE_SIZE = 600  # twice the largest usual input, so that a quick JPEG decode costs no detail
 
 
-def weights_digest(network: torch.nn.Module) -> str:
-    """The SHA-256 of a network's weights."""
+def weights_digest(network: torch.nn.Module, file: Path | None = None) -> str:
+    """The SHA-256 of a network's weights, or of their file, which is remembered."""
+    if file:
+        return remembered_digests([file])[0]
     digest = hashlib.sha256()
     for _, tensor in sorted(network.state_dict().items()):
         digest.update(tensor.cpu().numpy().tobytes())
     return digest.hexdigest()
+
+
+def uses_bfloat16(settings: EncoderSettings, device: torch.device) -> bool:
+    """The setting, or for `auto`, whether the device has the instructions."""
+    return has_bfloat16(device) if settings.bfloat16 == "auto" else settings.bfloat16
 
 
 class Encoder:
@@ -35,7 +43,7 @@ class Encoder:
 
     def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
         self.settings, self.device = settings, device
-        self.backbone = load_backbone(settings)
+        self.backbone, self.bfloat16 = load_backbone(settings), uses_bfloat16(settings, device)
         self.backbone.network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # A CPU is quickest while the activations fit its cache.
         self.batch_size = 4 if device.type == "cpu" else 128
@@ -43,7 +51,7 @@ class Encoder:
     @cached_property
     def weights_digest(self) -> str:
         """What tells these weights from another revision's."""
-        return weights_digest(self.backbone.network)
+        return weights_digest(self.backbone.network, self.backbone.file)
 
     def encode(self, images: Sequence[Image.Image]) -> Tensor:
         """Half-precision features of shape images × (1 + regions²) × channels."""
@@ -51,8 +59,9 @@ class Encoder:
 
     def encode_files(self, paths: Sequence[Path]) -> Tensor:
         """As `encode`, remembering by weights and pixels, so across studies and killed runs."""
-        precision = "-bfloat16" if self.settings.bfloat16 else ""
-        name = f"features/{self.weights_digest[:16]}-{self.settings.regions}{precision}"
+        name = f"features/{self.weights_digest[:16]}-{self.settings.regions}"
+        name += "-bfloat16" if self.bfloat16 else ""
+        name += f"-merge{self.settings.merge}" if self.settings.merge else ""
         store = Store(name, FEATURES_VERSION)
         progress, size, features = Progress("images encoded", len(paths)), 8 * self.batch_size, []
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
@@ -81,7 +90,7 @@ class Encoder:
         features = []
         for batch in torch.stack(pixels).split(self.batch_size):
             batch = batch.to(self.device, memory_format=torch.channels_last)
-            rough = torch.autocast(self.device.type, torch.bfloat16, self.settings.bfloat16)
+            rough = torch.autocast(self.device.type, torch.bfloat16, self.bfloat16)
             with QuickInference(), rough:
                 vector, feature_map = self.backbone.describe(batch)
             rows = vector[:, None].float()

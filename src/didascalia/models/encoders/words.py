@@ -10,9 +10,9 @@ from torch import Tensor
 
 from didascalia.data.text.vocabulary import MARKS, Vocabulary
 from didascalia.models.device import choose_device
-from didascalia.models.encoders.encoder import weights_digest
+from didascalia.models.encoders.encoder import uses_bfloat16, weights_digest
+from didascalia.models.encoders.siglip import TextTower, is_siglip, load_tower
 from didascalia.models.folder import WORD_VECTORS
-from didascalia.models.kernels import QuickInference
 from didascalia.models.settings import WORD_VECTORS_VERSION, EncoderSettings
 from didascalia.models.tensors import save_tensors
 from didascalia.utils import hub
@@ -23,40 +23,35 @@ from didascalia.utils.progress import Progress
 BATCH = 16
 
 
-class TextTower:
-    """The half of SigLIP that reads text. Only training needs it."""
+class TextEncoder:
+    """The half of SigLIP that reads text. A finished captioner does without it."""
 
     def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
-        from transformers import AutoConfig, AutoTokenizer, SiglipTextModel
+        from transformers import AutoTokenizer
 
-        name, revision = settings.name, settings.revision
-        config = None if settings.is_built_in() else hub.pretrained(AutoConfig, name, revision)
-        if config is None or config.model_type != "siglip":
+        if not is_siglip(settings):
             raise DidascaliaError(
-                f"The aligned decoder needs a SigLIP encoder, and {name} is none. "
+                f"The aligned decoder needs a SigLIP encoder, and {settings.name} is none. "
                 "Change the recipe's `encoder.name`, or set its `decoder.kind` to attentive."
             )
-        if settings.random_weights:
-            torch.manual_seed(0)
-            network = SiglipTextModel(config.text_config)
-        else:
-            network = hub.pretrained(SiglipTextModel, name, revision, use_safetensors=True)
-        self.network, self.device = network.eval().to(device), device
-        self.tokenizer = hub.pretrained(AutoTokenizer, name, revision)
-        self.length = config.text_config.max_position_embeddings
+        torch.manual_seed(0)  # random weights are the same in every job
+        network, self.file = load_tower(TextTower, settings)
+        self.network, self.device = network.to(device), device
+        self.bfloat16 = uses_bfloat16(settings, device)
+        self.tokenizer = hub.pretrained(AutoTokenizer, settings.name, settings.revision)
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Tensor:
         """A vector for each text, which must be in lower case."""
-        # The last position is the one that is pooled, so no padding can be left out.
-        padding = {"padding": "max_length", "max_length": self.length, "truncation": True}
+        padding = {"padding": "max_length", "max_length": self.network.length, "truncation": True}
         tokens = self.tokenizer(list(texts), return_tensors="pt", **padding)["input_ids"]
-        with QuickInference():
-            return self.network(input_ids=tokens.to(self.device)).pooler_output.half().cpu()
+        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
+            return self.network(tokens.to(self.device)).half().cpu()
 
     def encode_once(self, texts: Sequence[str]) -> Tensor:
         """As `encode`, remembering each text across vocabularies, studies and killed runs."""
-        store = Store(f"words/{weights_digest(self.network)[:16]}", WORD_VECTORS_VERSION)
+        name = f"words/{weights_digest(self.network, self.file)[:16]}"
+        store = Store(name + ("-bfloat16" if self.bfloat16 else ""), WORD_VECTORS_VERSION)
         # One job at a time, or two vocabularies would both pay for the words that they share.
         with FileLock(store.path.with_suffix(".lock")):
             return self._recall_or_encode(texts, store)
@@ -79,7 +74,7 @@ def encode_words(output: Path, vocabulary: Path, encoder: EncoderSettings) -> No
     """Store a centred vector of length 1 for each word, and zeros for marks and punctuation."""
     words = Vocabulary.load(vocabulary).words
     numbers = [n for n in range(len(MARKS), len(words)) if words[n][0].isalnum()]
-    found = TextTower(encoder, choose_device()).encode_once([words[n] for n in numbers]).float()
+    found = TextEncoder(encoder, choose_device()).encode_once([words[n] for n in numbers]).float()
     found = torch.nn.functional.normalize(found)
     vectors = found.new_zeros(len(words), found.shape[1])
     vectors[numbers] = torch.nn.functional.normalize(found - found.mean(0))

@@ -1,0 +1,199 @@
+"""SigLIP's two towers, for inference. They load in a moment, and can merge tokens.
+
+The layers have the names that the publisher's file gives them.
+"""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from didascalia.models.encoders.merging import Tokens
+from didascalia.models.kernels import FrozenLinear, linear
+from didascalia.models.settings import EncoderSettings
+from didascalia.utils import hub
+from didascalia.utils.files import read_json
+
+# The base model's, which a config.json leaves out.
+DEFAULTS = {
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+    "layer_norm_eps": 1e-6,
+    "image_size": 224,
+    "patch_size": 16,
+    "vocab_size": 32000,
+    "max_position_embeddings": 64,
+}
+Config = dict[str, Any]
+
+
+class Mlp(nn.Module):
+    """The two-layer perceptron of a transformer layer."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.fc1 = FrozenLinear(config["hidden_size"], config["intermediate_size"], gelu=True)
+        self.fc2 = FrozenLinear(config["intermediate_size"], config["hidden_size"])
+
+    def forward(self, values: Tensor) -> Tensor:
+        """Apply both layers."""
+        return self.fc2(self.fc1(values))
+
+
+class Layer(nn.Module):
+    """Self-attention and then the perceptron. Tokens can be merged between the two."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, self.heads = config["hidden_size"], config["num_attention_heads"]
+        names = ("q_proj", "k_proj", "v_proj", "out_proj")
+        self.self_attn = nn.ModuleDict({name: FrozenLinear(width, width) for name in names})
+        self.layer_norm1, self.layer_norm2 = _norm(config), _norm(config)
+        self.mlp = Mlp(config)
+
+    def forward(self, tokens: Tokens, merge: int = 0) -> Tokens:
+        """The next layer's tokens, which are `merge` fewer."""
+        normed = self.layer_norm1(tokens.values)
+        query, key, value = (
+            _by_head(self.self_attn[name](normed), self.heads)
+            for name in ("q_proj", "k_proj", "v_proj")
+        )
+        attended = _attend(query, key, value, tokens.sizes)
+        tokens = tokens._replace(values=tokens.values + self.self_attn["out_proj"](attended))
+        if merge:
+            tokens = tokens.merged(key.mean(1), merge)
+        return tokens._replace(values=tokens.values + self.mlp(self.layer_norm2(tokens.values)))
+
+
+class PoolingHead(nn.Module):
+    """One learnt query attends to all tokens, and gives the image's vector."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, heads = config["hidden_size"], config["num_attention_heads"]
+        self.probe = nn.Parameter(torch.empty(1, 1, width).uniform_(-1, 1))
+        self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
+        self.layernorm, self.mlp = _norm(config), Mlp(config)
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        """A vector for each image."""
+        # Not the module's own forward, which copies its weights for every token in bfloat16.
+        attention = self.attention
+        inputs = self.probe.expand(len(tokens.values), -1, -1), tokens.values, tokens.values
+        projections = map(
+            linear, inputs, attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
+        )
+        query, key, value = (_by_head(each, attention.num_heads) for each in projections)
+        pooled = attention.out_proj(_attend(query, key, value, tokens.sizes))
+        return (pooled + self.mlp(self.layernorm(pooled)))[:, 0]
+
+
+class ImageTower(nn.Module):
+    """It has no class token. Its pooled vector shares a space with the text tower's."""
+
+    part = "vision"
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, patch = config["hidden_size"], config["patch_size"]
+        self.image_size, self.side = config["image_size"], config["image_size"] // patch
+        self.embeddings = nn.ModuleDict(
+            {
+                "patch_embedding": nn.Conv2d(3, width, patch, patch),
+                "position_embedding": _table(self.side**2, width),
+            }
+        )
+        self.encoder: Any = _layers(config)
+        self.post_layernorm, self.head = _norm(config), PoolingHead(config)
+
+    def forward(self, pixels: Tensor, merge: int = 0) -> tuple[Tensor, Tensor]:
+        """Each image's vector and its map of patches. The later layers see `merge` fewer tokens."""
+        patches = self.embeddings["patch_embedding"](pixels).flatten(2).mT
+        tokens = Tokens.of(patches + self.embeddings["position_embedding"].weight)
+        # For the same saving, merging once halfway changes the features less than in every layer.
+        halfway = (len(self.encoder["layers"]) - 1) // 2
+        for number, layer in enumerate(self.encoder["layers"]):
+            tokens = layer(tokens, merge if number == halfway else 0)
+        tokens = tokens._replace(values=self.post_layernorm(tokens.values))
+        return self.head(tokens), tokens.by_patch().mT.unflatten(2, (self.side, self.side))
+
+
+class TextTower(nn.Module):
+    """It reads exactly `length` tokens, and pools the last, so no padding can be left out."""
+
+    part = "text"
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        width, self.length = config["hidden_size"], config["max_position_embeddings"]
+        self.embeddings = nn.ModuleDict(
+            {
+                "token_embedding": _table(config["vocab_size"], width),
+                "position_embedding": _table(self.length, width),
+            }
+        )
+        self.encoder: Any = _layers(config)
+        self.final_layer_norm = _norm(config)
+        self.head = FrozenLinear(width, config.get("projection_size") or width)
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        """A vector for each row of token numbers."""
+        words = self.embeddings["token_embedding"](numbers)
+        tokens = Tokens.of(words + self.embeddings["position_embedding"].weight)
+        for layer in self.encoder["layers"]:
+            tokens = layer(tokens)
+        return self.head(self.final_layer_norm(tokens.values[:, -1]))
+
+
+Tower = TypeVar("Tower", ImageTower, TextTower)
+
+
+def is_siglip(settings: EncoderSettings) -> bool:
+    """Whether the encoder is SigLIP, or SigLIP 2 at a fixed resolution."""
+    return not settings.is_built_in() and _config(settings).get("model_type") == "siglip"
+
+
+def load_tower(kind: type[Tower], settings: EncoderSettings) -> tuple[Tower, Path | None]:
+    """A tower, and the file of its weights. The other tower's are never read."""
+    config = DEFAULTS | _config(settings).get(f"{kind.part}_config", {})
+    if settings.random_weights:
+        return kind(config).eval(), None
+    file, prefix = hub.weights_file(settings.name, settings.revision), f"{kind.part}_model."
+    with torch.device("meta"):
+        tower = kind(config)
+    with hub.loading(settings.name), safe_open(file, "pt") as stored:
+        weights = {name: stored.get_tensor(prefix + name).float() for name in tower.state_dict()}
+        tower.load_state_dict(weights, assign=True)
+    return tower.eval(), file
+
+
+def _config(settings: EncoderSettings) -> Config:
+    return read_json(hub.model_file(settings.name, "config.json", settings.revision))
+
+
+def _by_head(values: Tensor, heads: int) -> Tensor:
+    return values.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, sizes: Tensor) -> Tensor:
+    bias = sizes.log()[:, None, None]  # a merged token draws as much attention as its patches would
+    return scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
+
+
+def _norm(config: Config) -> nn.LayerNorm:
+    return nn.LayerNorm(config["hidden_size"], config["layer_norm_eps"])
+
+
+def _table(rows: int, width: int) -> nn.Embedding:
+    # Not the default normal draws: on the meta device they take a second of imports.
+    return nn.Embedding.from_pretrained(torch.empty(rows, width).uniform_(-0.05, 0.05))
+
+
+def _layers(config: Config) -> nn.ModuleDict:
+    layers = nn.ModuleList(Layer(config) for _ in range(config["num_hidden_layers"]))
+    return nn.ModuleDict({"layers": layers})
