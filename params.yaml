@@ -90,6 +90,26 @@ studies:
       - {languages: [en], shards: [5, 13], recipes: [aligned]}
       - {languages: [en, it, de], shards: [1], recipes: [frugal]}
 
+  # Is machine translation good enough to train on? All three are scored on people's Chinese.
+  chinese:
+    source: {kind: flickr8k-cn}
+    languages:
+      zh-baidu: {existing: flickr8k-cn-baidu, references: flickr8k-cn}
+      zh-google: {existing: flickr8k-cn-google, references: flickr8k-cn}
+    score: {meteor: false}
+    grid:
+      - {languages: [zh, zh-baidu, zh-google], shards: [1], recipes: [aligned]}
+      - {languages: [zh], shards: [1], recipes: [frugal]}
+
+  # How many pairs by people, beside one shard of Baidu's translations, close that gap.
+  chinese-mixed:
+    source: {kind: flickr8k-cn}
+    borrow: flickr8k-cn-baidu
+    corpus: {shard_size: 25}
+    score: {meteor: false}
+    grid:
+      - {languages: [zh], shards: [1, 4, 16], recipes: [aligned]}
+
   # What each part of the aligned recipe gives. On dev alone.
   aligned-ablation:
     source: {kind: flickr8k}

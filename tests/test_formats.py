@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from didascalia import Captioner, DidascaliaError
+from didascalia.data.captioned.table import CaptionTable
 from didascalia.data.corpus.scenes import Scene
 from didascalia.data.reviews import Decisions
 from didascalia.evaluation.report.comparison import open_results
@@ -25,6 +26,21 @@ def test_a_model_says_what_it_said(language):
     said = pd.read_csv("results/captions.csv").query("name.str.startswith(@language)")
     scenes = [Scene.named(name).draw() for name in said["image"]]
     assert Captioner.load(f"models/{language}").caption(scenes) == said["caption"].tolist()
+
+
+def test_format_2_opens_too():
+    samples = Path(__file__).parent / "formats/2"
+    said = pd.read_csv(samples / "said.csv")
+    scenes = [Scene.named(name).draw() for name in said["image"]]
+    rated = Captioner.load(samples / "models/en").caption_with_confidence(scenes)
+    assert [each.caption for each in rated] == said["caption"].tolist()
+    assert [each.confidence for each in rated] == pytest.approx(said["confidence"], abs=0.01)
+
+    shutil.copytree(samples, ".", dirs_exist_ok=True)
+    assert [text for *_, text in Decisions("tiny", "it").validated()] == ["Una stella."]
+    with CaptionTable(Path("table.csv")) as table:
+        assert table.get("a.png", "it") == ("Giusta", 0.25, True, "Bozza")
+        assert table.get("b.png", "it") == ("In attesa", 0.5, False, None)
 
 
 def test_results_reviews_settings_and_outputs_open():

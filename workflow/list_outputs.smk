@@ -10,4 +10,5 @@ translations = {
     for language in LANGUAGES
     if language != SOURCE.language
 }
-print(json.dumps({"home": DATA, "folders": study_outputs(), "translations": translations}))
+translators = {language: translator_digest(language) for language in translations}
+print(json.dumps([DATA, study_outputs(), translations, translators]))

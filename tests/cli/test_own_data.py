@@ -108,7 +108,7 @@ def test_a_language_code_is_enough(didascalia):
     os.chdir("p")
     study = load_study()[1]
     assert study.language("sw").text.name == "swwiki"
-    assert study.corpus.shard_size == study.source.training_pairs() > 200
+    assert study.grid[0].shards == ["all"]
     assert [cell.recipe for cell in study.cells()] == ["aligned"] * 3
     assert "We recommend --borrow coco (a download of about" in out
 

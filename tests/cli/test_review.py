@@ -1,7 +1,9 @@
+"""The review of a study's translations."""
+
 import csv
 import io
 import json
-import socket
+import shutil
 import threading
 from pathlib import Path
 
@@ -11,10 +13,12 @@ import pytest
 import requests
 
 from didascalia import DidascaliaError
-from didascalia.cli.review_page.server import Server
-from didascalia.cli.review_page.session import ReviewSession
-from didascalia.data.reviews import Decisions
-from support.projects import rules
+from didascalia.cli.review_page.server import create_app, open_server
+from didascalia.cli.review_page.translations import TranslationReview
+from didascalia.data.reviews import Decision, Decisions
+from didascalia.data.sources import Own
+from support.pages import enter, expect, free_port, serve
+from support.projects import own_data, rules
 
 EDIT = "=Un'auto <b>è</b> qui"
 
@@ -24,38 +28,35 @@ def decided():
 
 
 def new_session():
-    return ReviewSession(None, None)
+    return TranslationReview(None, None)
 
 
 @pytest.fixture
 def address(project):
-    with Server(new_session(), 0) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    server = open_server(new_session(), 0)
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+
+
+def read_sheet(name):
+    return list(csv.reader(io.StringIO(Path(name).read_text("utf-8-sig"))))
+
+
+def write_sheet(name, rows):
+    with Path(name).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+def as_format_1(rows):
+    """A sheet as the first release exported it."""
+    return [[*rows[0][:5], "exported"], *([*row[:5], row[3]] for row in rows[1:])]
 
 
 def test_an_edit_survives_a_killed_server_and_two_tabs_lose_none(project, browser):
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=30_000)
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-
-    def serve():
-        server = project.start(f"didascalia review --port {port}")
-        assert "Open http" in server.stdout.readline()
-        return server
-
-    def enter(tab, text, then, where="#progress"):
-        expect(tab.locator("#text")).to_be_editable()
-        if text:
-            tab.fill("#text", text)
-        tab.keyboard.press("Enter")
-        expect(tab.locator(where)).to_contain_text(then)
-
-    server, (one, two) = serve(), (browser.new_page() for _ in range(2))
+    port = free_port()
+    command = f"didascalia review --port {port}"
+    server, (one, two) = serve(project, command), (browser.new_page() for _ in range(2))
     try:
         for tab in (one, two):
             tab.goto(f"http://127.0.0.1:{port}/")
@@ -71,11 +72,11 @@ def test_an_edit_survives_a_killed_server_and_two_tabs_lose_none(project, browse
         server.kill()
         server.communicate()
         enter(one, "Secondo", "not running", "#message")
-        server = serve()
+        server = serve(project, command)
         enter(one, None, "test 2 of 36")
         enter(two, None, "test 2 of 36")
         enter(two, "Terzo", "test 3 of 36")
-        one.reload()
+        one.goto(f"http://127.0.0.1:{port}/")
         for text in ("Terzo", "Secondo", EDIT):
             expect(one.locator("#progress")).to_contain_text("test 3 of 36")
             expect(one.locator("#text")).to_be_editable()
@@ -84,6 +85,42 @@ def test_an_edit_survives_a_killed_server_and_two_tabs_lose_none(project, browse
     finally:
         server.kill()
         server.communicate()
+
+
+def test_the_page_finds_filters_withdraws_and_keeps_its_place_on_a_phone(address, browser):
+    tab = browser.new_page(viewport={"width": 375, "height": 667}, has_touch=True, is_mobile=True)
+    tab.clock.install()
+    tab.goto(address)
+    place = tab.locator("#place")
+
+    def use(action, then):
+        expect(tab.locator("#text")).to_be_editable()
+        action()
+        expect(place).to_contain_text(then)
+
+    def ask(field, text):
+        tab.fill(field, text)
+        tab.press(field, "Enter")
+
+    use(lambda: tab.select_option("#split", "dev"), "37 of")
+    tab.clock.pause_at(tab.evaluate("Date.now()") / 1000 + 60)
+    use(lambda: tab.tap("#save"), "38 of")
+    use(lambda: tab.tap("#save"), "38 of")  # a double tap accepts nothing unseen
+    tab.clock.run_for(1000)
+    tab.fill("#text", "Una zebra")
+    use(lambda: tab.tap("#save"), "39 of")
+    assert len(decided()) == 2
+
+    use(lambda: tab.select_option("#show", "corrected"), "38 of")
+    use(lambda: tab.select_option("#show", "accepted"), "37 of")
+    use(lambda: ask("#number", "5"), "5 of")
+    use(tab.reload, "5 of")
+    expect(tab.locator("#show")).to_have_value("accepted")
+    use(lambda: tab.select_option("#show", "all"), "37 of")
+    use(lambda: ask("#find", "ZEBRA"), "38 of")
+    use(lambda: tab.tap("#withdraw"), "open")
+    assert len(decided()) == 1
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 def test_only_the_page_itself_may_write_and_only_images_are_served(address):
@@ -96,7 +133,13 @@ def test_only_the_page_itself_may_write_and_only_images_are_served(address):
         assert (
             requests.post(f"{address}/decisions", json=decision, headers=headers).status_code == 403
         )
-    for wrong in ({"text": " "}, {"number": "0"}, {"image": "other.png"}):
+    for wrong in (
+        {"text": " "},
+        {"number": "0"},
+        {"image": "other.png"},
+        {"language": "de"},
+        {"study": "other"},
+    ):
         assert requests.post(f"{address}/decisions", json=decision | wrong).status_code == 400
     assert not decided()
     assert requests.get(f"{address}/images/0", headers={"Host": "example.org"}).status_code == 403
@@ -134,11 +177,8 @@ def test_a_workbook_goes_out_and_comes_back_and_only_re_scores(project, didascal
 
 def test_an_old_sheet_saved_by_excel_never_overwrites_a_later_decision(project, didascalia):
     didascalia("review", "--export", "out.csv")
-    rows, session = (
-        list(csv.reader(io.StringIO(Path("out.csv").read_text("utf-8-sig")))),
-        new_session(),
-    )
-    session.decide(session.items[0], "Dalla pagina", None)
+    rows, session = read_sheet("out.csv"), new_session()
+    session.decide(0, "Dalla pagina", None)
 
     def send_back(row, text):
         rows[row][3] = text
@@ -149,6 +189,99 @@ def test_an_old_sheet_saved_by_excel_never_overwrites_a_later_decision(project, 
     assert send_back(2, f"'{EDIT}")[0] == 0
     assert "line 3: since the export this became 'Dalla pagina'" in send_back(1, "Dal foglio")[2]
     assert decided() == ["Dalla pagina", EDIT]
+
+
+@pytest.mark.parametrize("form", ["whole", "without its last column", "format 1"])
+def test_replace_all_in_a_sheet_is_a_correction_of_just_those_rows(project, didascalia, form):
+    didascalia("review", "--export", "out.csv")
+    rows = as_format_1(read_sheet("out.csv")) if form == "format 1" else read_sheet("out.csv")
+    new_session().decide(0, "Dalla pagina", None)
+    replaced = [[cell.replace("sfondo", "campo") for cell in row] for row in rows[2:]]
+    edits = [new[3] for new, old in zip(replaced, rows[2:], strict=True) if new != old]
+    width = 5 if form == "without its last column" else 6
+    write_sheet("back.csv", [row[:width] for row in [*rows[:2], *replaced]])
+    assert didascalia("review", "--import", "back.csv")[0] == 0
+    assert decided() == ["Dalla pagina", *edits]
+    assert len(edits) > 10
+
+
+def test_a_sheet_of_format_1_from_another_translator_gives_only_its_edits(project, didascalia):
+    didascalia("review", "--export", "out.csv")
+    rows = read_sheet("out.csv")
+    for number, row in enumerate(rows[1:]):
+        row[3] += f" n{number}"
+    rows = as_format_1(rows)
+    rows[1][3] = EDIT
+    write_sheet("back.csv", rows)
+    assert didascalia("review", "--import", "back.csv")[0] == 0
+    assert decided() == [EDIT]
+
+
+def test_a_sheet_or_a_request_in_another_language_is_refused(project, didascalia):
+    didascalia("review", "--export", "it.csv")
+    rows = read_sheet("it.csv")
+    write_sheet("labelled.csv", [rows[0], *([*row[:4], "x", "tiny de 1"] for row in rows[1:])])
+    assert "is for `tiny de`" in didascalia("review", "--import", "labelled.csv")[2]
+    german = "Ein roter Kreis auf weißem Grund."
+    write_sheet("old.csv", as_format_1([rows[0], *([*row[:3], german, "x"] for row in rows[1:])]))
+    assert (
+        "does not look like the it translations" in didascalia("review", "--import", "old.csv")[2]
+    )
+
+    session = new_session()
+    session._others = {"de": {session.keys[0]: session.items[0]._replace(machine=german)}}
+    client = create_app(session).test_client()
+    unlabelled = dict(zip(("image", "source"), session.keys[0], strict=True))
+    unlabelled |= {"number": 0, "seen": None}
+    assert client.post("/decisions", json=unlabelled | {"text": german}).status_code == 400
+    assert not decided()
+    assert client.post("/decisions", json=unlabelled | {"text": rows[1][3]}).status_code == 200
+
+
+def decision(image, source, text, **others):
+    given = {"split": "train", "machine": "Macchina", "translator": "first"} | others
+    return Decision(image=image, source=source, text=text, **given)
+
+
+def test_an_accepted_caption_retrains_nothing_but_outlives_its_translator():
+    decisions = Decisions("tiny", "it")
+    with decisions.lock():
+        decisions.add([decision("a.png", "A", "Macchina"), decision("b.png", "B", "Mia")])
+    assert decisions.training_corrections("first") == [("b.png", "B", "Mia")]
+    assert ("a.png", "A", "Macchina") in decisions.training_corrections("second")
+
+
+def test_decisions_follow_a_moved_photograph_only_where_that_is_certain():
+    source = Own(**own_data(Path("photos"), 10))
+    sentences = dict(line.split(",", 1) for line in Path("captions.csv").read_text().splitlines())
+    decisions = Decisions("tiny", "it")
+    with decisions.lock():
+        decisions.add(decision(n, sentences[n], n, split="dev") for n in ("0.png", "1.png"))
+    for name, folders in {"0.png": ["old"], "1.png": ["old", "new"]}.items():
+        for folder in folders:
+            Path("photos", folder).mkdir(exist_ok=True)
+            shutil.copy(f"photos/{name}", f"photos/{folder}")
+            sentences[f"{folder}/{name}"] = sentences[name]
+        Path("photos", name).unlink()
+        del sentences[name]
+    Path("photos/new/1.png").write_bytes(Path("photos/old/1.png").read_bytes() + b"another")
+    Path("captions.csv").write_text("".join(f"{n},{text}\n" for n, text in sentences.items()))
+
+    followed = Decisions("tiny", "it", source)
+    assert [image for image, *_ in followed.validated()] == ["1.png", "old/0.png"]
+    (note,) = followed.notes()
+    assert "1 decisions" in note
+    assert "(1.png)" in note
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_decision_is_added_to_a_file_that_an_editor_has_saved(saved_as):
+    Path("reviews/tiny").mkdir(parents=True)
+    Path("reviews/tiny/it.jsonl").write_text(decision("a", "A", "È").model_dump_json(), saved_as)
+    decisions = Decisions("tiny", "it")
+    for name in "bc":
+        decisions.add([decision(name, "B", name)])
+    assert decided() == ["È", "b", "c"]
 
 
 @pytest.mark.parametrize(

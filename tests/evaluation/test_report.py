@@ -75,10 +75,18 @@ def test_text_stays_text_in_markdown_and_csv(nasty_report):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
-def test_the_latex_compiles(nasty_report):
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"]
-    done = subprocess.run(command, cwd=nasty_report, capture_output=True)
-    assert done.returncode == 0, done.stdout.decode(errors="replace")
+def test_the_latex_compiles_whole_and_table_by_table_in_a_bare_article(nasty_report):
+    files = sorted(path.stem for path in nasty_report.glob("tables/*.tex"))
+    assert files == sorted(path.stem for path in nasty_report.glob("tables/*.csv"))
+    inputs = "".join(rf"\input{{tables/{name}}}\par" + "\n" for name in files)
+    (nasty_report / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}" + inputs + r"\end{document}"
+    )
+    for document in ("tables.tex", "paper.tex"):
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", document]
+        done = subprocess.run(command, cwd=nasty_report, capture_output=True)
+        assert done.returncode == 0, done.stdout.decode(errors="replace")
+    assert (nasty_report / "plots/cider.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_page_stands_alone_fits_a_phone_and_shows_text_as_text(nasty_report, browser):
@@ -153,26 +161,47 @@ def test_captions_cut_at_the_length_limit_are_warned_of():
     assert "12% of its captions cut" in warning
 
 
-def test_compare_says_when_the_references_differ(project, didascalia):
+def test_compare_tests_on_the_images_that_both_sides_share(project, didascalia):
     other = Path(shutil.copytree(project.scores.parent, "other"))
-    scores = pd.read_csv(project.scores)
-    scores.loc[1, "references"] = "0123"
-    scores.to_csv(other / "scores.csv", index=False)
+    pd.read_csv(project.scores).assign(references="0123").to_csv(other / "scores.csv", index=False)
+    per_image = pd.read_csv(other / "per_image.csv.gz", dtype={"key": str})
+    shared_cider = 100 * per_image["cider"][3:12].mean()
+    per_image.loc[[0, 1, 2, *range(12, 24)], ["key", "cider"]] = "other", 9.0
+    per_image[::-1].to_csv(other / "per_image.csv.gz", index=False)
     status, out, _ = didascalia("compare", project.scores.parent, other)
     assert status == 0
-    assert "+0.0 [+0.0, +0.0]" in out
+    assert f"{shared_cider:.1f} {shared_cider:.1f} +0.0 [+0.0, +0.0]" in " ".join(out.split())
+    assert "9 images, of A's 12 and B's 12" in out
     assert "The references differ in it" in out
     assert "is not a folder, and git has no" in didascalia("compare", "nowhere", other)[2]
+
+
+def test_an_outside_system_gets_a_row_a_test_and_a_mark_for_what_it_lacks(project):
+    ours = pd.read_csv("results/tiny/captions.csv").query("name.str.startswith('en')")
+    ours[["image", "caption"]].to_csv("same.csv", index=False)
+    rows = [{"image_id": Path(n).stem, "caption": c} for _, n, c in ours.to_numpy()[3:]]
+    Path("fewer.json").write_text(json.dumps(rows))
+    files = {"same": "same.csv", "fewer": "fewer.json"}
+    project.change("systems", {n: {"language": "en", "file": file} for n, file in files.items()})
+    assert "fewer.json lacks 3 images" in project.run("snakemake")
+
+    main = pd.read_csv("results/tiny/tables/en_main.csv", index_col=0)["paper: CIDEr"]
+    per_image = pd.read_csv("results/tiny/per_image.csv.gz")["cider"][:12]
+    assert main["same"] == main["1"] == pytest.approx(100 * per_image.mean(), abs=0.06)
+    lacking = main["fewer (lacks 3 images, which score 0)"]
+    assert lacking == pytest.approx(100 * per_image[3:].sum() / 12, abs=0.06)
+    tests = pd.read_csv("results/tiny/tables/outside.csv", index_col=0)
+    assert tests["CIDEr"]["same"].endswith("+0.0 [+0.0, +0.0]")
+    assert Path("results/tiny/README.md").read_text().count("Seeds: 1.") == 1
 
 
 @pytest.mark.parametrize(
     ("shards", "shown"), [([1], 1), ([1, 2, 5, 10, 20], 5), ([1, 2, 5, 10, 13], 4)]
 )
-def test_a_plots_labels_do_not_run_into_each_other(finished, monkeypatch, shards, shown):
+def test_a_plots_labels_do_not_run_into_each_other(finished, shards, shown):
     results = open_results(str(finished.scores.parent), None)
     row = pd.read_csv(finished.scores).iloc[0].to_dict()
     rows = [row | {"language": code, "pairs": 2300 * n} for code in "abc" for n in shards]
-    monkeypatch.setattr(plots, "_png", lambda figure: figure)
     figure = plots.score_plot(Results(pd.DataFrame(rows), results.statistics, {}), "cider", "CIDEr")
     figure.draw_without_rendering()
     labels = [each for each in figure.axes[0].get_xticklabels() if each.get_text()]

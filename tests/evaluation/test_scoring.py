@@ -3,15 +3,19 @@ import json
 import os
 import shutil
 import time
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+from sacrebleu import CHRF
+from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
 
 from didascalia import DidascaliaError, score
 from didascalia.data.corpus.scenes import Scene
@@ -20,8 +24,10 @@ from didascalia.evaluation.bootstrap import totals
 from didascalia.evaluation.diagnostics import diagnostics
 from didascalia.evaluation.evaluate import evaluate
 from didascalia.evaluation.inputs import checked, read_candidates, read_references
+from didascalia.evaluation.metrics import chrf
 from didascalia.evaluation.metrics.meteor import meteor_scores
 from didascalia.evaluation.tokenizers import tokenized
+from support.models import tiny_siglip
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 REFERENCES = {n: [Scene.named(str(n)).caption("it", k) for k in range(3)] for n in range(40)}
@@ -171,6 +177,57 @@ def test_doubtful_candidates(didascalia, without_java, rows, status, message):
     assert message in errors
 
 
+def test_chrf_in_chunks_is_sacrebleus(monkeypatch):
+    monkeypatch.setattr(chrf, "CHUNK", 7)
+    references, candidates = (
+        [own[: 1 + n % 3] for n, own in REFERENCES.items()],
+        [*CANDIDATES.values()],
+    )
+    expected = CHRF().corpus_score(candidates, [*zip_longest(*references)]).score
+    assert chrf.measure(references, candidates).scores["chrf"] == pytest.approx(expected)
+
+
+def test_several_candidates_in_any_format_stand_side_by_side(didascalia, without_java):
+    rows = (
+        f"COCO_val2014_{n:012}.jpg#0\t{text}\n" for n, own in REFERENCES.items() for text in own
+    )
+    Path("r.txt").write_text("".join(rows))
+    Path("a.json").write_text(
+        json.dumps([{"image_id": n, "caption": t} for n, t in CANDIDATES.items()])
+    )
+    rows = (f"C:\\photos\\COCO_val2014_{n:012}.jpg;{own[0]}\n" for n, own in REFERENCES.items())
+    Path("b.csv").write_text("".join(rows), "utf-16")
+    options = "score --references r.txt --language it --no-meteor --candidates a.json b.csv"
+    first, second = json.loads(didascalia(*options.split(), "--json")[1])
+    assert first["cider"] == pytest.approx(
+        score(REFERENCES, CANDIDATES, "it", meteor=False)["cider"]
+    )
+    gap = second["difference"]["cider"]
+    assert gap["value"] == pytest.approx(second["cider"] - first["cider"])
+    assert (second["bleu4"], gap["p"] < 0.01) == (pytest.approx(100), True)
+    assert f"{gap['value']:+.1f} [" in didascalia(*options.split())[1]
+
+
+@torch.no_grad()
+def test_the_similarity_is_siglips_own_cosine_and_needs_no_references(didascalia, empty_cache):
+    name, texts = tiny_siglip(Path("siglip")), {"a.png": "Red", "b.png": "Star"}
+    Path("photos").mkdir()
+    for image in texts:
+        Scene.named(image).draw().save(f"photos/{image}")
+    Path("c.csv").write_text("image,caption\n" + "".join(f"{n},{t}\n" for n, t in texts.items()))
+    pictures = [Scene.named(image).draw() for image in texts]
+    pixels = AutoImageProcessor.from_pretrained(name)(pictures, return_tensors="pt")
+    tokens = AutoTokenizer.from_pretrained(name)(
+        ["red", "star"], padding="max_length", max_length=64
+    )
+    found = SiglipModel.from_pretrained(name)(torch.tensor(tokens["input_ids"]), **pixels)
+    expected = 100 * (found.image_embeds * found.text_embeds).sum(1).mean().item()
+    options = "--candidates", "c.csv", "--images", "photos", "--similarity-model", name, "--json"
+    assert json.loads(didascalia("score", *options)[1])["similarity"] == pytest.approx(
+        expected, abs=0.5
+    )
+
+
 def test_a_language_without_spaces_is_scored_by_its_characters():
     references = {"1": ["一只狗在草地上跑。"], "2": ["两个人在海边散步。"]}
     result = evaluate(
@@ -224,7 +281,7 @@ def test_diagnostics():
     )
     assert figures == {
         **{"distinct": 75, "commonest": 50, "copied": 25, "with_unknown": 25},
-        **{"unfinished": 50, "stuttering": 0, "words_used": 6, "length": 4},
+        **{"unfinished": 50, "stuttering": 0, "repeating": 0, "words_used": 6, "length": 4},
     }
     assert diagnostics(["A red hat and a red hat."], training, "en")["stuttering"] == 100
 

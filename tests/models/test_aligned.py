@@ -14,6 +14,7 @@ from didascalia.data.text.vocabulary import END, START, Vocabulary
 from didascalia.models.decoders.model import Model
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import save_features
+from didascalia.models.encoders.siglip import DEFAULTS, ImageTower
 from didascalia.models.encoders.words import TextEncoder, encode_words
 from didascalia.models.search.beam import BeamSearch
 from didascalia.models.search.constraints import Constraints
@@ -48,6 +49,26 @@ def test_both_towers_equal_transformers_own(empty_cache, monkeypatch):
 
     monkeypatch.delattr(TextEncoder, "encode")  # each word is encoded once
     encode_words(Path(), Path(), settings)
+
+
+def test_merging_equal_tokens_changes_nothing():
+    config = DEFAULTS | {"hidden_size": 24, "intermediate_size": 24, "num_attention_heads": 2}
+    tower = ImageTower(config | {"num_hidden_layers": 3, "image_size": 32, "patch_size": 8}).eval()
+    tower.embeddings["position_embedding"].weight.zero_()
+    pixels = torch.randn(3, 3, 32, 32)
+    pixels[:, :, :16, :8] = pixels[:, :, :16, 8:16]  # two patches equal their neighbours
+    with torch.no_grad():
+        torch.testing.assert_close(tower(pixels, merge=2), tower(pixels), atol=1e-4, rtol=1e-4)
+        assert not tower(pixels, merge=8)[1].allclose(tower(pixels)[1], atol=0.01)
+
+
+def test_bfloat16_features_are_close_to_the_plain_ones():
+    name, picture = tiny_siglip(Path("siglip")), Scene.named("a").draw()
+    plain, rough = (
+        Encoder(EncoderSettings(name=name, regions=2, bfloat16=each), CPU).encode([picture]).float()
+        for each in (False, True)
+    )
+    assert torch.cosine_similarity(plain, rough, dim=-1).min() > 0.999
 
 
 def test_an_encoder_without_a_text_tower_is_refused():

@@ -37,6 +37,7 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
     study = {
         "source": own_data(Path("photos"), 100),
         "borrow": "flickr8k",
+        "score": {"similarity": recipe["encoder"]["name"]},
         "corpus": {"shard_size": 60},
     }
     study |= {
@@ -54,6 +55,7 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
     assert printed.index("The best en model scores") < printed.index("Shards Pairs")
     (row,) = pd.read_csv(project.scores).to_dict("records")
     assert row["borrowed"] == 30
+    assert -100 < row["similarity"] < 100
     assert "borrowed from Flickr8k" in row["data"]
     dropped = pd.read_csv("results/tiny/tables/dropped.csv").to_numpy().tolist()
     assert dropped == [["borrowed", "borrowed://99_copy.jpg", f"looks like the held-out {tested}"]]

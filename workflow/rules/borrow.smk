@@ -1,4 +1,20 @@
-# Public pairs that a study adds to its own. These rules belong to the phases corpus and translate.
+# Pairs for training alone, beside the source's. These rules are of the phases corpus and translate.
+
+
+rule add_pairs:
+    """Take a language's added captions, but for any of a dev or test photograph."""
+    input:
+        held_out=lambda w: [photographs("dev"), photographs("test")],
+    output:
+        directory(DATA + "/corpus/add_pairs/{language}.{key}"),
+    params:
+        source=lambda w: source_of(f"added-{w.language}"),
+        version=1,
+    log:
+        LOGS + "/add_pairs/{language}.{key}.log",
+    threads: 1
+    resources: mem_mb=2000, runtime=30
+    script: "../scripts/add_pairs.py"
 
 
 rule borrow_pairs:

@@ -9,6 +9,7 @@ from didascalia.data.reviews import Decisions
 from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import Azure, HuggingFace
 from didascalia.evaluation.java import has_java
+from didascalia.models.recipes import similarity_encoder
 from didascalia.pipeline.outputs import BACKUPS, aside, discard, link_folder, lock_study
 from didascalia.pipeline.study import Cell, load_study
 from didascalia.utils.files import digest
@@ -46,7 +47,9 @@ with plain_errors():
     RECIPES = {cell.recipe: STUDY.recipe(cell.recipe) for cell in CELLS}
     TRAININGS = {training_label(recipe): recipe for recipe in RECIPES.values()}
     ENCODERS = {encoder_label(recipe.encoder): recipe.encoder for recipe in RECIPES.values()}
-    DECISIONS = {language: Decisions(NAME, language) for language in LANGUAGES}
+    JUDGE = STUDY.score.similarity and similarity_encoder(STUDY.score.similarity)
+    ENCODERS |= {encoder_label(JUDGE): JUDGE} if JUDGE else {}
+    DECISIONS = {language: Decisions(NAME, language, SOURCE) for language in LANGUAGES}
 
 DATA, LOGS, RESULTS = f"data/{NAME}", f"logs/{NAME}", f"results/{NAME}"
 CELL = "{language}-{shards}-{embedding}-{recipe}-seed{seed}"
@@ -65,7 +68,7 @@ wildcard_constraints:
     recipe=one_of([*RECIPES, *TRAININGS]),
     encoder=one_of(ENCODERS),
     embedding="random|skipgram",
-    part=r"dev|test|train|shard-\d+|borrowed",
+    part=r"dev|test|train|shard-\d+|borrowed|added-[\w-]+",
     split="dev|test",
     shards=r"\d+",
     seed=r"\d+",
@@ -114,7 +117,7 @@ def english_translator_memory(w):
 def borrowed_captions(language):
     if not STUDY.borrow:
         return []
-    if base_language(language) == "en":
+    if base_language(language) == STUDY.borrow.lender.language:
         return [made("borrow_pairs")]
     return [made("translate_borrowed", language=language)]
 
@@ -128,26 +131,54 @@ def captions(language, part):
     return made("translate_part", language=language, part=part)
 
 
+def translator_digest(language):
+    """It changes whenever the language's translations may."""
+    maker = STUDY.language(language).existing or translator(language)
+    return digest(canonical([maker, getattr(maker, "version", 1)], MEMO))[:KEY_LENGTH]
+
+
 @cache
 def corrections(language):
-    return DECISIONS[language].training_corrections()
+    return DECISIONS[language].training_corrections(translator_digest(language))
+
+
+@cache
+def validated(language):
+    return DECISIONS[language].validated()
 
 
 def training_captions(language, parts):
-    """Those parts' captions, as a reviewer has corrected them, and then any borrowed ones."""
+    """Those parts' captions, as a reviewer has corrected them, and then any added and borrowed."""
     if corrections(language):
         own = [made("apply_reviews", language=language, part=part) for part in parts]
     else:
         own = [captions(language, part) for part in parts]
-    return own + borrowed_captions(language)
+    added = [made("add_pairs", language=language)] if STUDY.language(language).added else []
+    return own + added + borrowed_captions(language)
 
 
 def references(language, split):
     return made("choose_references", language=language, split=split)
 
 
+def extra_parts(language):
+    """What `language` trains on besides the source's shards."""
+    added = [f"added-{language}"] if STUDY.language(language).added else []
+    return added + (["borrowed"] if STUDY.borrow else [])
+
+
+@cache
+def source_of(part):
+    if part.startswith("added-"):
+        language = part.removeprefix("added-")
+        return STUDY.language(language).added.model_copy(update={"language": language})
+    return STUDY.borrow if part == "borrowed" else SOURCE
+
+
 def photographs(part):
     """The folder that lists a part's usable photographs."""
+    if part.startswith("added-"):
+        return made("add_pairs", language=part.removeprefix("added-"))
     return made("borrow_pairs") if part == "borrowed" else made("check_photographs", part=part)
 
 
@@ -155,9 +186,8 @@ def features(recipe, part):
     return made("encode_part", encoder=encoder_label(recipe.encoder), part=part)
 
 
-def training_features(recipe, shards):
-    parts = first_shards(shards) + (["borrowed"] if STUDY.borrow else [])
-    return [features(recipe, part) for part in parts]
+def training_features(recipe, language, shards):
+    return [features(recipe, part) for part in first_shards(shards) + extra_parts(language)]
 
 
 def vocabulary_of(language, shards, recipe):

@@ -3,6 +3,7 @@ from didascalia.utils import hub
 
 wildcard_constraints:
     system="fixed|nearest|human|pivot|draft",
+    outside=one_of(STUDY.systems or ["-"]),
 
 
 def source_language_captions(w):
@@ -15,7 +16,7 @@ rule decode_cell:
         model=lambda w: model(cell_of(w)),
         images=lambda w: [features(RECIPES[w.recipe], split) for split in SPLITS],
         captions=lambda w: training_captions(w.language, first_shards(w.shards)),
-        features=lambda w: training_features(RECIPES[w.recipe], w.shards),
+        features=lambda w: training_features(RECIPES[w.recipe], w.language, w.shards),
     output:
         directory(DATA + "/decode/decode_cell/" + CELL + ".{key}"),
     params:
@@ -33,7 +34,7 @@ rule caption_baseline:
     input:
         images=lambda w: features(RECIPES[w.recipe], SPLIT),
         captions=lambda w: training_captions(w.language, first_shards(w.shards)),
-        features=lambda w: training_features(RECIPES[w.recipe], w.shards),
+        features=lambda w: training_features(RECIPES[w.recipe], w.language, w.shards),
     output:
         directory(DATA + "/decode/caption_baseline/{language}-{shards}-{recipe}-{system}.{key}"),
     params:
@@ -98,6 +99,22 @@ rule translate_drafts:
     threads: THREADS
     resources: mem_mb=english_translator_memory, runtime=60
     script: "../scripts/translate_folder.py"
+
+
+rule read_outside:
+    """Take another system's captions of the scored images from its file."""
+    input:
+        references=lambda w: references(STUDY.systems[w.outside].language, SPLIT),
+    output:
+        directory(DATA + "/decode/read_outside/{outside}.{key}"),
+    params:
+        system=lambda w: STUDY.systems[w.outside],
+        version=1,
+    log:
+        LOGS + "/read_outside/{outside}.{key}.log",
+    threads: 1
+    resources: mem_mb=2000, runtime=10
+    script: "../scripts/read_outside.py"
 
 
 rule decode:

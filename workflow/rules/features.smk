@@ -8,7 +8,7 @@ rule encode_part:
     output:
         directory(DATA + "/features/encode_part/{encoder}-{part}.{key}"),
     params:
-        source=lambda w: STUDY.borrow if w.part == "borrowed" else SOURCE,
+        source=lambda w: source_of(w.part),
         encoder=lambda w: ENCODERS[w.encoder],
         version=FEATURES_VERSION,
     log:

@@ -27,11 +27,17 @@ def cell_entry(cell):
 
 
 def baseline_entry(system, cell):
-    name = f"{cell.language}-{system}-{cell.recipe}"
-    entry = {"system": system, "name": name, "cell": cell._asdict()}
+    entry = {"system": system, "name": baseline_name(system, cell), "cell": cell._asdict()}
     encoder = RECIPES[cell.recipe].encoder.label()
     entry["encoder"] = STUDY.score.draft_baseline if system == "draft" else encoder
     entry["scores"] = made("score_baseline", **cell._asdict(), system=system)
+    return entry
+
+
+def outside_entry(name, system):
+    entry = {"system": "outside", "name": f"outside-{name}", "encoder": name}
+    entry["cell"] = cells_in(system.language)[0]._asdict()
+    entry["scores"] = made("score_outside", outside=name)
     return entry
 
 
@@ -46,10 +52,15 @@ def language_entry(language):
 
 
 def system_entries(*languages):
-    """Those languages' cells, and then their baselines."""
+    """Those languages' cells, then their baselines, and then other systems."""
     entries = [cell_entry(cell) for cell in CELLS if cell.language in languages]
     for language in languages:
         entries += [baseline_entry(system, cell) for system, cell in baselines(language)]
+        own = {name: each for name, each in STUDY.systems.items() if each.language == language}
+        entries += [outside_entry(name, each) for name, each in own.items()]
+    for entry in entries if JUDGE else ():
+        if entry["system"] != "human":
+            entry["similarity"] = made("score_similarity", scored=entry["name"])
     return entries
 
 
@@ -67,7 +78,8 @@ def recipes_in(language):
 
 def shown_parts():
     parts = [SPLIT, "dev", *first_shards(max(cell.shards for cell in CELLS))]
-    return list(dict.fromkeys(parts)) + (["borrowed"] if STUDY.borrow else [])
+    parts += [part for language in LANGUAGES for part in extra_parts(language)]
+    return list(dict.fromkeys(parts))
 
 
 def report_to_publish(w):
@@ -78,6 +90,18 @@ def report_to_publish(w):
         force(rules.publish.output)
     force_what_follows()
     return made("write_report")
+
+
+def closing_notes():
+    """What the user gave, and no model has learnt from."""
+    notes = [note for decisions in DECISIONS.values() for note in decisions.notes()]
+    for language in LANGUAGES:
+        if SOURCE.kind == "own" and (unused := STUDY.unused_pairs(language)):
+            notes.append(
+                f"No {language} model trains on {unused:,} of your {STUDY.training_pairs:,} pairs. "
+                "To use them, write `shards: all` in the grid."
+            )
+    return notes
 
 
 rule keep_model:
@@ -105,7 +129,7 @@ rule write_report:
     """Tables, plots and the gallery."""
     input:
         models=lambda w: folders_of(system_entries(*LANGUAGES), "model", "vectors", "captions"),
-        scores=lambda w: folders_of(system_entries(*LANGUAGES), "scores", "common"),
+        scores=lambda w: folders_of(system_entries(*LANGUAGES), "scores", "common", "similarity"),
         meteor=lambda w: made("score_meteor") if JAVA and STUDY.score.meteor else [],
         corpora=lambda w: folders_of(language_entries(), "statistics", "references", "rating"),
         photographs=lambda w: [photographs(part) for part in shown_parts()],
@@ -151,6 +175,7 @@ rule report:
     params:
         results=RESULTS,
         languages=LANGUAGES,
+        notes=lambda w: closing_notes(),
         lacks_meteor=lambda w: STUDY.score.meteor and not JAVA,
     localrule: True
     script: "../scripts/summarize.py"

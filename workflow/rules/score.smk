@@ -16,6 +16,10 @@ def baselines(language):
     return chosen
 
 
+def baseline_name(system, cell):
+    return f"{cell.language}-{system}-{cell.recipe}"
+
+
 def baseline_captions(w):
     if w.system == "human":  # one reference stands in for a system's caption
         return []
@@ -37,7 +41,21 @@ def all_scores():
     for language in LANGUAGES:
         for system, cell in baselines(language):
             scores[made("score_baseline", **cell._asdict(), system=system)] = language
+    for name, system in STUDY.systems.items():
+        scores[made("score_outside", outside=name)] = system.language
     return scores
+
+
+def scored_captions():
+    """The language and captions of each system that has any, by its name in the report."""
+    found = {cell.name: (cell.language, made("decode_cell", **cell._asdict())) for cell in CELLS}
+    for language in LANGUAGES:
+        for system, cell in baselines(language):
+            if folder := baseline_captions(SimpleNamespace(**cell._asdict(), system=system)):
+                found[baseline_name(system, cell)] = language, folder
+    for name, system in STUDY.systems.items():
+        found[f"outside-{name}"] = system.language, made("read_outside", outside=name)
+    return found
 
 
 rule score_system:
@@ -101,6 +119,45 @@ rule score_baseline:
     threads: 1
     resources: mem_mb=2000, runtime=20
     script: "../scripts/score_system.py"
+
+
+rule score_outside:
+    """The same for another system. Its training captions are unknown."""
+    input:
+        captions=lambda w: made("read_outside", outside=w.outside),
+        references=lambda w: [references(STUDY.systems[w.outside].language, SPLIT)],
+        training=lambda w: [],
+    output:
+        directory(DATA + "/score/score_outside/{outside}.{key}"),
+    params:
+        splits=[SPLIT],
+        language=lambda w: STUDY.systems[w.outside].language,
+        java=lambda w: JAVA,
+        metrics=METRICS,
+        version=1,
+    log:
+        LOGS + "/score_outside/{outside}.{key}.log",
+    threads: 1
+    resources: mem_mb=2000, runtime=20
+    script: "../scripts/score_system.py"
+
+
+rule score_similarity:
+    """How like its photographs a system's captions are, to SigLIP."""
+    input:
+        captions=lambda w: scored_captions()[w.scored][1],
+        images=lambda w: made("encode_part", encoder=encoder_label(JUDGE), part=SPLIT),
+    output:
+        directory(DATA + "/score/score_similarity/{scored}.{key}"),
+    params:
+        language=lambda w: scored_captions()[w.scored][0],
+        encoder=lambda w: JUDGE,
+        version=1,
+    log:
+        LOGS + "/score_similarity/{scored}.{key}.log",
+    threads: THREADS
+    resources: mem_mb=4000, runtime=60, gpu=GPU
+    script: "../scripts/score_similarity.py"
 
 
 rule score_meteor:

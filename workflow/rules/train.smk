@@ -22,7 +22,7 @@ rule train_cell:
     input:
         vocabulary=vocabulary,
         captions=lambda w: training_captions(w.language, first_shards(w.shards)),
-        features=lambda w: training_features(TRAININGS[w.recipe], w.shards),
+        features=lambda w: training_features(TRAININGS[w.recipe], w.language, w.shards),
         dev_captions=lambda w: captions(w.language, "dev"),
         dev_features=lambda w: features(TRAININGS[w.recipe], "dev"),
         vectors=pretrained_vectors,

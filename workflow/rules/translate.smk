@@ -19,7 +19,7 @@ def reference_captions(w):
 
 def reference_decisions(w):
     """Reviews are of translations, and so leave other references alone."""
-    return [] if STUDY.language(w.language).references else DECISIONS[w.language].validated()
+    return [] if STUDY.language(w.language).references else validated(w.language)
 
 
 def human_translations(w):
@@ -147,7 +147,7 @@ rule corpus_statistics:
     output:
         directory(DATA + "/translate/corpus_statistics/{language}.{key}"),
     params:
-        decisions=lambda w: DECISIONS[w.language].validated(),
+        decisions=lambda w: validated(w.language),
         language=lambda w: w.language,
         version=1,
     log:

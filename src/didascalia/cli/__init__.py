@@ -13,7 +13,7 @@ from didascalia.utils.errors import exit_status
 COMMANDS = {
     "init": "make a project for your own photographs or language",
     "check": "say what a captions file holds and what is wrong with it",
-    "review": "accept or correct machine translations",
+    "review": "accept or correct machine translations, or a model's captions",
     "caption": "caption photographs with a trained model",
     "score": "score captions against references",
     "compare": "compare two results folders or git revisions",

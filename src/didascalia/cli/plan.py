@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Write each phase's keys to the file on which its DVC stage depends."""
-    home, folders, _ = list_outputs()
+    home, folders, *_ = list_outputs()
     _add_missing_sections(home.name)
     if restored := restore_backups(home):
         print(f"Restored {restored:,} finished outputs that were missing from {home}.")

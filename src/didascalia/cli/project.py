@@ -1,7 +1,6 @@
 """Make a project: a params.yaml fitted to the data, and the few files that start the workflow."""
 
 import io
-import math
 import os
 import shutil
 import subprocess
@@ -37,7 +36,6 @@ IGNORED = (
 HEADER = "# Every setting that changes a result. didascalia's docs/settings.md lists the others.\n"
 FEWEST_IMAGES = 40
 HELD_OUT_IMAGES = 1000  # in dev and again in test; more would cost time and tell little
-MOST_SHARDS = 20
 FEW_PAIRS = 2000
 
 
@@ -51,6 +49,7 @@ class Start:
     pairs: int
     corpus: dict[str, Any]
     news: list[str]
+    shards: int | str = "all"
 
 
 def refuse_to_overwrite(folder: Path) -> None:
@@ -75,11 +74,11 @@ def built_in(name: str) -> Start:
         news = [f"Data: 1,500 photographs of everyday scenes from COCO, {TERMS[name]}."]
         return Start(name, "en", source, 6000, corpus, news)
     news = ["Data: Flickr8k, a download of 1.1 GB. The grid uses 2 of its 13 shards."]
-    return Start(name, "en", {"kind": name}, 4600, {"shard_size": 2300}, news)
+    return Start(name, "en", {"kind": name}, 4600, {"shard_size": 2300}, news, shards=2)
 
 
 def own_data(folder: Path, captions: Path, images: Path, layout: Layout, language: str) -> Start:
-    """Start from the user's captions, with splits and shards that fit their number."""
+    """Start from the user's captions, with splits that fit their number."""
     if folder.resolve().is_relative_to(images.resolve()):
         raise DidascaliaError(
             f"{folder} lies in {images}, where its plots would pass for photographs. "
@@ -97,16 +96,14 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
     if given := layout.model_dump(exclude_none=True):
         source["layout"] = given
     splits = validate(Own, source, Path("the command line")).split(collection)
-    pairs, usual = len(splits["train"]), CorpusSettings().shard_size
-    # Equal shards that leave no pair over; small data is one shard.
-    corpus: dict[str, Any] = {"shard_size": math.ceil(pairs / max(1, round(pairs / usual)))}
+    corpus: dict[str, Any] = {"shard_size": CorpusSettings().shard_size}
     sizes = ", ".join(f"{len({c.image for c in own}):,} {split}" for split, own in splits.items())
     news = [describe(collection.reading), f"Images: {sizes}."]
     if problems := [f"problem: {line}" for line in faults(collection.reading, collection)]:
         corpus["max_dropped"] = 0.2
         news += [*problems[:10], "Images that cannot be used will be left out, and listed."]
     places = {"captions": _place(captions, folder), "images": _place(images, folder)}
-    return Start("own", language, source | places, pairs, corpus, news)
+    return Start("own", language, source | places, len(splits["train"]), corpus, news)
 
 
 def _place(path: Path, project: Path) -> str:
@@ -117,8 +114,7 @@ def _place(path: Path, project: Path) -> str:
 
 def create(folder: Path, start: Start, languages: list[str], borrow: str | None) -> list[str]:
     """Write the project, and return what the user should know about it."""
-    most = min(MOST_SHARDS, CorpusSettings(**start.corpus).shard_count(start.pairs))
-    grid = [{"languages": languages, "shards": [most], "recipes": ["aligned"]}]
+    grid = [{"languages": languages, "shards": [start.shards], "recipes": ["aligned"]}]
     # Checked first, so that a mistyped code is named as such.
     validate(Study, {"source": {"kind": "shapes"}, "grid": grid}, Path("--languages"))
     news = [*start.news, f"Encoder: {PRESETS['aligned']['encoder']['name']}, a download of 1.5 GB."]

@@ -15,7 +15,7 @@ def run(arguments: Namespace) -> None:
     from didascalia.pipeline.outputs import BACKUPS, PARTIAL, PHASES, lock_study
     from didascalia.utils.files import remove_folder
 
-    home, folders, _ = list_outputs(arguments.study)
+    home, folders, *_ = list_outputs(arguments.study)
     current = {folder.parts[-3:] for folder in folders}
     places = [home / above / phase for above in ("", BACKUPS, PARTIAL) for phase in PHASES]
     with lock_study(home):

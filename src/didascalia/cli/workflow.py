@@ -16,6 +16,7 @@ class Outputs(NamedTuple):
     home: Path  # data/STUDY
     folders: list[Path]
     translations: dict[str, dict[str, str]]  # unreviewed, by language and part
+    translators: dict[str, str]  # each language's, as a digest
 
 
 def list_outputs(study: str | None = None) -> Outputs:
@@ -27,5 +28,5 @@ def list_outputs(study: str | None = None) -> Outputs:
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
     if done.returncode:
         raise DidascaliaError(done.stderr.strip().removeprefix("error: "))
-    listed = json.loads(done.stdout.splitlines()[0])
-    return Outputs(Path(listed["home"]), [*map(Path, listed["folders"])], listed["translations"])
+    home, folders, translations, translators = json.loads(done.stdout.splitlines()[0])
+    return Outputs(Path(home), [*map(Path, folders)], translations, translators)

@@ -3,19 +3,21 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.json_files import identifier, is_rejected, parse_json, records
-from didascalia.data.readers.model import MAX_CAPTION, Layout
+from didascalia.data.readers.matching import match_images
+from didascalia.data.readers.model import MAX_CAPTION, Layout, Pair, Reading
 from didascalia.utils.errors import DidascaliaError, some
 
 FEW_IMAGES = 30
 PLAIN = Layout()
-_COCO = r'(?s)\s*[\[{].*?"image_id"\s*:'
+_COCO_NAME = re.compile(r"(?:^|[/_])(\d{12})\.jpg$")
+_COCO = r'(?s)\s*(\[\s*\]\s*$|[\[{].*?"image_id"\s*:)'
 
 
 class Side(NamedTuple):
@@ -34,11 +36,7 @@ def read_references(
 ) -> Side:
     """Several captions for each image, from a file or a mapping."""
     if not isinstance(given, Mapping):
-        if _is_coco(path := Path(given), layout.encoding):
-            return _read(path, layout.encoding)
-        reading = read_pairs(path, layout, language)
-        pairs = [(identifier(pair.image), pair.text) for pair in reading.pairs]
-        return Side(str(path), pairs, {}, reading.notes)
+        return _read_any(Path(given), language, layout)
     lists = (
         (image, [texts] if isinstance(texts, str) else texts) for image, texts in given.items()
     )
@@ -46,12 +44,22 @@ def read_references(
 
 
 def read_candidates(
-    given: str | os.PathLike[str] | Mapping[Any, str], layout: Layout = PLAIN
+    given: str | os.PathLike[str] | Mapping[Any, str],
+    layout: Layout = PLAIN,
+    language: str | None = None,
 ) -> Side:
     """One caption for each image, from a file or a mapping."""
     if not isinstance(given, Mapping):
-        return _read(Path(given), layout.encoding)
+        return _read_any(Path(given), language, layout)
     return Side("the candidates", [(identifier(image), text) for image, text in given.items()], {})
+
+
+def _read_any(path: Path, language: str | None, layout: Layout) -> Side:
+    if _is_coco(path, layout.encoding):
+        return _read(path, layout.encoding)
+    reading = read_pairs(path, layout, language)
+    pairs = [(identifier(pair.image), pair.text) for pair in reading.pairs]
+    return Side(str(path), pairs, {}, reading.notes)
 
 
 def _is_coco(path: Path, encoding: str | None) -> bool:
@@ -86,10 +94,30 @@ def _read(path: Path, encoding: str | None) -> Side:
     )
 
 
-def _id_among(references: Side, ids: Container[str], name: str) -> str:
-    """A candidate may name its image's file where the references have an id, or the name's stem."""
-    stem = identifier(name.rpartition(".")[0])
-    return references.ids_by_name.get(name, stem if name not in ids and stem in ids else name)
+def matched_names(side: Side, available: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
+    """The one of `available` that each of the side's images is, where it is any of them.
+
+    `known` has the ids of file names. Either side may give an id, a file's name, or its path.
+    """
+    available, names = set(available), list(dict.fromkeys(name for name, _ in side.captions))
+    files = {image: name for name, image in side.ids_by_name.items()}
+    spelt = {files.get(name, name): name for name in names if name not in available}
+    by_file = {image: image for image in available} | dict(known)
+    pairs = [Pair(written, "", None, f"image {name}") for written, name in spelt.items()]
+    found = match_images(Reading(Path(side.origin), PLAIN, pairs=pairs), by_file) if pairs else {}
+    by_number = {_number(image): image for image in available if _COCO_NAME.search(image)}
+    matched = {name: name for name in names if name in available}
+    for written, name in spelt.items():
+        stem = identifier(PurePosixPath(written).stem)
+        choices = by_file.get(found.get(written, "")), stem, _number(written), by_number.get(name)
+        if image := next((each for each in choices if each in available), None):
+            matched[name] = image
+    return matched
+
+
+def _number(name: str) -> str | None:
+    found = _COCO_NAME.search(name)
+    return identifier(found[1]) if found else None
 
 
 def checked(
@@ -109,13 +137,10 @@ def checked(
     for image, text in references.captions:
         if text.strip():
             by_image.setdefault(image, []).append(text)
-    proposed = [(_id_among(references, by_image, name), t) for name, t in candidates.captions]
+    ids = matched_names(candidates, by_image, references.ids_by_name)
+    proposed = [(ids.get(name, name), text) for name, text in candidates.captions]
     chosen = dict(proposed)
-    if twice := [image for image, n in Counter(image for image, _ in proposed).items() if n > 1]:
-        raise DidascaliaError(
-            f"In {candidates.origin}, image {some(twice)} has more than one caption. "
-            "Keep one for each image; or were references and candidates swapped?"
-        )
+    _refuse_several(candidates, proposed)
     if unknown := [image for image in chosen if image not in by_image]:
         raise DidascaliaError(
             f"In {candidates.origin}, the image id {some(unknown)} has no caption in "
@@ -138,3 +163,19 @@ def checked(
         )
         doubts.append(f"CIDEr weighs words by how rare they are among the scored images: {effect}.")
     return {image: texts for image, texts in by_image.items() if image in chosen}, chosen, doubts
+
+
+def one_each(side: Side, available: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+    """The side's caption of each of `available` that it has one for, and its other images."""
+    names = matched_names(side, available, {})
+    captions = [(names[name], text) for name, text in side.captions if name in names]
+    _refuse_several(side, captions)
+    return dict(captions), [name for name, _ in side.captions if name not in names]
+
+
+def _refuse_several(side: Side, captions: list[tuple[str, str]]) -> None:
+    if twice := [image for image, n in Counter(image for image, _ in captions).items() if n > 1]:
+        raise DidascaliaError(
+            f"In {side.origin}, image {some(twice)} has more than one caption. "
+            "Keep one for each image; or were references and candidates swapped?"
+        )

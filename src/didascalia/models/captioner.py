@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
 from PIL import Image
 
 from didascalia.models.confidence import Confidence
@@ -15,6 +16,7 @@ from didascalia.models.folder import CAPTIONER, FORMAT, Description
 from didascalia.models.search.consensus import Examples
 from didascalia.models.search.decode import CaptionGenerator, Generated
 from didascalia.models.search.familiarity import Familiarity
+from didascalia.models.settings import EncoderSettings
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, read_json
 from didascalia.utils.images import open_image, to_rgb
@@ -38,20 +40,37 @@ class Captioner:
     def __init__(
         self, encoder: Encoder, generator: CaptionGenerator, confidence: Confidence | None = None
     ) -> None:
-        self._encoder, self._generator, self._confidence = encoder, generator, confidence
-        self.language = generator.vocabulary.language
+        self.encoder, self._generator, self._confidence = encoder, generator, confidence
+        self.language, self.has_confidence = generator.vocabulary.language, confidence is not None
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Captioner":
         """`device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting."""
-        folder, chosen = Path(folder), choose_device(device)
+        return cls._load(Path(folder), choose_device(device), {})
+
+    @classmethod
+    def load_all(
+        cls, folders: Iterable[str | os.PathLike[str]], device: str | None = None
+    ) -> list["Captioner"]:
+        """As `load`, but models that have the same encoder share one copy of it."""
+        chosen = choose_device(device)
+        encoders: dict[EncoderSettings, Encoder] = {}
+        return [cls._load(Path(folder), chosen, encoders) for folder in folders]
+
+    @classmethod
+    def _load(
+        cls, folder: Path, device: torch.device, encoders: dict[EncoderSettings, Encoder]
+    ) -> "Captioner":
         if not (path := folder / CAPTIONER).is_file():
             raise DidascaliaError(
                 f"{folder} has no {CAPTIONER}. Name a folder such as results/STUDY/models/LANGUAGE."
             )
         check_format(path, stored := read_json(path), FORMAT)
         description = validate(Description, stored, path)
-        model, encoder = Model.load(folder, chosen), Encoder(description.encoder, chosen)
+        model = Model.load(folder, device)
+        if description.encoder not in encoders:
+            encoders[description.encoder] = Encoder(description.encoder, device)
+        encoder = encoders[description.encoder]
         if encoder.weights_digest != description.encoder_weights:
             raise DidascaliaError(
                 f"{path}: {description.encoder.name} no longer has the weights that this model "
@@ -72,7 +91,7 @@ class Captioner:
         """As `caption`, but each result has a `caption` and a `confidence`."""
         if isinstance(images, str | os.PathLike | Image.Image):
             images = [images]
-        waiting, size = list(images), self._encoder.batch_size
+        waiting, size = list(images), self.encoder.batch_size
         captions: list[RatedCaption] = []
         for start in range(0, len(waiting), size):
             pictures = [
@@ -81,8 +100,12 @@ class Captioner:
                 else open_image(Path(each), DECODE_SIZE)
                 for each in waiting[start : start + size]
             ]
-            captions += map(self._rate, self._generator(self._encoder.encode(pictures)))
+            captions += self.describe(self.encoder.encode(pictures))
         return captions
+
+    def describe(self, features: torch.Tensor) -> list[RatedCaption]:
+        """The captions for what its encoder made of some pictures."""
+        return [self._rate(each) for each in self._generator(features)]
 
     def _rate(self, generated: Generated) -> RatedCaption:
         text, signals, is_cut = generated

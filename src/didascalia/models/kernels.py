@@ -87,8 +87,10 @@ class FrozenLinear(nn.Linear):
         if dtype not in self.packed:
             weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.to(dtype), PACKED_ROWS)
             self.packed[dtype] = weight, self.bias.to(dtype)
-        activation = ("gelu", [], "tanh") if self.gelu else ("none", [], "")
-        return torch.ops.mkldnn._linear_pointwise(inputs.to(dtype), *self.packed[dtype], *activation)
+        activation: Any = ("gelu", [], "tanh") if self.gelu else ("none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(
+            inputs.to(dtype), *self.packed[dtype], *activation
+        )
 
 
 class QuickInference(TorchFunctionMode):

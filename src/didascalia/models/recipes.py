@@ -67,3 +67,8 @@ class Recipe(Settings):
             if isinstance(own := given.get(section, {}), dict):
                 merged[section] = preset | cls.model_fields[section].default.with_current_names(own)
         return merged
+
+
+def similarity_encoder(name: str = SIGLIP) -> EncoderSettings:
+    """The encoder of the score without references. It shares the aligned recipe's features."""
+    return EncoderSettings.model_validate(PRESETS["aligned"]["encoder"] | {"name": name})

@@ -1,5 +1,6 @@
 """A study: a data source, a grid, and each stage's settings."""
 
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -17,8 +18,11 @@ from didascalia.data.corpus.existing import Existing
 from didascalia.data.corpus.parts import CorpusSettings
 from didascalia.data.embeddings.settings import AnyText, ReadyVectors, SkipGramSettings, Wikipedia
 from didascalia.data.sources import AnySource
+from didascalia.data.sources.added import Added
 from didascalia.data.sources.borrowed import Borrowed
+from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import AnyTranslator
+from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.recipes import PRESETS, Recipe
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
@@ -50,7 +54,7 @@ class Block(Settings):
     """Every combination of these is a cell."""
 
     languages: Annotated[list[LanguageCode], Field(min_length=1), Several]
-    shards: Annotated[list[PositiveInt], Field(min_length=1), Several]
+    shards: Annotated[list[PositiveInt | Literal["all"]], Field(min_length=1), Several]
     embeddings: Annotated[list[Literal["random", "skipgram"]], Field(min_length=1), Several] = [
         "random"
     ]
@@ -69,6 +73,7 @@ class Language(Settings):
     human_translations: Existing | None = None  # to rate the translator against
     # By default wherever a free translator is at hand.
     pivot_baseline: bool | None = Field(None, serialization_alias="rival")
+    added: Added | None = None  # captions in this language, to train on as well
     text: AnyText = Wikipedia()
     vectors: ReadyVectors | None = None  # instead of skip-gram on `text`
 
@@ -81,6 +86,7 @@ class ScoreSettings(Settings):
     common_images: bool = False  # score again on the images that every language has references for
     quote_paper: bool = False  # print the paper's figures beside ours
     draft_baseline: str | None = None  # a vision-language model, whose captions get a row
+    similarity: str | None = None  # a SigLIP, for the score that needs no references
 
 
 class Study(Settings):
@@ -94,6 +100,7 @@ class Study(Settings):
     recipes: dict[Name, Recipe] = Field(default_factory=dict)
     skipgram: SkipGramSettings = SkipGramSettings()
     score: ScoreSettings = ScoreSettings()
+    systems: dict[Name, OutsideSystem] = Field(default_factory=dict)  # others', to compare with
 
     @field_validator("recipes", mode="before")
     @classmethod
@@ -113,6 +120,17 @@ class Study(Settings):
         for cell in self.cells():
             if cell.recipe not in known:
                 raise ValueError(f"unknown recipe `{cell.recipe}`. {suggest(cell.recipe, known)}")
+            lent = self.borrow.lender.language if self.borrow else "en"
+            if lent not in ("en", base_language(cell.language)):
+                raise ValueError(
+                    f"the borrowed pairs are in `{lent}`, and only English ones are translated. "
+                    f"Take `{cell.language}` out of the grid, or borrow coco or flickr8k"
+                )
+        for name, system in self.systems.items():
+            if all(system.language not in block.languages for block in self.grid):
+                raise ValueError(
+                    f"the system `{name}` is in `{system.language}`. Add that language to the grid"
+                )
         own = self.language(self.source.language)
         if own.translator or own.existing or own.human_translations:
             raise ValueError(
@@ -123,11 +141,30 @@ class Study(Settings):
 
     def credit(self) -> str:
         """What the models learn from, for every table."""
-        return self.source.credit() + (f", and {self.borrow.credit()}" if self.borrow else "")
+        added = [f"added {code} captions" for code, each in self.languages.items() if each.added]
+        borrowed = [self.borrow.credit()] if self.borrow else []
+        return ", and ".join([self.source.credit(), *added, *borrowed])
+
+    @cached_property
+    def training_pairs(self) -> int:
+        """How many the source has."""
+        return self.source.training_pairs()
+
+    def unused_pairs(self, language: str) -> int:
+        """How many of them no cell of `language` trains on."""
+        most = max(cell.shards for cell in self.cells() if cell.language == language)
+        return max(0, self.training_pairs - most * self.corpus.shard_size)
 
     def cells(self) -> list[Cell]:
-        """The grid's distinct cells, by language and recipe."""
-        axes = ((b.languages, b.shards, b.embeddings, b.recipes, b.seeds) for b in self.grid)
+        """The grid's distinct cells, by language and recipe. `all` shards become their number."""
+
+        def counted(shards: int | str) -> int:
+            return self.corpus.all_shards(self.training_pairs) if shards == "all" else int(shards)
+
+        axes = (
+            (b.languages, map(counted, b.shards), b.embeddings, b.recipes, b.seeds)
+            for b in self.grid
+        )
         cells = {Cell(*point): None for each in axes for point in product(*each)}
         order = list(dict.fromkeys(cell.language for cell in cells))
         return sorted(cells, key=lambda c: (order.index(c.language), c.recipe, c))
@@ -162,11 +199,12 @@ def load_study(name: str | None = None, path: Path = PARAMS) -> tuple[str, Study
     if name not in params.studies:
         raise DidascaliaError(f"{path}: no study `{name}`. {suggest(name, [*params.studies])}")
     study = validate(Study, params.studies[name], path, "studies", name)
-    pairs, wanted = study.source.training_pairs(), max(cell.shards for cell in study.cells())
+    counts = [count for block in study.grid for count in block.shards if count != "all"]
+    pairs, wanted = study.training_pairs, max(counts, default=0)
     if wanted > (most := study.corpus.shard_count(pairs)):
         raise DidascaliaError(
             f"{path}: studies.{name}.grid asks for {wanted} shards, but {pairs:,} training pairs "
             f"make {most} of {study.corpus.shard_size:,}. "
-            "Ask for fewer, or lower `corpus.shard_size`."
+            "Ask for fewer or for `all`, or lower `corpus.shard_size`."
         )
     return name, study

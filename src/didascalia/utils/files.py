@@ -1,5 +1,6 @@
 """Atomic writes, and the JSON files through which stages meet."""
 
+import errno
 import hashlib
 import json
 import os
@@ -65,6 +66,24 @@ def write_bytes(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
+def append_bytes(path: Path, content: bytes) -> None:
+    """Add to the end of a file, all or nothing, and wait until the disk has it."""
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            if file.write(content) != len(content):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+
+
+def pending_file(table: Path) -> Path:
+    """Where the captions wait that a table of captions does not hold yet."""
+    return Path(f"{table}.pending")
+
+
 def write_text(path: Path, text: str) -> None:
     """Replace the file at a stroke, as UTF-8."""
     write_bytes(path, text.encode())
@@ -105,7 +124,7 @@ def damaged(path: Path, reason: object) -> DidascaliaError:
     )
 
 
-def check_format(path: Path, stored: object, known: int) -> None:
+def check_format(path: Path | str, stored: object, known: int) -> None:
     """Refuse a stored record whose `format` is newer than this code."""
     found = stored.get("format") if isinstance(stored, dict) else None
     if not isinstance(found, int) or found < 1:

@@ -19,7 +19,7 @@ SUFFIXES = frozenset(
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
 # Besides hidden ones: the thumbnails and bins of macOS, Synology, QNAP and Windows.
 LITTER = (".", "__MACOSX", "@eaDir", "#recycle", "#snapshot", "@Recycle", "$RECYCLE.BIN")
-CAPTION_SUFFIXES = frozenset(".txt .caption .csv .tsv .json .jsonl .parquet .xlsx .gz".split())
+CAPTION_SUFFIXES = frozenset(".txt .caption .xmp .csv .tsv .json .jsonl .parquet .xlsx .gz".split())
 
 
 class BadImageError(DidascaliaError):
@@ -51,6 +51,16 @@ def open_image(path: Path, at_least: int | None = None) -> Image.Image:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         reason = f"damaged ({str(error).strip()})"
     raise BadImageError(path, reason)
+
+
+def embedded_xmp(path: Path) -> bytes:
+    """The XMP packet inside a photograph, if it has one and can be read."""
+    _register_heif()
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+            return bytes(image.info.get("xmp") or b"").rstrip(b"\0")
+    except (OSError, ValueError, SyntaxError, TypeError, Image.DecompressionBombError):
+        return b""  # `open_image` says what is wrong with it
 
 
 @cache

@@ -21,9 +21,11 @@ from ruamel.yaml import YAML, YAMLError
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import located
 
+LANGUAGE_CODE = r"[a-z]{2,3}(-[A-Za-z0-9]{1,20}){0,3}"
+
 
 def _language_code(code: str) -> str:
-    if not re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]{1,20}){0,3}", code):
+    if not re.fullmatch(LANGUAGE_CODE, code):
         raise ValueError(f"expected a language code such as it, sw or pt-BR, not {code!r}")
     return code
 
@@ -111,7 +113,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content or {}
 
 
-def validate(kind: type[S], given: Any, path: Path, *parents: str) -> S:
+def validate(kind: type[S], given: Any, path: Path | str, *parents: str) -> S:
     """Type `given`, which stands in `path` under the keys `parents`."""
     try:
         return kind.model_validate(given)

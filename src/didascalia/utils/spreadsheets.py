@@ -5,6 +5,10 @@ import io
 import re
 from collections.abc import Iterable
 
+from didascalia.utils.errors import DidascaliaError
+
+YES = frozenset({"x", "y", "yes", "ok", "1", "true", "si", "sì", "ja", "oui", "✓", "✔"})
+NO = frozenset({"", "n", "no", "0", "false", "nein", "non"})
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
@@ -20,9 +24,17 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def csv_text(rows: Iterable[Iterable[object]]) -> str:
+def is_ticked(cell: str, place: str) -> bool:
+    """Whether a person's mark in a cell says yes."""
+    mark = cell.strip().lower()
+    if mark not in YES and mark not in NO:
+        raise DidascaliaError(f"{place}: {cell!r} is neither yes nor no. Write x, or nothing.")
+    return mark in YES
+
+
+def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     """Rows as CSV, with each cell guarded."""
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+    csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n").writerows(
         map(guarded, row) for row in rows
     )
     return text.getvalue()

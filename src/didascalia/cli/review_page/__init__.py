@@ -1,1 +1,1 @@
-"""People validating machine translations, on a page or in a spreadsheet."""
+"""People checking what a machine wrote, on a page or in a spreadsheet."""

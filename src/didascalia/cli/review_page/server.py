@@ -1,20 +1,23 @@
 """The review page's server, on loopback."""
 
 import io
-import json
+import logging
 import re
+import socket
 import threading
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
 from typing import Any
 
-from didascalia.cli.review_page.session import ReviewSession
+from flask import Flask, Response, abort, request, send_file
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import BaseWSGIServer, make_server
+
+from didascalia.cli.review_page.session import Filter, ReviewSession
 from didascalia.data.readers.model import MAX_CAPTION, clean
-from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.images import open_image
 
-PAGES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
 PICTURE_SIZE = 900
 MAX_REQUEST = 100_000
 HEADERS = {
@@ -26,103 +29,110 @@ HEADERS = {
 }
 
 
-class Server(ThreadingHTTPServer):
-    """Serves one review session on 127.0.0.1."""
+def open_server(session: ReviewSession, port: int) -> BaseWSGIServer:
+    """A server for `session` that listens on 127.0.0.1."""
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # requests are no news
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise DidascaliaError(
+            f"Port {port} cannot be used ({error}). Give another --port."
+        ) from None
+    with listener:
+        return make_server("127.0.0.1", port, create_app(session), True, fd=listener.fileno())
 
-    def __init__(self, session: ReviewSession, port: int) -> None:
-        try:
-            super().__init__(("127.0.0.1", port), Handler)
-        except (OSError, OverflowError) as error:
-            raise DidascaliaError(
-                f"Port {port} cannot be used ({error}). Give another --port."
-            ) from None
-        self.session, self.turn = session, threading.Lock()
+
+def create_app(session: ReviewSession) -> Flask:
+    """The page and its routes. Things are asked for by number, so no request can name a file."""
+    app, turn = Flask(__name__, static_url_path=""), threading.Lock()
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.before_request(_refuse_strangers)
+    app.after_request(_with_headers)
+    for kind in (HTTPException, DidascaliaError, OSError):
+        app.register_error_handler(kind, _explain)
+
+    @app.get("/")
+    def page() -> ResponseReturnValue:
+        return app.send_static_file("page.html")
+
+    @app.get("/<any(items, undecided):route>/<int(signed=True):start>")
+    def item(route: str, start: int) -> ResponseReturnValue:
+        _refuse_another_session(session, request.args)
+        wanted = Filter(*(request.args.get(*each) for each in Filter._field_defaults.items()))
+        step = -1 if "back" in request.args else 1
+        with turn:
+            session.refresh()
+            number = None
+            if route == "undecided" and wanted.show == "all":
+                number = session.find(start, step, wanted._replace(show="open"))
+            if number is None:
+                number = session.find(start, step, wanted)
+            if number is None:
+                abort(HTTPStatus.NOT_FOUND, "No caption is like that.")
+            return session.view(number)
+
+    @app.get("/images/<int(signed=True):number>")
+    def image(number: int) -> ResponseReturnValue:
+        picture = open_image(session.photograph(number % len(session.items)), PICTURE_SIZE)
+        picture.thumbnail((PICTURE_SIZE, PICTURE_SIZE))
+        picture.save(file := io.BytesIO(), "JPEG", quality=85)
+        return send_file(io.BytesIO(file.getvalue()), "image/jpeg")
+
+    @app.post("/decisions")
+    def decide() -> ResponseReturnValue:
+        number, text, seen = _read_decision(session)
+        with turn:
+            saved = session.decide(number, text, seen)
+            return {"text": session.text(number)}, HTTPStatus.OK if saved else HTTPStatus.CONFLICT
+
+    return app
 
 
-class Handler(BaseHTTPRequestHandler):
-    """Answers one request of the page."""
+def _refuse_strangers() -> None:
+    # A site that points its own name at loopback still sends that name.
+    host = request.headers.get("Host", "")
+    if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host):
+        abort(HTTPStatus.FORBIDDEN, "Open this page as 127.0.0.1 or localhost.")
+    # Another site can send a form, but neither with our origin nor, unasked, as JSON.
+    is_own = request.headers.get("Origin", f"http://{host}") == f"http://{host}"
+    if request.method == "POST" and not (is_own and request.mimetype == "application/json"):
+        abort(HTTPStatus.FORBIDDEN, "Only the review page may save decisions.")
 
-    server: Server
-    timeout = 30
 
-    def do_GET(self) -> None:
-        """Send the page, a translation or its photograph."""
-        session = self.server.session
-        # Things are asked for by number, so no request can name a file.
-        asked = re.fullmatch(r"/(items|undecided|images)/(-?\d{1,9})", self.path)
-        try:
-            if not self._addressed_to_us():
-                self._refuse(HTTPStatus.FORBIDDEN, "Open this page as 127.0.0.1 or localhost.")
-            elif self.path in PAGES:
-                name, kind = PAGES[self.path]
-                self._send(files(__package__).joinpath(name).read_bytes(), f"{kind}; charset=utf-8")
-            elif not asked:
-                self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
-            elif asked[1] == "images":
-                self._send(
-                    self._picture(session.items[int(asked[2]) % len(session.items)].image),
-                    "image/jpeg",
-                )
-            else:
-                with self.server.turn:
-                    self._answer(session.view(int(asked[2]), asked[1] == "undecided"))
-        except DidascaliaError as error:
-            self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, str(error))
+def _refuse_another_session(session: ReviewSession, sent: Any) -> None:
+    """A tab may have been left open since the server ran for another study or language."""
+    ours = {"study": session.study, "language": session.language}
+    if any(sent.get(name, value) != value for name, value in ours.items()):
+        problem = f"The server now reviews {session.language} of {session.study}. Reload."
+        abort(HTTPStatus.BAD_REQUEST, problem)
 
-    def do_POST(self) -> None:
-        """Save a decision."""
-        # Another site can send a form, but neither with our origin nor, unasked, as JSON.
-        ours = f"http://{self.headers['Host']}"
-        own_page = self._addressed_to_us() and self.headers.get("Origin", ours) == ours
-        if not own_page or self.headers.get_content_type() != "application/json":
-            return self._refuse(HTTPStatus.FORBIDDEN, "Only the review page may save decisions.")
-        session = self.server.session
-        try:
-            length = int(self.headers.get("Content-Length", 0))
-            sent = json.loads(self.rfile.read(length if 0 < length <= MAX_REQUEST else 0))
-            item, text, seen = session.items[sent["number"]], clean(sent["text"]), sent["seen"]
-            # After a restart with other settings, an open tab's numbers mean other captions.
-            stale = (item.image, item.source) != (sent["image"], sent["source"])
-            if stale or self.path != "/decisions":
-                raise LookupError
-        except (ValueError, LookupError, TypeError, RecursionError):
-            return self._refuse(
-                HTTPStatus.BAD_REQUEST, "That is not a decision on this study. Reload."
-            )
-        if not 0 < len(text) <= MAX_CAPTION:
-            return self._refuse(HTTPStatus.BAD_REQUEST, f"Write 1 to {MAX_CAPTION:,} characters.")
-        try:
-            with self.server.turn:
-                saved = session.decide(item, text, seen)
-                self._answer(
-                    {"text": session.text(item)}, HTTPStatus.OK if saved else HTTPStatus.CONFLICT
-                )
-        except (DidascaliaError, OSError) as error:
-            self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, str(error))
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """Requests are no news."""
+def _read_decision(session: ReviewSession) -> tuple[int, str | None, str | None]:
+    try:
+        sent = request.get_json()
+        number, seen = range(len(session.items))[sent["number"]], sent["seen"]
+        text = None if sent["text"] is None else clean(sent["text"])
+        _refuse_another_session(session, sent)
+        # After a restart with other settings, an open tab's numbers mean other captions.
+        item = session.items[number]
+        if (item.image, item.source) != (sent["image"], sent["source"]):
+            raise LookupError
+        if not ({"study", "language"} <= sent.keys() or (text and session.fits(number, text))):
+            raise LookupError
+    except (LookupError, TypeError, AttributeError, RecursionError):
+        abort(HTTPStatus.BAD_REQUEST, "That is not a decision on this study. Reload.")
+    if text is not None and not 0 < len(text) <= MAX_CAPTION:
+        abort(HTTPStatus.BAD_REQUEST, f"Write 1 to {MAX_CAPTION:,} characters.")
+    return number, text, seen
 
-    def _addressed_to_us(self) -> bool:
-        """A site that points its own name at loopback still sends that name."""
-        return bool(re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", self.headers.get("Host", "")))
 
-    def _picture(self, name: str) -> bytes:
-        image = open_image(self.server.session.source.photographs([name])[0], PICTURE_SIZE)
-        image.thumbnail((PICTURE_SIZE, PICTURE_SIZE))
-        image.save(file := io.BytesIO(), "JPEG", quality=85)
-        return file.getvalue()
+def _with_headers(response: Response) -> Response:
+    response.headers.update(HEADERS)
+    return response
 
-    def _refuse(self, status: HTTPStatus, message: str) -> None:
-        self._answer({"error": message}, status)
 
-    def _answer(self, value: Any, status: HTTPStatus = HTTPStatus.OK) -> None:
-        self._send(json.dumps(value).encode(), "application/json", status)
-
-    def _send(self, content: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK) -> None:
-        self.send_response(status)
-        headers = HEADERS | {"Content-Type": kind, "Content-Length": str(len(content))}
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(content)
+def _explain(error: HTTPException | DidascaliaError | OSError) -> ResponseReturnValue:
+    if isinstance(error, HTTPException):
+        return {"error": error.description}, error.code or HTTPStatus.BAD_REQUEST
+    return {"error": describe_error(error)}, HTTPStatus.INTERNAL_SERVER_ERROR

@@ -1,100 +1,94 @@
-"""The translations that there are to review, and the decisions about them."""
+"""What the page needs from anything that is reviewed: items, and a decision on each."""
 
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from didascalia.cli.workflow import list_outputs
-from didascalia.data.corpus.captions import read_captions
 from didascalia.data.readers.model import clean
-from didascalia.data.reviews import Decision, Decisions
-from didascalia.pipeline.study import load_study
-from didascalia.utils.errors import DidascaliaError
 
 
 class Item(NamedTuple):
-    """One machine translation to review."""
+    """One machine-made caption to review."""
 
     split: str
     image: str
-    source: str
+    source: str  # the sentence that it translates, if any
     machine: str
-
-    @property
-    def key(self) -> tuple[str, str]:
-        """What its decision is filed under."""
-        return clean(self.image), clean(self.source)
-
-    def decided(self, text: str) -> Decision:
-        """The decision that `text` is the right translation."""
-        return Decision.model_validate(self._asdict() | {"text": clean(text)})
+    confidence: float | None = None
 
 
-class ReviewSession:
-    """A study's machine translations in one language, and the decisions about them."""
+class Filter(NamedTuple):
+    """Which items the reviewer wants to see."""
 
-    def __init__(self, name: str | None, language: str | None) -> None:
-        name, study = load_study(name)
-        choices = list_outputs(name).translations
-        if language is None and len(choices) == 1:
-            (language,) = choices
-        if language is None or language not in choices:
-            raise DidascaliaError(
-                f"Choose a translated language of the study {name} with --language: "
-                f"{', '.join(choices) or 'it has none'}."
-            )
-        self.source, self.language = study.source, language
-        self.decisions = Decisions(name, language)
-        folders = {part: Path(folder) for part, folder in choices[language].items()}
-        if not any(folder.exists() for folder in folders.values()):
-            raise DidascaliaError(
-                f"The study {name} has no {language} translations yet. "
-                f"Run `snakemake translate --config study={name}` first."
-            )
-        items = (
-            Item(
-                part if part in ("dev", "test") else "train",
-                caption.image,
-                caption.source,
-                caption.text,
-            )
-            for part, folder in folders.items()
-            if folder.exists()
-            for caption in read_captions(folder)
-            if caption.source and not caption.human
-        )
-        self.items = list({item.key: item for item in items}.values())
+    show: str = "all"  # or open, accepted, corrected
+    split: str = ""
+    find: str = ""  # a piece of the photograph's name or of any of the texts
 
-    def text(self, item: Item) -> str | None:
+
+class ReviewSession(ABC):
+    """Items of one study and language, and where the decisions about them are kept."""
+
+    study: str
+    language: str
+    path: Path
+    items: list[Item]
+    closing_words: str  # what to do once everything is reviewed
+
+    @abstractmethod
+    def text(self, number: int) -> str | None:
         """What was last decided."""
-        decision = self.decisions.latest.get(item.key)
-        return decision.text if decision else None
+
+    @abstractmethod
+    def photograph(self, number: int) -> Path:
+        """The item's photograph."""
+
+    @abstractmethod
+    def decide(self, number: int, text: str | None, seen: str | None) -> bool:
+        """Record `text`, unless another decision has been made since the reviewer saw `seen`.
+
+        None withdraws the decision.
+        """
+
+    def refresh(self) -> None:  # noqa: B027
+        """Take in what other processes have decided."""
+
+    def fits(self, number: int, text: str) -> bool:
+        """Whether a text that names no study and language is surely meant for this session."""
+        return False
+
+    def status(self, number: int) -> str:
+        """open, accepted or corrected."""
+        if (text := self.text(number)) is None:
+            return "open"
+        return "accepted" if text == clean(self.items[number].machine) else "corrected"
 
     def progress(self) -> dict[str, list[int]]:
         """Done and total, by split."""
         counts: dict[str, list[int]] = {}
-        for item in self.items:
+        for number, item in enumerate(self.items):
             count = counts.setdefault(item.split, [0, 0])
-            count[0] += item.key in self.decisions.latest
+            count[0] += self.text(number) is not None
             count[1] += 1
         return counts
 
-    def view(self, number: int, undecided: bool = False) -> dict[str, Any]:
-        """The item at `number`; or the first undecided one from there on, going round."""
-        self.decisions.reload()
-        order = [n % len(self.items) for n in range(number, number + len(self.items))]
-        waiting = (n for n in order if self.items[n].key not in self.decisions.latest)
-        number = next(waiting, order[0]) if undecided else order[0]
-        item = self.items[number]
-        about = {"language": self.language, "count": len(self.items), "progress": self.progress()}
-        return item._asdict() | about | {"number": number, "text": self.text(item)}
+    def find(self, start: int, step: int, wanted: Filter) -> int | None:
+        """The first item that is `wanted`, from `start` on in that direction and going round."""
+        piece = clean(wanted.find).casefold()
+        for offset in range(len(self.items)):
+            number = (start + step * offset) % len(self.items)
+            item = self.items[number]
+            if wanted.split not in ("", item.split):
+                continue
+            if wanted.show != "all" and wanted.show != self.status(number):
+                continue
+            texts = item.image, item.source, item.machine, self.text(number) or ""
+            if any(piece in text.casefold() for text in texts):
+                return number
+        return None
 
-    def decide(self, item: Item, text: str, seen: str | None) -> bool:
-        """Record `text`, unless another decision has been made since the reviewer saw `seen`."""
-        with self.decisions.lock():
-            self.decisions.reload()
-            if self.text(item) == clean(text):
-                return True
-            if self.text(item) != seen:
-                return False
-            self.decisions.add([item.decided(text)])
-            return True
+    def view(self, number: int) -> dict[str, Any]:
+        """All that the page shows of an item."""
+        about = {"study": self.study, "language": self.language, "count": len(self.items)}
+        about |= {"progress": self.progress(), "closing_words": self.closing_words}
+        state = {"number": number, "text": self.text(number), "status": self.status(number)}
+        return self.items[number]._asdict() | about | state

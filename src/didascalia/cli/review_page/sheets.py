@@ -1,44 +1,53 @@
-"""The review as a spreadsheet, out and back."""
+"""The review of translations as a spreadsheet, out and back.
 
+An import must tell a person's edit from what was exported. So each export is remembered in the
+project, where editing the sheet cannot reach it, and the sheet's last column names it.
+"""
+
+from collections import Counter
 from pathlib import Path
 
 from openpyxl import Workbook
 from openpyxl.styles import Alignment, Font
 
-from didascalia.cli.review_page.session import ReviewSession
+from didascalia.cli.review_page.translations import TranslationReview
 from didascalia.data.readers.columns import heading
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.delimited import split_rows
 from didascalia.data.readers.model import MAX_CAPTION, clean
 from didascalia.data.readers.table import Row
 from didascalia.data.readers.workbook import is_workbook, read_sheets
+from didascalia.data.reviews import follow_moves
+from didascalia.data.text.tokens import tokenize
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import atomic, write_text
-from didascalia.utils.spreadsheets import csv_text, unguarded
+from didascalia.utils.files import atomic, check_format, digest, read_json, write_json, write_text
+from didascalia.utils.spreadsheets import csv_text, is_ticked, unguarded
 
-# `exported` lets an import tell an edit in the sheet from a later decision on the page.
-COLUMNS = ("split", "image", "source", "translation", "ok", "exported")
-WIDTHS = (7, 30, 60, 60, 6, 60)
-YES = frozenset({"x", "y", "yes", "ok", "1", "true", "si", "sì", "ja", "oui", "✓", "✔"})
-NO = frozenset({"", "n", "no", "0", "false", "nein", "non"})
+COLUMNS = ("split", "image", "source", "translation", "ok", "sheet")
+WIDTHS = (7, 30, 60, 60, 6, 24)
+FORMAT = 1  # of a remembered export
+SAMPLE, LEAST_SIMILARITY = 200, 0.5  # sentences in unrelated languages have about 0.35
+Record = tuple[str, dict[str, str]]  # a row's place, and its cells by heading
 
 
-def export_sheet(session: ReviewSession, path: Path) -> str:
+def export_sheet(session: TranslationReview, path: Path) -> str:
     """Write a row for each translation, and return what to tell the user."""
     if path.exists():
         raise DidascaliaError(f"{path} exists, and may hold someone's work. Choose a new name.")
+    if path.suffix.lower() not in (".xlsx", ".csv"):
+        raise DidascaliaError(f"{path}: end the name in .xlsx or .csv.")
+    texts = [clean(session.text(n) or item.machine) for n, item in enumerate(session.items)]
+    exported = {_row_id(key): _short(text) for key, text in zip(session.keys, texts, strict=True)}
+    number = int(digest(exported), 16) % 10**9
+    write_json(_exports(session) / f"{number}.json", {"format": FORMAT, "rows": exported})
     rows: list[tuple[str, ...]] = [COLUMNS]
-    for item in session.items:
-        text = session.text(item) or item.machine
-        rows.append(
-            (item.split, item.image, item.source, text, "x" if session.text(item) else "", text)
-        )
+    for n, item in enumerate(session.items):
+        ok, label = "x" if session.text(n) else "", f"{session.study} {session.language} {number}"
+        rows.append((item.split, item.image, item.source, texts[n], ok, label))
     if path.suffix.lower() == ".xlsx":
         _write_workbook(path, rows)
-    elif path.suffix.lower() == ".csv":
-        write_text(path, "\ufeff" + csv_text(rows))  # without the mark, Excel misreads accents
     else:
-        raise DidascaliaError(f"{path}: end the name in .xlsx or .csv.")
+        write_text(path, "\ufeff" + csv_text(rows))  # without the mark, Excel misreads accents
     return f"Wrote {len(rows) - 1:,} rows to {path}. Correct `translation`, or put an x under `ok`."
 
 
@@ -57,41 +66,133 @@ def _write_workbook(path: Path, rows: list[tuple[str, ...]]) -> None:
         book.save(temporary)
 
 
-def import_sheet(session: ReviewSession, path: Path, encoding: str | None = None) -> str:
+def import_sheet(session: TranslationReview, path: Path, encoding: str | None = None) -> str:
     """All of the sheet's decisions are taken, or none."""
-    items, decided = {item.key: item for item in session.items}, {}
     guesses: list[str] = []
+    records, decided = _records(path, encoding, guesses), {}
     with session.decisions.lock():
-        session.decisions.reload()
-        for place, cells in _records(path, encoding, guesses):
-            text, ok = cells["translation"], cells.get("ok", "").lower()
-            if not (item := items.get((cells["image"], cells["source"]))):
-                raise _fault(
-                    path, place, "no such image and source. Leave those columns as they were."
-                )
-            exported, current = cells.get("exported") or clean(item.machine), session.text(item)
-            if ok not in YES | NO:
-                raise _fault(path, place, f"`ok` holds {ok!r}. Write x, or leave it empty.")
-            if text == current or (text == exported and (current or ok in NO)):
+        session.refresh()
+        numbers = _match(session, path, records)
+        _check_language(session, path, records, numbers)
+        exports = {file.stem: _read_export(file) for file in _exports(session).glob("*.json")}
+        is_retranslated = _is_retranslated(session, records, numbers)
+        for (place, cells), number in zip(records, numbers, strict=True):
+            text, current = cells["translation"], session.text(number)
+            is_ok = is_ticked(cells.get("ok", ""), f"{path}, {place}")
+            exported = _exported(session, number, cells, exports)
+            if is_retranslated:
+                exported = {_short(cells["exported"])}
+            if text == current or (_short(text) in exported and (current or not is_ok)):
                 continue
-            if guesses and exported not in (clean(item.machine), current):
-                cure = "Save the sheet as CSV UTF-8 or xlsx."
-                raise _fault(path, place, f"its letters read as {exported!r}. {cure}")
             if not 0 < len(text) <= MAX_CAPTION:
                 raise _fault(
                     path, place, f"write a translation of 1 to {MAX_CAPTION:,} characters."
                 )
-            if current not in (None, exported):
-                cure = "Paste that under `exported` to overrule it, or remove the row."
+            if current and _short(current) not in exported:
+                cure = "Remove the row, or withdraw that decision on the page."
                 raise _fault(path, place, f"since the export this became {current!r}. {cure}")
-            decided[item.key] = item.decided(text)
+            decided[number] = session.decision(number, text)
+        if guesses:
+            _check_letters(session, path, records, numbers)
         session.decisions.add(decided.values())
-    return "\n".join([*guesses, f"Added {len(decided):,} decisions to {session.decisions.path}."])
+    return "\n".join([*guesses, f"Added {len(decided):,} decisions to {session.path}."])
 
 
-def _records(
-    path: Path, encoding: str | None, notes: list[str]
-) -> list[tuple[str, dict[str, str]]]:
+def _match(session: TranslationReview, path: Path, records: list[Record]) -> list[int]:
+    """Each row's item, whose photograph may have moved since the export."""
+    numbers = {key: number for number, key in enumerate(session.keys)}
+    keys = [(cells["image"], cells["source"]) for _, cells in records]
+    moved = follow_moves(set(keys), numbers)
+    for (place, _), key in zip(records, keys, strict=True):
+        if moved.get(key, key) not in numbers:
+            raise _fault(path, place, "no such image and source. Leave those columns as they were.")
+    return [numbers[moved.get(key, key)] for key in keys]
+
+
+def _check_language(
+    session: TranslationReview, path: Path, records: list[Record], numbers: list[int]
+) -> None:
+    """Go by the sheet's label or, where a row has none, by the translations that it holds."""
+    ours, unlabelled = [session.study, session.language], []
+    for (place, cells), number in zip(records, numbers, strict=True):
+        if not (label := cells.get("sheet", "").split()[:2]):
+            unlabelled.append((number, cells.get("exported") or cells["translation"]))
+        elif label != ours:
+            problem = f"the sheet is for `{' '.join(label)}`, and this is `{' '.join(ours)}`."
+            raise _fault(path, place, f"{problem} Give its --study and --language.")
+    sample, sums = unlabelled[:: len(unlabelled) // SAMPLE + 1], Counter[str]()
+    for number, text in sample:
+        sums.update(session.similarities(number, text))
+    if sums[session.language] < max([LEAST_SIMILARITY * len(sample), *sums.values()]):
+        raise DidascaliaError(
+            f"{path} does not look like the {session.language} translations of {session.study}. "
+            f"Give its --study and --language or, if it is theirs, write `{' '.join(ours)}` on "
+            "every row under the heading `sheet`. Nothing was imported."
+        )
+
+
+def _check_letters(
+    session: TranslationReview, path: Path, records: list[Record], numbers: list[int]
+) -> None:
+    """A row that differs only beyond ASCII may show a wrong guess at the encoding, not an edit."""
+    for (place, cells), number in zip(records, numbers, strict=True):
+        text, known = cells["translation"], session.known_texts(number)
+        if text not in known and _skeleton(text) in map(_skeleton, known):
+            cure = "Save the sheet as CSV UTF-8 or xlsx, or give --encoding."
+            raise _fault(path, place, f"its letters read as {text!r}. {cure}")
+
+
+def _skeleton(text: str) -> str:
+    return "".join(each for each in text if each.isascii() and each != "?")
+
+
+def _is_retranslated(session: TranslationReview, records: list[Record], numbers: list[int]) -> bool:
+    """Whether a sheet of format 1 holds another translator's sentences under `exported`.
+
+    Those differ from today's in many ways. Replace All makes the same few changes in every row.
+    """
+    changes, differing = set(), 0
+    for (_, cells), number in zip(records, numbers, strict=True):
+        if cells.get("exported") and cells["exported"] not in session.known_texts(number):
+            ours = set(tokenize(session.items[number].machine, session.language))
+            changes.add(frozenset(ours ^ set(tokenize(cells["exported"], session.language))))
+            differing += 1
+    return differing > len(records) / 2 and len(changes) > max(1, differing / 2)
+
+
+def _exported(
+    session: TranslationReview,
+    number: int,
+    cells: dict[str, str],
+    exports: dict[str, dict[str, str]],
+) -> set[str]:
+    """The digests of what the row may have held when it was exported."""
+    known, row = session.known_texts(number), _row_id((cells["image"], cells["source"]))
+    if "exported" in cells:  # a sheet of format 1, whose column Replace All may have changed
+        return {*map(_short, [cells["exported"]] if cells["exported"] in known else known)}
+    name = cells.get("sheet", "").rpartition(" ")[2]
+    candidates = [exports[name]] if name in exports else exports.values()
+    return {rows[row] for rows in candidates if row in rows} or {*map(_short, known)}
+
+
+def _exports(session: TranslationReview) -> Path:
+    return session.path.with_name(f"{session.language}.exports")
+
+
+def _read_export(file: Path) -> dict[str, str]:
+    check_format(file, stored := read_json(file), FORMAT)
+    return dict(stored["rows"])
+
+
+def _row_id(key: tuple[str, str]) -> str:
+    return digest(key)[:12]
+
+
+def _short(text: str) -> str:
+    return digest(clean(text))[:8]
+
+
+def _records(path: Path, encoding: str | None, notes: list[str]) -> list[Record]:
     if is_workbook(path):
         readings: list[list[Row]] = list(read_sheets(path).values())
     else:

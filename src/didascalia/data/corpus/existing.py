@@ -13,7 +13,7 @@ from didascalia.data.readers.columns import AmbiguousError
 from didascalia.data.readers.folder import metadata_files
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout
-from didascalia.data.sources import mscoco_it, multi30k, shapes
+from didascalia.data.sources import flickr8k_cn, mscoco_it, multi30k, shapes
 from didascalia.data.text.language import wrong_language
 from didascalia.data.text.tokens import base_language
 from didascalia.utils.cache import remembered_digests
@@ -22,7 +22,7 @@ from didascalia.utils.files import located
 from didascalia.utils.progress import log
 from didascalia.utils.schema import USER_PATH, Settings
 
-Published = Literal["mscoco-it", "multi30k", "multi30k-descriptions", "shapes"]
+Published = Literal["mscoco-it", "multi30k", "multi30k-descriptions", "shapes", flickr8k_cn.Kind]
 
 
 class CaptionFile(Settings):
@@ -53,7 +53,8 @@ class CaptionFile(Settings):
             )
         matched = match_images(reading, {caption.image for caption in originals})
         pairs = [p._replace(image=matched[p.image]) for p in reading.pairs if p.image in matched]
-        return [caption._replace(human=self.human) for caption in paired(pairs, originals)]
+        captions = zip(paired(pairs, originals), pairs, strict=True)
+        return [caption._replace(human=self.human and pair.human) for caption, pair in captions]
 
 
 def _name_or_file(given: Any) -> Any:
@@ -75,6 +76,8 @@ def local_copies(existing: Existing, language: str) -> list[Path]:
         return multi30k.local_files(multi30k.translation_files(base_language(language)))
     if existing == "multi30k-descriptions":
         return multi30k.local_files(multi30k.description_files())
+    if isinstance(existing, str) and existing in flickr8k_cn.SETS:
+        return flickr8k_cn.local_files(existing)
     return []
 
 
@@ -109,6 +112,8 @@ def _published(
         return multi30k.translations(language, images, checksums)
     if existing == "multi30k-descriptions":
         return multi30k.descriptions(images, checksums)
+    if existing in flickr8k_cn.SETS:
+        return flickr8k_cn.load_captions(existing, checksums)
     names = {mscoco_it.image_id(name): name for name in images}
     # By id, so that a held-out caption which a training file repeats stands once, as validated.
     by_id = {c.id: c for captions in mscoco_it.load(checksums).values() for c in captions}

@@ -1,6 +1,7 @@
 """Cut a source into parts: dev, test, the whole training split, and its shards."""
 
 import hashlib
+import math
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -33,6 +34,10 @@ class CorpusSettings(Settings):
         """How many shards `pairs` fill. The last one counts if it is at least half full."""
         return (2 * pairs + self.shard_size) // (2 * self.shard_size)
 
+    def all_shards(self, pairs: int) -> int:
+        """How many shards hold every one of `pairs`."""
+        return max(1, math.ceil(pairs / self.shard_size))
+
 
 def shard_name(number: int) -> str:
     """`shard-001` for the first shard."""
@@ -44,8 +49,13 @@ def shuffled(items: Iterable[T], seed: int, name: Callable[[T], str] = str) -> l
     return sorted(items, key=lambda item: hashlib.sha256(f"{seed} {name(item)}".encode()).digest())
 
 
-def cut(splits: dict[str, list[Caption]], settings: CorpusSettings) -> dict[str, list[Caption]]:
-    """Each part's captions. No held-out image is in a training part."""
+def cut(
+    splits: dict[str, list[Caption]], settings: CorpusSettings, expected: int = 0
+) -> dict[str, list[Caption]]:
+    """Each part's captions. No held-out image is in a training part.
+
+    A source may only estimate its pairs, so there are shards for as many as were `expected`.
+    """
     parts = {}
     for split, limit in (("dev", settings.dev_images), ("test", settings.test_images)):
         images = {caption.image for caption in splits[split]}
@@ -55,14 +65,15 @@ def cut(splits: dict[str, list[Caption]], settings: CorpusSettings) -> dict[str,
     allowed = (caption for caption in splits["train"] if caption.image not in held_out)
     pairs = parts["train"] = shuffled(allowed, settings.seed, lambda caption: caption.id)
     size = settings.shard_size
-    for index in range(settings.shard_count(len(pairs))):
+    most = max(len(pairs), min(expected, 2 * len(pairs)))  # a small mirror has far fewer
+    for index in range(settings.all_shards(most)):
         parts[shard_name(index + 1)] = pairs[index * size : (index + 1) * size]
     return parts
 
 
 def build_corpus(output: Path, source: AnySource, settings: CorpusSettings) -> None:
     """Write a folder for each part, with its captions and the images that are new in it."""
-    parts = cut(source.load(), settings)
+    parts = cut(source.load(), settings, source.training_pairs())
     for split in ("train", "dev", "test"):
         images = len({caption.image for caption in parts[split]})
         if images < 2:

@@ -10,6 +10,7 @@ from didascalia.data.readers.model import Layout, Reading
 from didascalia.data.readers.records import read_parquet
 from didascalia.data.readers.workbook import is_workbook, read_workbook
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import pending_file
 
 
 def read_pairs(path: Path, layout: Layout | None = None, language: str | None = None) -> Reading:
@@ -31,6 +32,11 @@ def read_pairs(path: Path, layout: Layout | None = None, language: str | None = 
         is_json = text.lstrip()[:1] in ("{", "[") or ".json" in "".join(path.suffixes).lower()
         (read_json_captions if is_json else read_delimited)(reading, text)
         reading.description += f", {encoding}"
+    if pending_file(path).exists():
+        reading.notes.append(
+            f"{pending_file(path)} holds captions that {path} lacks so far. To bring them in, "
+            "stop the `caption` or `review` that writes it, or run it again if it was killed."
+        )
     if not reading.pairs:
         raise DidascaliaError(f"{path} holds no captions. Each row needs an image and a caption.")
     return reading

@@ -8,6 +8,8 @@ from didascalia.data.text.language import is_sentence
 from didascalia.data.text.tokens import base_language
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.images import SUFFIXES
+from didascalia.utils.schema import LANGUAGE_CODE
+from didascalia.utils.spreadsheets import is_ticked, unguarded
 
 SAMPLE = 200  # rows looked at to understand a table
 IMAGE_HEADING = re.compile(
@@ -44,7 +46,12 @@ class Columns:
         self.reading, self.place, self.sample = reading, place, sample
         self.labels, self.names = [*map(clean, labels)], [*map(heading, labels)]
         self.image = self._given("image_column") or self._image()
-        self.captions = self._given("caption_column") or self._captions()
+        # As `caption --output` writes them: `it`, and beside it `it_confidence` and `it_checked`.
+        ours = [c for c, name in enumerate(self.names) if name + "confidence" in self.names]
+        ours = [c for c in ours if re.fullmatch(LANGUAGE_CODE, self.labels[c], re.IGNORECASE)]
+        self.captions = self._given("caption_column") or self._in_language(ours) or self._captions()
+        self.is_ours = self.captions[0] in ours
+        self.checked = self._headed(self.names[self.captions[0]] + "checked")
         self.split = self._headed("split|set|subset")
         self.number = self._headed("(caption|comment|sentence)(number|num|no|index|idx)")
         self.id = self._headed("(caption|sentence|sent|annotation)id") or self._headed("id")
@@ -59,8 +66,23 @@ class Columns:
             image, number = image[: tag.start()], tag[1]
         elif self.number:
             number = f"#{cells[self.number[0]].strip()}"
+        human = not self.is_ours
+        if self.is_ours:
+            image, texts = unguarded(image), [*map(unguarded, texts)]
+            where = f"{self.reading.path}, {place}"
+            human = any(is_ticked(cells[column], where) for column in self.checked)
         for text in texts or [""]:
-            self.reading.add(image, text, place, split, number if len(texts) == 1 else "")
+            self.reading.add(image, text, place, split, number if len(texts) == 1 else "", human)
+
+    def _in_language(self, columns: list[int]) -> list[int]:
+        if not columns or not (code := self.reading.language):
+            return columns and self._only(columns, "caption_column")
+        same = [c for c in columns if self.names[c] == heading(code)]
+        alike = [c for c in columns if base_language(self.labels[c]) == base_language(code)]
+        if not alike:
+            problem = f"the captions are in {some(map(self._label, columns))}, and not in `{code}`"
+            raise self.reading.error(self.place, f"{problem}. Name their language.")
+        return self._only(same or alike, "caption_column")
 
     def _image(self) -> list[int]:
         share = [sum(map(names_image, cells)) / len(cells) for cells in self.sample]

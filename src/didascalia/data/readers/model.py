@@ -50,6 +50,7 @@ class Pair(NamedTuple):
     split: str | None
     place: str
     number: str = ""  # the caption's own: `#2` among its image's, or an id in the whole file
+    human: bool = True  # false for a model's caption that nobody has checked
 
 
 @dataclass
@@ -64,7 +65,15 @@ class Reading:
     skipped: list[str] = field(default_factory=list)  # places that had an image and no caption
     notes: list[str] = field(default_factory=list)  # what was guessed or left out
 
-    def add(self, image: str, text: str, place: str, split: str = "", number: str = "") -> None:
+    def add(
+        self,
+        image: str,
+        text: str,
+        place: str,
+        split: str = "",
+        number: str = "",
+        human: bool = True,
+    ) -> None:
         """Take one row, cleaned and checked."""
         image, text, split = clean(image).replace("\\", "/"), clean(text), clean(split).lower()
         if not text:
@@ -77,7 +86,8 @@ class Reading:
             raise self.error(place, f"{problem}. Shorten it, or close its quotation mark.")
         if split and split not in SPLITS:
             raise self.error(place, f"unknown split {split!r}. Write train, dev or test.")
-        self.pairs.append(Pair(image.removeprefix("./"), text, SPLITS.get(split), place, number))
+        image = image.removeprefix("./")
+        self.pairs.append(Pair(image, text, SPLITS.get(split), place, number, human))
 
     def error(self, place: str, problem: str) -> DidascaliaError:
         """An error that names this file and `place`."""

@@ -21,7 +21,7 @@ def is_workbook(path: Path) -> bool:
     return start == b"PK\x03\x04"
 
 
-def read_sheets(path: Path) -> dict[str, list[Row]]:
+def read_sheets(path: Path, keep_empty: bool = False) -> dict[str, list[Row]]:
     """Each sheet's rows, as text."""
     from openpyxl import load_workbook
 
@@ -34,7 +34,7 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
                 sheets[sheet.title] = [
                     Row(f"sheet {sheet.title}, row {number}", [*map(_text, cells[:MAX_COLUMNS])])
                     for number, cells in enumerate(sheet.iter_rows(values_only=True), 1)
-                    if cells
+                    if cells or keep_empty
                 ]
         except Exception as error:  # openpyxl lets every kind of parsing error through
             raise DidascaliaError(

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt
 
 from didascalia.data.corpus import BORROWED
+from didascalia.data.sources import flickr8k_cn
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.coco import Coco
 from didascalia.data.sources.flickr8k import Flickr8k
@@ -19,10 +20,10 @@ TERMS = {
 
 
 class Borrowed(Source):
-    """The training split of Flickr8k or COCO, under names that no own image has."""
+    """The training split of a public set, under names that no own image has."""
 
-    kind: Literal["flickr8k", "coco"]
-    language: Literal["en"] = "en"
+    kind: Literal["flickr8k", "coco", flickr8k_cn.Kind]
+    language: Literal["en"] = "en"  # not a setting: see the lender's
     pairs: PositiveInt = Field(2300, le=30_000)
 
     @property
@@ -30,6 +31,8 @@ class Borrowed(Source):
         """The public set itself."""
         if self.kind == "flickr8k":
             return Flickr8k(kind="flickr8k", checksums=self.checksums)
+        if self.kind != "coco":
+            return flickr8k_cn.Flickr8kCn(kind=self.kind, checksums=self.checksums)
         return Coco(kind="coco", split="im2txt", only_translated=False, checksums=self.checksums)
 
     def credit(self) -> str:

@@ -10,7 +10,7 @@ from pydantic import DirectoryPath, Field
 
 from didascalia.data.corpus.captions import numbered
 from didascalia.data.readers.collection import Collection
-from didascalia.data.readers.model import Layout
+from didascalia.data.readers.model import Layout, Pair
 from didascalia.data.sources.base import Source, Splits, by_split
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import some
@@ -34,7 +34,10 @@ class Own(Source):
 
     def fingerprint(self) -> Any:
         """The pairs as they are read, and the bytes of the photographs that they name."""
-        pairs = self._read().pairs
+        return self.fingerprint_of(self.read().pairs)
+
+    def fingerprint_of(self, pairs: list[Pair]) -> Any:
+        """Those pairs, and their photographs' bytes."""
         names = sorted({pair.image for pair in pairs})
         paths = dict(zip(names, self.photographs(names), strict=True))
         present = [name for name in names if os.path.isfile(paths[name])]  # noqa: PTH113
@@ -47,11 +50,11 @@ class Own(Source):
 
     def training_pairs(self) -> int:
         """Counted in the file."""
-        return len(self.split(self._read())["train"])
+        return len(self.split(self.read())["train"])
 
     def load(self) -> Splits:
         """The file's captions, by split."""
-        collection = self._read()
+        collection = self.read()
         for note in collection.reading.notes:
             log.warning(note)
         if skipped := collection.reading.skipped:
@@ -87,9 +90,11 @@ class Own(Source):
             caption if caption.id == caption.image + number else caption._replace(number=number)
             for caption, number in zip(numbered(numbers), numbers.values(), strict=True)
         )
-        return by_split(captions, split_of)
+        human = {pair[:2] for pair in collection.pairs if pair.human}
+        return by_split((c._replace(human=c[1:3] in human) for c in captions), split_of)
 
-    def _read(self) -> Collection:
+    def read(self) -> Collection:
+        """The captions file, matched to the folder."""
         return Collection.read(self.captions, self.images, self.layout, self.language)
 
     def _draw(self, image: str) -> str:

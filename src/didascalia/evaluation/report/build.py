@@ -1,19 +1,18 @@
 """Write a study's report."""
 
-import textwrap
-from base64 import b64encode
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from didascalia.evaluation.report import tables
 from didascalia.evaluation.report.corpus_tables import corpus_tables
-from didascalia.evaluation.report.differences import differences
+from didascalia.evaluation.report.differences import NOTE, differences, outside_differences
 from didascalia.evaluation.report.entries import ReportInputs
-from didascalia.evaluation.report.formats import latex_document, markdown_text
+from didascalia.evaluation.report.formats import latex_document, latex_input
 from didascalia.evaluation.report.gallery import gallery
-from didascalia.evaluation.report.plots import curve_plot, score_plot
+from didascalia.evaluation.report.main_table import main_tables
+from didascalia.evaluation.report.page import Page
+from didascalia.evaluation.report.plots import curve_plot, rendered, score_plot
 from didascalia.evaluation.report.results import Results, write_frame
 from didascalia.evaluation.report.verdict import verdict
 from didascalia.utils.files import write_bytes, write_json, write_text
@@ -29,63 +28,47 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     models = inputs.models
     results = Results.gather(inputs, models)
     baselines = Results.gather(inputs, [e for e in inputs.entries if e.system != "model"])
-    headline, warnings = [*tables.by_shards(results)], tables.warnings(results)
+    main = [*main_tables(results, baselines)]
+    by_recipe = [*tables.by_shards(results)]  # the main tables have these figures too
+    if inputs.settings["score"]["quote_paper"]:
+        main, by_recipe = main + by_recipe, []
     if inputs.settings["score"]["common_images"]:
-        headline += tables.by_shards(Results.gather(inputs, models, "common"), common=True)
-    everything = [*headline, tables.uncertainty(results), *differences(results)]
-    everything += [
-        tables.baseline_table(baselines),
-        tables.diagnostics(results),
-        *corpus_tables(inputs),
+        main += tables.by_shards(Results.gather(inputs, models, "common"), common=True)
+    tests = [*differences(results), *outside_differences(results, baselines)]
+    statistics = [tables.uncertainty(results), *tests, tables.baseline_table(baselines)]
+    statistics += [tables.diagnostics(results), *corpus_tables(inputs)]
+    verdicts = [
+        verdict([e for e in inputs.entries if e.cell["language"] == language.code], inputs.split)
+        for language in inputs.languages
     ]
-    curves = _curves(inputs)
-    plots = {
-        "cider": score_plot(results, "cider", "CIDEr"),
-        "bleu4": score_plot(results, "bleu4", "BLEU-4"),
-        "curves": curve_plot(curves),
-    }
+    conditions, curves = tables.conditions(results.scores), _curves(inputs)
+    page = Page(inputs.study, verdicts, tables.warnings(results), main, statistics, conditions)
+    page.method = NOTE if tests else ""
 
     results.save(output)
     write_json(output / "metrics.json", _metrics(results))
     write_frame(output / "curves.csv", curves, decimals=3)
     write_frame(output / "captions.csv", _captions(inputs))
-    for table in everything:
+    for table in [*main, *by_recipe, *statistics]:
         write_text(output / "tables" / f"{table.name}.csv", table.csv())
+        write_text(output / "tables" / f"{table.name}.tex", latex_input(table, conditions))
+    plots = {
+        "cider": score_plot(results, "cider", "CIDEr"),
+        "bleu4": score_plot(results, "bleu4", "BLEU-4"),
+        "curves": curve_plot(curves),
+    }
     for name, plot in plots.items():
-        write_bytes(output / "plots" / f"{name}.png", plot)
-    alerts = [f"Warning: {warning}\n" for warning in warnings]
-    verdicts = [
-        verdict([e for e in inputs.entries if e.cell["language"] == language.code], inputs.split)
-        for language in inputs.languages
-    ]
-    summary = [textwrap.fill(each, 100) + "\n" for each in verdicts]
-    summary += [table.text() for table in headline]
-    write_text(output / "summary.txt", "\n".join([*summary, *alerts]))
-    write_text(output / "tables.tex", latex_document(everything))
-    top = [
-        f"# {markdown_text(inputs.study)}\n",
-        *(markdown_text(each) + "\n" for each in verdicts),
-        "![CIDEr against training pairs](plots/cider.png)\n",
-    ]
-    top += [markdown_text(alert) + "\n" for alert in alerts]
-    write_text(output / "README.md", "\n".join([*top, *(table.markdown() for table in everything)]))
-
-    judge, cases = gallery(inputs)
-    jinja = Environment(
-        loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined
-    )
-    jinja.filters["base64"] = lambda content: b64encode(content).decode()
-    page = jinja.get_template("report.html").render(
-        study=inputs.study,
-        about=tables.conditions(results.scores),
-        verdicts=verdicts,
-        warnings=warnings,
-        plots=plots,
-        tables=everything,
-        judge=judge,
-        gallery=cases,
-    )
-    write_text(output / "report.html", page)
+        for kind in ("png", "pdf"):
+            write_bytes(output / "plots" / f"{name}.{kind}", rendered(plot, kind))
+    write_text(output / "summary.txt", page.text())
+    write_text(output / "tables.tex", latex_document([*main, *statistics], conditions))
+    write_text(output / "README.md", page.markdown())
+    panels = {
+        each.code: rendered(score_plot(results, "cider", "CIDEr", each.code))
+        for each in inputs.languages
+    }
+    more = {name: (output / f"plots/{name}.png").read_bytes() for name in ("bleu4", "curves")}
+    write_text(output / "report.html", page.html(panels, more, *gallery(inputs)))
 
 
 def _metrics(results: Results) -> dict[str, dict[str, float]]:

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from didascalia.evaluation.report.differences import NOTE, difference
 from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.results import SETTINGS, Results
 from didascalia.evaluation.report.tables import labels
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.schema import read_yaml
+
+FEWEST_SHARED = 5
 
 
 def open_results(side: str, study: str | None) -> Results:
@@ -37,27 +41,43 @@ def open_results(side: str, study: str | None) -> Results:
 
 def compare(first: Results, second: Results) -> str:
     """A text that tests the cells which both sides have, and lists the settings that differ."""
-    before, after = first.groups(), second.groups()
-    rows, apart = [], []
+    before, after = _groups(first), _groups(second)
+    if not before.keys() & after.keys():  # only one side's grid says `all`
+        before, after = first.groups(), second.groups()
+    rows, apart, partly = [], [], {}
     for key in (key for key in before if key in after):
-        a, b = before[key], after[key]
+        a, b, of_a, of_b, is_tested = before[key], after[key], first, second, True
+        if a["references"].iloc[0] != b["references"].iloc[0]:
+            own, other = (r.keys.get(s["name"].iloc[0], []) for r, s in ((first, a), (second, b)))
+            shared = sorted(set(own) & set(other))
+            if is_tested := len(shared) >= FEWEST_SHARED:
+                of_a, of_b = first.on_images(a, shared), second.on_images(b, shared)
+                a, b = of_a.scores, of_b.scores
+                partly[key[0]] = (
+                    f"{len(shared):,} images, of A's {len(own):,} and B's {len(other):,}"
+                )
         row = labels(key)
         row |= {"CIDEr A": f"{a['cider'].mean():.1f}", "CIDEr B": f"{b['cider'].mean():.1f}"}
-        if a["references"].iloc[0] == b["references"].iloc[0]:
-            rows.append(row | difference(first, a, second, b))
+        if is_tested:
+            rows.append(row | difference(of_a, a, of_b, b))
         else:
             rows.append(row | {"Difference": "references differ"})
             apart.append(key[0])
     parts = [
         Table("", "B minus A", rows, NOTE).text() if rows else "A and B have no cell in common.\n"
     ]
+    for language, counts in partly.items():
+        parts.append(
+            f"In {language}, the scores and the test are on what both sides share: {counts}. "
+            "CIDEr's word weights are still each side's own.\n"
+        )
     if apart:
         parts.append(
             f"The references differ in {some(dict.fromkeys(apart))}: those scores do not compare, "
             "and are not tested.\n"
         )
-    for label, own, other in (("A", before, after), ("B", after, before)):
-        if alone := ["-".join(map(str, key)) for key in own if key not in other]:
+    for label, here, there in (("A", before, after), ("B", after, before)):
+        if alone := ["-".join(map(str, key)) for key in here if key not in there]:
             parts.append(f"Only in {label}: {some(alone, 12)}\n")
     changes = [*_changes(first.settings, second.settings)]
     parts.append(
@@ -66,6 +86,17 @@ def compare(first: Results, second: Results) -> str:
         else "The settings are the same."
     )
     return "\n".join(parts)
+
+
+def _groups(results: Results) -> dict[tuple[Any, ...], pd.DataFrame]:
+    """The groups of seeds. Those that train on all pairs go by that, since their count grows."""
+    groups = {}
+    for (language, shards, embedding, recipe), rows in results.groups().items():
+        blocks = [b for b in results.settings.get("grid", []) if "all" in b["shards"]]
+        is_asked = any(language in b["languages"] and recipe in b["recipes"] for b in blocks)
+        most = results.scores.loc[results.scores["language"] == language, "shards"].max()
+        groups[language, "all" if is_asked and shards == most else shards, embedding, recipe] = rows
+    return groups
 
 
 def _changes(first: Any, second: Any, path: str = "") -> Iterator[dict[str, str]]:

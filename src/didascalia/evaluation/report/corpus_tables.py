@@ -23,7 +23,7 @@ def _statistics(inputs: ReportInputs) -> Table:
         for row in read_json(language.statistics / STATISTICS)
     ]
     note = (
-        f"Data: {inputs.data}. Validated sentences were written or checked by a person. Partial "
+        "Validated sentences were written or checked by a person. Partial "
         "rows count the other sentences of images that have a validated one; those images are "
         "among the validated too. A machine-translated language counts the shards in use. Words "
         "are tokens, punctuation included."

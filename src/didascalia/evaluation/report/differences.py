@@ -10,10 +10,11 @@ from scipy.stats import ttest_ind
 from didascalia.evaluation.bootstrap import paired_test
 from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.results import GROUP, Results
+from didascalia.evaluation.report.tables import labels, system_label
 
 LEVEL = 0.05
 NOTE = (
-    "The second minus the first. The intervals and `p, images` come from a paired bootstrap, which "
+    "A difference's interval and `p, images` come from a paired bootstrap, which "
     "covers the choice of images and takes the trained models as they are. `p, seeds` is Welch's "
     "test over the seeds' CIDEr, which covers the luck of training, and needs two seeds a side. "
     "A difference is called real when both are under 0.05. Neither covers the choice of training "
@@ -58,7 +59,21 @@ def differences(results: Results) -> Iterator[Table]:
             if len({groups[side]["references"].iloc[0] for side in pair}) == 1
         ]
         if rows:
-            yield Table(f"effect-of-{axis}", question, rows, NOTE)
+            yield Table(f"effect-of-{axis}", question, rows, "The second minus the first.")
+
+
+def outside_differences(results: Results, others: Results) -> Iterator[Table]:
+    """Each of our groups of seeds against each outside system of its language, if there are any."""
+    outside = others.scores[others.scores["system"] == "outside"]
+    rows = []
+    for place, system in enumerate(outside.to_dict("records")):
+        for key, ours in results.groups().items():
+            if key[0] == system["language"]:
+                theirs = outside.iloc[[place]]
+                names = {"System": system_label(system)} | labels(key)
+                rows.append(names | difference(others, theirs, results, ours))
+    if rows:
+        yield Table("outside", "Ours against other systems", rows, "Our cell minus that system.")
 
 
 def _sides(first: tuple[Any, ...], second: tuple[Any, ...]) -> Iterator[tuple[str, str, str]]:

@@ -17,15 +17,16 @@ CELL = ["language", "shards", "embedding", "recipe", "seed"]
 class Entry(BaseModel):
     """A scored system. One that is not a `model` has the cell whose data it used."""
 
-    system: Literal["model", "fixed", "nearest", "human", "pivot", "draft"]
+    system: Literal["model", "fixed", "nearest", "human", "pivot", "draft", "outside"]
     name: str
     cell: dict[str, Any]
-    encoder: str
+    encoder: str  # or the name of a drafting model, or of an outside system
     scores: Path
     captions: Path | None = None
     common: Path | None = None
     model: Path | None = None
     vectors: Path | None = None
+    similarity: Path | None = None
 
     def figures(self, split: str) -> dict[str, Any]:
         """Its scores and diagnostics on a split."""

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, groupby
 
 from tabulate import tabulate
 
@@ -15,10 +16,12 @@ _LATEX = {
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
     **{"±": r"$\pm$", "×": r"$\times$", "–": "--", "−": "$-$"},
 }
+_FIGURE = re.compile(r"[\d.,–]*")
 PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=15mm,landscape]{geometry}
 \usepackage{booktabs,longtable}
 \setlength{\parindent}{0pt}
+\setlength{\LTleft}{0pt}
 \begin{document}
 \small
 """
@@ -26,12 +29,16 @@ PREAMBLE = r"""\documentclass{article}
 
 @dataclass
 class Table:
-    """Rows of text under a title. `name` becomes its file's name."""
+    """Rows of text under a title. `name` becomes its file's name.
+
+    Neighbouring columns such as `paper: BLEU-4` and `paper: CIDEr` share a heading where they can.
+    """
 
     name: str
     title: str
     rows: list[dict[str, str]]
     note: str = ""
+    footer: int = 0  # how many of the last rows stand under a rule
 
     def grid(self) -> list[list[str]]:
         """The header, then the rows."""
@@ -50,21 +57,40 @@ class Table:
             [f"## {markdown_text(self.title)}", "", *lines, "", markdown_text(self.note), ""]
         )
 
-    def latex(self) -> str:
-        """A section with a booktabs table."""
-        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in self.grid())
-        start = rf"\begin{{longtable}}[l]{{{'l' * len(self.grid()[0])}}}"
-        body = [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{longtable}"]
-        return "\n".join(
-            [rf"\section*{{{latex_text(self.title)}}}", *body, latex_text(self.note), ""]
+    def headings(self) -> tuple[list[tuple[str, int]], list[str]]:
+        """The shared headings with how many columns each spans, if any, and each column's own."""
+        parts = [column.rpartition(": ") for column in self.grid()[0]]
+        spans = [(text, len([*same])) for text, same in groupby(part[0] for part in parts)]
+        return spans if any(text for text, _ in spans) else [], [part[2] for part in parts]
+
+    def latex(self, environment: str = "tabular") -> str:
+        """A booktabs table, with figures to the right."""
+        (spans, header), (_, *rows) = self.headings(), self.grid()
+        sides = "".join(
+            "r" if all(_FIGURE.fullmatch(cell) for cell in column[1:]) else "l"
+            for column in zip(header, *rows, strict=True)
         )
+        lines = [" & ".join(map(latex_text, row)) + r" \\" for row in [header, *rows]]
+        if self.footer:
+            lines.insert(-self.footer, r"\midrule")
+        lines.insert(1, r"\midrule")
+        if spans:
+            ends = list(accumulate(width for _, width in spans))
+            cells = [rf"\multicolumn{{{n}}}{{c}}{{{latex_text(text)}}}" for text, n in spans]
+            ruled = [(end - n + 1, end) for (text, n), end in zip(spans, ends, strict=True) if text]
+            rules = [rf"\cmidrule(lr){{{start}-{end}}}" for start, end in ruled]
+            lines = [" & ".join(cells) + r" \\", " ".join(rules), *lines]
+        start, end = rf"\begin{{{environment}}}{{{sides}}}", rf"\end{{{environment}}}"
+        return "\n".join([start, r"\toprule", *lines, r"\bottomrule", end, ""])
 
     def text(self) -> str:
         """For a terminal."""
-        lines = tabulate(self.grid(), tablefmt="plain", disable_numparse=True).splitlines()
-        return "\n".join(
-            [self.title, *(f"  {line}" for line in lines), *textwrap.wrap(self.note, 100), ""]
-        )
+        (spans, header), (_, *rows) = self.headings(), self.grid()
+        above = [[text if n == 0 else "" for text, width in spans for n in range(width)]]
+        grid = [*(above if spans else []), header, *rows]
+        lines = tabulate(grid, tablefmt="plain", disable_numparse=True)
+        shown = (f"  {line}" for line in lines.splitlines())
+        return "\n".join([self.title, *shown, *textwrap.wrap(self.note, 100), ""])
 
 
 def markdown_text(text: str) -> str:
@@ -85,6 +111,16 @@ def latex_text(text: str) -> str:
     )
 
 
-def latex_document(tables: Sequence[Table]) -> str:
+def latex_input(table: Table, conditions: str) -> str:
+    """The bare table, for `\\input`. What its caption should say comes first, as comments."""
+    about = textwrap.wrap(latex_text(f"{table.title}. {table.note} {conditions}"), 98)
+    return "".join(f"% {line}\n" for line in about) + table.latex()
+
+
+def latex_document(tables: Sequence[Table], conditions: str) -> str:
     """A whole document that holds the tables."""
-    return PREAMBLE + "\n".join(table.latex() for table in tables) + "\\end{document}\n"
+    sections = [
+        f"\\section*{{{latex_text(each.title)}}}\n{each.latex('longtable')}{latex_text(each.note)}\n"
+        for each in tables
+    ]
+    return "\n".join([PREAMBLE, latex_text(conditions), *sections, "\\end{document}\n"])

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -18,10 +19,11 @@ COLUMNS = 3
 LABEL_WIDTH = 0.16  # of a panel
 
 
-def score_plot(results: Results, metric: str, label: str) -> bytes:
-    """A panel for each language, since scores do not compare across languages."""
+def score_plot(results: Results, metric: str, label: str, only: str | None = None) -> Figure:
+    """A panel for each language, since scores do not compare across them; or for `only` one."""
     figure, recipes = Figure(layout="constrained"), list(results.scores["recipe"].unique())
-    for axes, own in _panels(figure, results.scores):
+    scores = results.scores[results.scores["language"] == only] if only else results.scores
+    for axes, own in _panels(figure, scores):
         for (recipe, embedding), line in own.groupby(["recipe", "embedding"]):
             points = [rows for _, rows in line.groupby("pairs")]
             pairs, means = ([rows[name].mean() for rows in points] for name in ("pairs", metric))
@@ -42,14 +44,17 @@ def score_plot(results: Results, metric: str, label: str) -> bytes:
         )
         _mark_pairs(axes, sorted(set(own["pairs"])))
         axes.legend(frameon=False, fontsize=8, loc="lower right")
+    if only:  # for a page that gives the conditions itself, and may be a phone's
+        figure.set_size_inches(4.4, 3.2)
+        return figure
     first = results.scores.iloc[0]
     note = "Means over seeds, with 95% intervals over images."
     figure.supxlabel(f"{first['data']}, {first['split']} split.\n{note}", size=8, wrap=True)
-    return _png(figure)
+    return figure
 
 
-def curve_plot(curves: pd.DataFrame) -> bytes:
-    """Each model's dev loss by epoch, as a PNG."""
+def curve_plot(curves: pd.DataFrame) -> Figure:
+    """Each model's dev loss by epoch."""
     figure = Figure(layout="constrained")
     for axes, own in _panels(figure, curves):
         for number, ((recipe, shards), cells) in enumerate(own.groupby(["recipe", "shards"])):
@@ -63,7 +68,7 @@ def curve_plot(curves: pd.DataFrame) -> bytes:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(frameon=False, fontsize=8)
     figure.supxlabel("A line for each model; dashed with pretrained embeddings.", size=8)
-    return _png(figure)
+    return figure
 
 
 def _panels(figure: Figure, frame: pd.DataFrame) -> Iterator[tuple[Axes, pd.DataFrame]]:
@@ -87,6 +92,9 @@ def _mark_pairs(axes: Axes, ticks: list[int]) -> None:
     axes.minorticks_off()
 
 
-def _png(figure: Figure) -> bytes:
-    figure.savefig(file := io.BytesIO(), format="png", dpi=100, metadata={"Software": None})
+def rendered(figure: Figure, kind: str = "png") -> bytes:
+    """The figure as a PNG or a PDF, with the same bytes every time."""
+    undated = {"Software": None} if kind == "png" else {"CreationDate": None, "Producer": None}
+    with rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3 fonts
+        figure.savefig(file := io.BytesIO(), format=kind, dpi=100, metadata=undated)
     return file.getvalue()

@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from didascalia.evaluation.report.entries import CELL, Entry, ReportInputs
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import (
     check_format,
+    digest,
     read_json,
     read_jsonl,
     write_bytes,
@@ -36,6 +37,8 @@ class Results:
     scores: pd.DataFrame  # a row for each system
     statistics: dict[str, np.ndarray]  # by the system's `name`, a row for each image
     settings: dict[str, Any]
+    # Likewise: a digest of each image with its references, by which two runs find those they share.
+    keys: dict[str, list[str]] = field(default_factory=dict)
 
     def runs(self, rows: pd.DataFrame) -> list[np.ndarray]:
         """The statistics of the systems in `rows`."""
@@ -45,18 +48,32 @@ class Results:
         """The rows of the cells that differ only in their seed."""
         return {key: rows for key, rows in self.scores.groupby(GROUP, sort=False)}  # noqa: C416
 
+    def on_images(self, rows: pd.DataFrame, keys: list[str]) -> "Results":
+        """The systems in `rows`, with their CIDEr and statistics on only these images."""
+        statistics = {}
+        for name in rows["name"]:
+            places = {key: place for place, key in enumerate(self.keys[name])}
+            statistics[name] = self.statistics[name][[places[key] for key in keys]]
+        cider = [100 * own[:, -1].mean() for own in statistics.values()]
+        return Results(rows.assign(cider=cider), statistics, self.settings)
+
     @classmethod
     def gather(cls, inputs: ReportInputs, entries: list[Entry], kind: str = "scores") -> "Results":
         """`kind` is the field of an entry that names its scores' folder."""
         meteor = read_json(inputs.meteor / "meteor.json") if inputs.meteor else {}
-        rows, statistics = [], {}
+        rows, statistics, keys = [], {}, {}
         for entry in entries:
             folder = getattr(entry, kind) / inputs.split
             if not folder.exists():  # no human row where an image has one reference
                 continue
             images = read_jsonl(folder / "images.jsonl")
             statistics[entry.name] = np.array([image["statistics"] for image in images])
+            keys[entry.name] = [digest([i["image"], sorted(i["references"])])[:10] for i in images]
             row = _describe(inputs, entry) | read_json(folder / "scores.json")
+            if entry.system == "outside":
+                row["missing"] = sum(not image["caption"].strip() for image in images)
+            if entry.similarity and kind == "scores":
+                row |= read_json(entry.similarity / "similarity.json")
             if found := meteor.get(getattr(entry, kind).name):
                 row |= found["scores"] | {"signature": f"{row['signature']}|{found['signature']}"}
             for metric, (low, high) in intervals([statistics[entry.name]]).items():
@@ -66,14 +83,15 @@ class Results:
         others = [name for name in [*scores, "meteor_own"] if name not in LEADING]
         # A newer column goes last, so that the others keep their places.
         trailing = sorted(dict.fromkeys(others), key=lambda name: (name in _NEWER, name in _PROSE))
-        return cls(scores.reindex(columns=[*LEADING, *trailing]), statistics, inputs.settings)
+        return cls(scores.reindex(columns=[*LEADING, *trailing]), statistics, inputs.settings, keys)
 
     def save(self, folder: Path) -> None:
         """Write the three files that `load` reads."""
         write_json(folder / SETTINGS, {"format": FORMAT, "settings": self.settings})
         write_frame(folder / SCORES, self.scores.drop(columns="system"))
         frames = {
-            name: pd.DataFrame(rows, columns=COLUMNS) for name, rows in self.statistics.items()
+            name: pd.DataFrame(rows, columns=COLUMNS).assign(key=self.keys[name])
+            for name, rows in self.statistics.items()
         }
         per_image = pd.concat(frames, names=["name", "image"]).drop(columns="images")
         text = per_image.droplevel("image").to_csv(float_format="%.4g", lineterminator="\n")
@@ -90,10 +108,13 @@ class Results:
             scores = pd.read_csv(
                 io.BytesIO(read(SCORES)), dtype=texts, keep_default_na=False, na_values=[""]
             )
-            per_image = pd.read_csv(io.BytesIO(gzip.decompress(read(PER_IMAGE)))).assign(images=1)
+            content = io.BytesIO(gzip.decompress(read(PER_IMAGE)))
+            per_image = pd.read_csv(content, dtype={"key": str}).assign(images=1)
             groups = dict(list(per_image.groupby("name")))
             statistics = {n: groups[n][[*COLUMNS]].to_numpy(float) for n in scores["name"]}
-            return cls(scores[[*LEADING, "name", "references"]], statistics, stored["settings"])
+            keys = {name: own["key"].tolist() for name, own in groups.items() if "key" in own}
+            shown = scores[[*LEADING, "name", "references"]]
+            return cls(shown, statistics, stored["settings"], keys)
         except (ValueError, KeyError, EOFError, gzip.BadGzipFile) as error:
             raise DidascaliaError(
                 f"{place}: {SETTINGS}, {SCORES} or {PER_IMAGE} is not as didascalia wrote it "
@@ -102,7 +123,7 @@ class Results:
 
 
 _PROSE = ("name", "data", "split", "encoder", "translator", "references", "signature")
-_NEWER = ("precision", "repeating", "cut", "borrowed", "alignment")
+_NEWER = ("precision", "repeating", "cut", "borrowed", "alignment", "similarity")
 
 
 def _describe(inputs: ReportInputs, entry: Entry) -> dict[str, Any]:

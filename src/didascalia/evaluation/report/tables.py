@@ -21,6 +21,13 @@ SYSTEMS = {
     "pivot": "pivot: caption in the source language, then translate",
     "draft": "a vision-language model without training, translated where need be",
 }
+SHORT_NAMES = {
+    "fixed": "fixed caption",
+    "nearest": "nearest image",
+    "human": "one reference",
+    "pivot": "pivot",
+    "draft": "drafts",
+}
 DIAGNOSTICS = {
     "distinct": "Distinct %",
     "commonest": "Commonest %",
@@ -96,7 +103,8 @@ def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
             title = f"{PAPER_TABLES[str(language)]}: {title}"
         elif common:
             title += ", on the images that all languages share"
-        note = f"{conditions(rows)} Means over seeds; METEOR in English mode."
+        note = "Means over seeds; METEOR in English mode."
+        note += f" There are {rows['images'].iloc[0]:,} such images." if common else ""
         name = f"{language}-{recipe}{'-common' * common}"
         yield Table(name, title, lines, f"{note} {quoted.NOTE}" if quoting else note)
 
@@ -132,12 +140,17 @@ def uncertainty(results: Results) -> Table:
         "the references. Own METEOR is in the language's own mode. Scores do not compare across "
         "languages."
     )
-    return Table("uncertainty", "Uncertainty", lines, f"{note} {conditions(results.scores)}")
+    return Table("uncertainty", "Uncertainty", lines, note)
 
 
-def _system(row: dict[Any, Any]) -> str:
+def system_label(row: dict[Any, Any], short: bool = False) -> str:
+    """What a baseline or an outside system is called in a table."""
+    if row["system"] == "outside":
+        lack = f" (lacks {row['missing']:,.0f} images, which score 0)" if row["missing"] else ""
+        return row["encoder"] + lack
     detail = {"pivot": row["recipe"], "draft": row["encoder"]}.get(row["system"])
-    return SYSTEMS[row["system"]] + (f" ({detail})" if detail else "")
+    name = (SHORT_NAMES if short else SYSTEMS)[row["system"]]
+    return name + (f" ({detail})" if detail else "")
 
 
 def baseline_table(baselines: Results) -> Table:
@@ -145,8 +158,8 @@ def baseline_table(baselines: Results) -> Table:
     lines = [
         {
             "Language": row["language"],
-            "System": _system(row),
-            "Shards": "–" if row["system"] in ("human", "draft") else str(row["shards"]),
+            "System": system_label(row),
+            "Shards": "–" if row["system"] in ("human", "draft", "outside") else str(row["shards"]),
             **{label: figure(row[metric]) for metric, label in HEADLINE.items()},
             "CIDEr interval": f"[{row['cider_low']:.1f}, {row['cider_high']:.1f}]",
         }
@@ -156,7 +169,7 @@ def baseline_table(baselines: Results) -> Table:
         "A reference is scored against one reference fewer than a model is. Machine-made "
         "references favour any system that uses the same translator."
     )
-    return Table("scale", "Baselines", lines, f"{note} {conditions(baselines.scores)}")
+    return Table("scale", "Baselines", lines, note)
 
 
 def diagnostics(results: Results) -> Table:
@@ -172,7 +185,7 @@ def diagnostics(results: Results) -> Table:
         "saying a word twice, other than the ten commonest; stopped at the length limit. "
         "Means over seeds."
     )
-    return Table("health", "Diagnostics", lines, f"{note} {conditions(results.scores)}")
+    return Table("health", "Diagnostics", lines, note)
 
 
 def warnings(results: Results) -> list[str]:

@@ -53,9 +53,13 @@ class Encoder:
         """What tells these weights from another revision's."""
         return weights_digest(self.backbone.network, self.backbone.file)
 
+    def preprocess(self, image: Image.Image) -> Tensor:
+        """A picture as the network takes it."""
+        return self.backbone.preprocess(image)
+
     def encode(self, images: Sequence[Image.Image]) -> Tensor:
         """Half-precision features of shape images × (1 + regions²) × channels."""
-        return self._run([self.backbone.preprocess(image) for image in images])
+        return self.run([self.preprocess(image) for image in images])
 
     def encode_files(self, paths: Sequence[Path]) -> Tensor:
         """As `encode`, remembering by weights and pixels, so across studies and killed runs."""
@@ -72,21 +76,22 @@ class Encoder:
         return torch.cat(features)
 
     def _read(self, path: Path) -> Tensor:
-        return self.backbone.preprocess(open_image(path, DECODE_SIZE))
+        return self.preprocess(open_image(path, DECODE_SIZE))
 
     def _recall_or_run(self, pixels: list[Tensor], store: Store) -> Tensor:
         keys = [hashlib.sha256(each.numpy().tobytes()).hexdigest() for each in pixels]
         known = store.get(keys)
         new = {key: each for key, each in zip(keys, pixels, strict=True) if key not in known}
         if new:
-            rows = zip(new, self._run(list(new.values())), strict=True)
+            rows = zip(new, self.run(list(new.values())), strict=True)
             made = {key: save({"features": row.clone()}) for key, row in rows}
             store.put(made)
             known |= made
         return torch.stack([load(known[key])["features"] for key in keys])
 
     @torch.no_grad()
-    def _run(self, pixels: list[Tensor]) -> Tensor:
+    def run(self, pixels: list[Tensor]) -> Tensor:
+        """The features of preprocessed pictures."""
         features = []
         for batch in torch.stack(pixels).split(self.batch_size):
             batch = batch.to(self.device, memory_format=torch.channels_last)

@@ -21,7 +21,7 @@ class Tokens(NamedTuple):
         return cls(patches, patches.new_ones(owners.shape), owners)
 
     def merged(self, keys: Tensor, count: int) -> "Tokens":
-        """`count` fewer tokens. Those even ones that are most like an odd one are merged into it."""
+        """`count` fewer tokens. The even ones that are most like an odd one merge into it."""
         images, tokens, _ = self.values.shape
         count, keys = min(count, tokens // 2), normalize(keys.float(), dim=-1)
         if not count:

@@ -58,7 +58,7 @@ class TextEncoder:
 
     def _recall_or_encode(self, texts: Sequence[str], store: Store) -> Tensor:
         known = store.get(texts)
-        new = [text for text in texts if text not in known]
+        new = [text for text in dict.fromkeys(texts) if text not in known]
         progress = Progress("words encoded", len(new))
         for start in range(0, len(new), BATCH):
             batch = new[start : start + BATCH]

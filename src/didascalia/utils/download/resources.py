@@ -24,6 +24,8 @@ ORIGINS = {
     "mscoco-it": "https://raw.githubusercontent.com/crux82/mscoco-it/"
     "a17da43a543496cdd7175596d44d03bee40984f9/mscoco-it",
     "flickr8k": "https://github.com/jbrownlee/Datasets/releases/download/Flickr8k",
+    "flickr8k-cn": "https://raw.githubusercontent.com/li-xirong/flickr8kcn/"
+    "a19b9aa4a7ad2a42741460d9f47385637ae270cd/data",
     "multi30k": "https://raw.githubusercontent.com/multi30k/dataset/"
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data",
     "wikipedia": "https://dumps.wikimedia.org",

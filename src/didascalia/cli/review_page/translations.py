@@ -1,0 +1,102 @@
+"""A study's machine translations in one language, under review."""
+
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
+
+from didascalia.cli.review_page.session import Item, ReviewSession
+from didascalia.cli.workflow import list_outputs
+from didascalia.data.corpus.captions import read_captions
+from didascalia.data.readers.model import clean
+from didascalia.data.reviews import Decision, Decisions, Key
+from didascalia.pipeline.study import load_study
+from didascalia.utils.errors import DidascaliaError
+
+
+class TranslationReview(ReviewSession):
+    """Its decisions go to reviews/STUDY/LANGUAGE.jsonl."""
+
+    closing_words = "Run `snakemake` to score with it."
+
+    def __init__(self, name: str | None, language: str | None) -> None:
+        self.study, study = load_study(name)
+        outputs = list_outputs(self.study)
+        self.choices = outputs.translations
+        if language is None and len(self.choices) == 1:
+            (language,) = self.choices
+        if language is None or language not in self.choices:
+            raise DidascaliaError(
+                f"Choose a translated language of the study {self.study} with --language: "
+                f"{', '.join(self.choices) or 'it has none'}."
+            )
+        if not any(Path(folder).exists() for folder in self.choices[language].values()):
+            raise DidascaliaError(
+                f"The study {self.study} has no {language} translations yet. "
+                f"Run `snakemake translate --config study={self.study}` first."
+            )
+        self.source, self.language = study.source, language
+        self.translator = outputs.translators[language]
+        self.decisions = Decisions(self.study, language, study.source)
+        self.path = self.decisions.path
+        items = self._read(language)
+        self.keys, self.items = [*items], [*items.values()]
+
+    def text(self, number: int) -> str | None:
+        """What was last decided."""
+        decision = self.decisions.latest.get(self.keys[number])
+        return decision.text if decision else None
+
+    def photograph(self, number: int) -> Path:
+        """From the study's source."""
+        return self.source.photographs([self.items[number].image])[0]
+
+    def decide(self, number: int, text: str | None, seen: str | None) -> bool:
+        """Add a line to the file of decisions."""
+        with self.decisions.lock():
+            self.refresh()
+            if self.text(number) not in (text, seen):
+                return False
+            if self.text(number) != text:
+                self.decisions.add([self.decision(number, text)])
+            return True
+
+    def decision(self, number: int, text: str | None) -> Decision:
+        """The decision that `text` is the item's right translation."""
+        split, image, source, machine, _ = self.items[number]
+        given = {"split": split, "image": image, "source": source, "machine": machine}
+        return Decision.model_validate(given | {"text": text, "translator": self.translator})
+
+    def refresh(self) -> None:
+        """Take in what an import or another server has added."""
+        self.decisions.reload()
+
+    def known_texts(self, number: int) -> set[str]:
+        """Every text that the item has had."""
+        earlier = self.decisions.earlier.get(self.keys[number], ())
+        return {clean(text) for text in (self.items[number].machine, *earlier)}
+
+    def fits(self, number: int, text: str) -> bool:
+        """Whether `text` is more like this language's translation than like another's."""
+        return max(self.similarities(number, text).items(), key=lambda e: e[1])[0] == self.language
+
+    def similarities(self, number: int, text: str) -> dict[str, float]:
+        """How like the item's translation in each language `text` is, from 0 to 1."""
+        texts, key = {self.language: self.known_texts(number)}, self.keys[number]
+        texts |= {code: {own[key].machine} for code, own in self._others.items() if key in own}
+        return {
+            code: max(SequenceMatcher(None, each, text, autojunk=False).ratio() for each in own)
+            for code, own in texts.items()
+        }
+
+    @cached_property
+    def _others(self) -> dict[str, dict[Key, Item]]:
+        return {code: self._read(code) for code in self.choices if code != self.language}
+
+    def _read(self, language: str) -> dict[Key, Item]:
+        items = {}
+        for part, folder in self.choices[language].items():
+            split = part if part in ("dev", "test") else "train"
+            for c in read_captions(Path(folder)) if Path(folder).exists() else ():
+                if c.source and not c.human:
+                    items[clean(c.image), clean(c.source)] = Item(split, c.image, c.source, c.text)
+        return items
