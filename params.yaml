@@ -76,7 +76,7 @@ studies:
       - {languages: [en], shards: [1], recipes: [frugal, frugal-no-consensus], seeds: [1, 2, 3]}
       - {languages: [en], shards: [1], recipes: [paper, paper-dinov2, frugal-resnet50, frugal-bfloat16]}
 
-  # The aligned recipe beside the frugal one.
+  # The aligned recipe in three languages.
   flickr8k-aligned:
     source: {kind: flickr8k}
     languages:
@@ -85,10 +85,9 @@ studies:
         translator: {kind: huggingface, model: google-t5/t5-small}
         references: multi30k-descriptions
     grid:
-      - {languages: [en, it, de], shards: [1], recipes: [aligned], seeds: [1, 2, 3]}
-      - {languages: [en, it, de], shards: [2], recipes: [aligned]}
-      - {languages: [en], shards: [5, 13], recipes: [aligned]}
-      - {languages: [en, it, de], shards: [1], recipes: [frugal]}
+      - {languages: [en], shards: [1], recipes: [aligned], seeds: [1, 2, 3]}
+      - {languages: [en], shards: [13], recipes: [aligned]}
+      - {languages: [it, de], shards: [1], recipes: [aligned]}
 
   # Is machine translation good enough to train on? All three are scored on people's Chinese.
   chinese:
