@@ -6,7 +6,7 @@ from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"  # before torch is imported
 
-from benchmarks import decoder, front_ends, pretrained, stages
+from benchmarks import collection, decoder, front_ends, judgements, pretrained, stages
 from didascalia.utils.files import read_json, write_json
 from didascalia.utils.provenance import commit, hardware
 
@@ -16,17 +16,23 @@ LINES = {
     "train-large-vocabulary": partial(decoder.train, 11_520),
     "search": decoder.search,
     "features": pretrained.features,
+    "siglip-features": pretrained.siglip_features,
     "translate": pretrained.translate,
     "growth": decoder.growth,
     "corpus": stages.corpus,
     "bootstrap": stages.bootstrap,
     "score": stages.score,
+    "score-memory": stages.score_memory,
+    "caption-memory": collection.caption_memory,
+    "review": collection.review,
     "nothing-to-do": front_ends.nothing_to_do,
     "help": front_ends.help_text,
 }
 # These need Flickr8k.
 ON_REQUEST = {
     "time-to-quality": front_ends.time_to_quality,
+    "caption": collection.caption,
+    "similarity": judgements.similarity,
     "translate-quality": pretrained.translate_quality,
 }
 

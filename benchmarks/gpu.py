@@ -18,9 +18,10 @@ from unittest.mock import MagicMock
 
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
-UNUSED = """models.settings models.encoders.features
+UNUSED = """models.settings models.encoders.features utils.hub utils.machine
 data.corpus.captions data.text.tokens utils.progress"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
+sys.modules["safetensors"] = MagicMock()
 
 import numpy as np
 import torch
@@ -30,7 +31,9 @@ from benchmarks.tutorial import Tutorial
 from didascalia.models.decoders.aligned import Aligned
 from didascalia.models.decoders.attentive import Attentive
 from didascalia.models.decoders.show_and_tell import ShowAndTell
+from didascalia.models.encoders.siglip import DEFAULTS, ImageTower
 from didascalia.models.search.beam import BeamSearch
+from didascalia.models.search.constraints import Constraints
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.training.update import Updater
 
@@ -66,6 +69,59 @@ def check(kind: Any, device: torch.device) -> dict[str, Any]:
     return {"passed": passed, "loss_gaps": gaps, "same_captions": same}
 
 
+def _rates(works: dict[str, Callable[[], object]], count: int, device: torch.device) -> Any:
+    rates = {}
+    for name, work in [*works.items()] * 2:  # the first turn warms up and captures
+        started = time.perf_counter()
+        work()
+        torch.zeros(1, device=device).item()  # waits for the device
+        rates[name] = round(count / (time.perf_counter() - started))
+    return rates
+
+
+@torch.no_grad()
+def encoder(device: torch.device, count: int, layers: int) -> dict[str, Any]:
+    """SigLIP's image tower with random weights: held to the CPU's, and timed in both precisions."""
+    tower = ImageTower(DEFAULTS | {"num_hidden_layers": layers}).eval()
+    pixels = torch.rand(min(count, 128), 3, 224, 224) * 2 - 1
+    expected = {merge: tower(pixels[:2], merge)[0] for merge in (0, 64)}
+    tower, pixels = tower.to(device), pixels.to(device)
+
+    def run(rough: bool, merge: int = 0) -> torch.Tensor:
+        with torch.autocast(device.type, torch.bfloat16, rough):
+            vectors = [tower(pixels, merge)[0] for _ in range(count // len(pixels))]
+        return vectors[0][:2].float().cpu()
+
+    cosines = [
+        torch.cosine_similarity(run(True, m), each).min().item() for m, each in expected.items()
+    ]
+    rates = _rates({"float32": lambda: run(False), "bfloat16": lambda: run(True)}, count, device)
+    return {"passed": min(cosines) > 0.99, "cosines": cosines, "images_per_second": rates}
+
+
+def aligned_speed(device: torch.device, count: int, words: int) -> dict[str, Any]:
+    """The aligned decoder's training, and its constrained beam search."""
+    features, captions = synthetic_pairs(count, words, (17, 768))
+    pairs, order = Pairs(features.to(device), range(count), captions), np.arange(count)
+    start = Aligned(SimpleNamespace(width=256, dropout=0.4), words, (17, 768))
+    start.use_word_vectors(torch.nn.functional.normalize(torch.randn(words, 768)))
+    adamw = SimpleNamespace(**vars(sgd(2e-3)) | {"optimizer": "adamw", "label_smoothing": 0.1})
+    updaters = {
+        n: Updater(copy.deepcopy(start).to(device), adamw, n == "fast") for n in ("plain", "fast")
+    }
+
+    def epoch(updater: Updater) -> Callable[[], object]:
+        return lambda: [updater(batch) for batch in pairs.batches(order, 32, updater.fast)]
+
+    training = _rates({name: epoch(each) for name, each in updaters.items()}, count, device)
+    vocabulary = MagicMock(words=["w"] * words, __len__=lambda _: words)
+    constrain = Constraints(captions, vocabulary, device).apply
+    search = BeamSearch(updaters["fast"].decoder.eval(), 8, 40, 32, constrain=constrain)
+    images = pairs.features[: min(512, count // 8)].float()
+    searching = _rates({"beam": lambda: search(images)}, len(images), device)
+    return {"pairs_per_second": training, "searched_images_per_second": searching["beam"]}
+
+
 def speed(device: torch.device, count: int, words: int) -> dict[str, Any]:
     features, captions = synthetic_pairs(count, words, (1, 2048))
     pairs, order = Pairs(features.to(device), range(count), captions), np.arange(count)
@@ -79,12 +135,7 @@ def speed(device: torch.device, count: int, words: int) -> dict[str, Any]:
     plain.take_weights(start)
     works = {"baseline": lambda: plain.fit(*data, order.reshape(-1, 32).tolist())}
     works |= {"plain": ours(False), "fast": ours(True)}
-    rates = {}
-    for name, work in [*works.items()] * 2:  # the first turn warms up and captures
-        started = time.perf_counter()
-        work()
-        torch.zeros(1, device=device).item()  # waits for the device
-        rates[name] = round(count / (time.perf_counter() - started))
+    rates = _rates(works, count, device)
     best = max(rates["plain"], rates["fast"])
     return {
         "ratio": round(best / rates["baseline"], 2),
@@ -105,6 +156,8 @@ def main() -> int:
     checks = {kind.__name__: check(kind, device) for kind in (ShowAndTell, Attentive, Aligned)}
     name = torch.cuda.get_device_name(device) if on_card else "cpu"
     timed = speed(device, 16_000, 11_520) if on_card else speed(device, 32, 400)
+    checks["SigLIP"] = encoder(device, 2048, 12) if on_card else encoder(device, 2, 1)
+    timed["aligned"] = aligned_speed(device, *((8000, 3000) if on_card else (32, 400)))
     print(
         json.dumps({"device": name, "torch": torch.__version__, "checks": checks} | timed, indent=2)
     )

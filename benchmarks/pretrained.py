@@ -17,13 +17,14 @@ from didascalia.data.sources import Multi30k
 from didascalia.data.sources.multi30k import translations
 from didascalia.data.translation.translators import HuggingFace
 from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.recipes import SIGLIP, Recipe
 from didascalia.models.settings import EncoderSettings
 
 ENCODER, TRANSLATOR, PHOTOGRAPHS = "timm/resnet50.a1_in1k", "google-t5/t5-small", 64
 
 
-def _our_features(folder: Path, bfloat16: bool) -> Work:
-    encoder = Encoder(EncoderSettings(name=ENCODER, bfloat16=bfloat16), torch.device("cpu"))
+def _our_features(folder: Path, settings: EncoderSettings) -> Work:
+    encoder = Encoder(settings, torch.device("cpu"))
 
     def work() -> None:
         os.environ["DIDASCALIA_CACHE"] = tempfile.mkdtemp(dir=folder.parent)  # nothing remembered
@@ -49,19 +50,50 @@ def _plain_features(folder: Path) -> Work:
     return work
 
 
-def features() -> dict[str, Any]:
+def _plain_siglip(folder: Path) -> Work:
+    from transformers import AutoImageProcessor, SiglipVisionModel
+
+    model, processor = (
+        each.from_pretrained(SIGLIP) for each in (SiglipVisionModel, AutoImageProcessor)
+    )
+    paths = sorted(folder.glob("*/*.jpg"))
+
+    @torch.inference_mode()
+    def work() -> None:
+        batches = ([*map(Image.open, paths[at : at + 8])] for at in range(0, len(paths), 8))
+        vectors = [model(**processor(each, return_tensors="pt")).pooler_output for each in batches]
+        np.save(folder.parent / "features.npy", torch.cat(vectors).numpy())
+
+    return work
+
+
+def _encoding(
+    plain: Any, ours: dict[str, EncoderSettings], count: int, rounds: int
+) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, noise = Path(scratch, "photographs"), np.random.default_rng(0)
         (folder / "all").mkdir(parents=True)
-        for number in range(PHOTOGRAPHS):  # COCO's usual size, and about its bytes
+        for number in range(count):  # COCO's usual size, and about its bytes
             image = Image.fromarray(noise.integers(0, 255, (120, 160, 3), np.uint8))
             image.resize((640, 480)).save(folder / f"all/{number}.jpg", quality=90)
-        contenders = {
-            "ours": partial(_our_features, folder, False),
-            "baseline": partial(_plain_features, folder),
-        }
-        timings = in_turns(contenders | {"bfloat16": partial(_our_features, folder, True)})
-    return beside(timings, PHOTOGRAPHS, "images")
+        contenders = {name: partial(_our_features, folder, each) for name, each in ours.items()}
+        timings = in_turns(contenders | {"baseline": partial(plain, folder)}, rounds)
+    return beside(timings, count, "images")
+
+
+def features() -> dict[str, Any]:
+    ours = {
+        "ours": EncoderSettings(name=ENCODER),
+        "bfloat16": EncoderSettings(name=ENCODER, bfloat16=True),
+    }
+    return _encoding(_plain_features, ours, PHOTOGRAPHS, 3)
+
+
+def siglip_features() -> dict[str, Any]:
+    default = Recipe.model_validate({"base": "aligned"}).encoder
+    changes = {"ours": {}, "float32": {"bfloat16": False}, "merged": {"merge": 80}}
+    ours = {name: default.model_copy(update=each) for name, each in changes.items()}
+    return _encoding(_plain_siglip, ours, 16, 3)
 
 
 def _our_translation(sentences: list[str]) -> Work:

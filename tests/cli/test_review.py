@@ -87,6 +87,22 @@ def test_an_edit_survives_a_killed_server_and_two_tabs_lose_none(project, browse
         server.communicate()
 
 
+def test_a_server_killed_amid_saves_has_lost_none_that_it_confirmed(project):
+    port, confirmed = free_port(), []
+    server, address = serve(project, f"didascalia review --port {port}"), f"http://127.0.0.1:{port}"
+    item, seen = requests.get(f"{address}/items/0").json(), None
+    with server, pytest.raises(requests.RequestException):
+        while True:
+            text = f"Frase {len(confirmed)}"
+            assert requests.post(
+                f"{address}/decisions", json=item | {"text": text, "seen": seen}
+            ).ok
+            confirmed.append(seen := text)
+            if len(confirmed) == 20:
+                threading.Timer(0.05, server.kill).start()
+    assert Decisions("tiny", "it").earlier[item["image"], item["source"]] >= set(confirmed)
+
+
 def test_the_page_finds_filters_withdraws_and_keeps_its_place_on_a_phone(address, browser):
     tab = browser.new_page(viewport={"width": 375, "height": 667}, has_touch=True, is_mobile=True)
     tab.clock.install()

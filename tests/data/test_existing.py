@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 from didascalia import DidascaliaError
 from didascalia.data.corpus.captions import read_captions, write_captions
 from didascalia.data.corpus.existing import CaptionFile, collect
-from didascalia.data.sources import Own
+from didascalia.data.sources import Flickr8k, Flickr8kCn, Own
 from didascalia.data.text.language import wrong_language
 from didascalia.data.translation.languages import NLLB_TAGS
 from didascalia.data.translation.translate import look_up
@@ -108,3 +109,18 @@ def test_every_known_language_has_a_script():
     assert {wrong_language(["ᚠᚢᚦ"], code) for code in NLLB_TAGS if code != "sr"} == {
         "another script"
     }
+
+
+def test_flickr8k_cn_gives_five_captions_under_flickr8ks_ids(
+    real_data, host, monkeypatch, empty_cache
+):
+    name = "flickr8kzhb.caption.txt"
+    (host.root / name).write_bytes(
+        gzip.decompress((real_data / f"flickr8k-cn/{name}.gz").read_bytes())
+    )
+    monkeypatch.setenv("DIDASCALIA_MIRROR_FLICKR8K_CN", host.address)
+    monkeypatch.setenv("DIDASCALIA_MIRROR_FLICKR8K", str(real_data / "flickr8k"))
+    chinese = Flickr8kCn(kind="flickr8k-cn-baidu").load()
+    for split, english in Flickr8k(kind="flickr8k").load().items():
+        assert {c.id for c in chinese[split]} == {c.id for c in english}
+    assert not any(caption.human for caption in chinese["dev"])

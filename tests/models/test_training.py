@@ -202,7 +202,7 @@ def test_the_gpu_check_runs_on_the_cpu_with_torch_and_numpy_alone():
     )
     command = [sys.executable, "-c", program, "--device", "cpu"]
     checks = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))["checks"]
-    assert [each["passed"] for each in checks.values()] == [True, True]
+    assert [each["passed"] for each in checks.values()] == [True] * 4
 
 
 def test_features_of_two_revisions_of_an_encoder_never_meet_in_a_model(tmp_path):

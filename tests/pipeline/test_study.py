@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from didascalia import DidascaliaError
+from didascalia.data.corpus.parts import cut
 from didascalia.pipeline.study import Study, load_study
 from support.projects import changed, write_params
 
@@ -65,3 +66,12 @@ def test_the_older_names_of_settings_mean_the_same_and_are_the_stored_ones(recip
     assert newer == study("rate", "steps", "rival")
     assert newer.recipe(recipe).search.max_length == 7
     assert newer.model_dump()["recipes"][recipe]["training"]["rate"] == 0.5
+
+
+def test_all_shards_leave_no_pair_out_and_a_number_says_how_many_it_does():
+    write_params(Path(), changed("grid.0.shards", "all", changed("corpus.shard_size", 55)))
+    study = load_study()[1]
+    assert [cell.shards for cell in study.cells()] == [3, 1]
+    assert (study.unused_pairs("en"), study.unused_pairs("it")) == (0, 65)
+    parts = cut(study.source.load(), study.corpus)
+    assert [len(parts[f"shard-00{n}"]) for n in (1, 2, 3)] == [55, 55, 10]

@@ -63,7 +63,7 @@ def test_scaled_down_it_runs_from_download_to_tables(tmp_path, host, empty_cache
     assert set(scores["encoder"]) == {"torchvision/inception_v3 with random weights"}
     assert table("en-paper")["CIDEr, quoted"].tolist() == ["18.8 / 24.4", "85.5", "99.8", "98.1"]
     assert "all languages share" in (text := project.scores.with_name("summary.txt").read_text())
-    assert "en: 5 images" in text
+    assert "There are 5 such images" in " ".join(text.split())
     assert table("dropped")["Image"].tolist() == [mirrors.coco_name("val2014", 140)]
     assert table("corpus").query("Language == 'it'")["Sentences"].tolist() == ["237", *["15"] * 4]
     fetched = [path for path, _ in host.requests if path.endswith(".jpg")]

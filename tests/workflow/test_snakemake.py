@@ -14,8 +14,8 @@ from support.projects import TINY, rules
 def test_a_run_ends_with_the_tables_and_says_how_to_get_meteor(finished):
     output, scores = (finished.folder / "output.txt").read_text(), pd.read_csv(finished.scores)
     for part in (
-        "Table 2: en",
-        "Table 3: it",
+        "Scores in en",
+        "Scores in it",
         "synthetic",
         "default-jre-headless",
         "results/tiny/",
@@ -127,7 +127,7 @@ def test_a_users_rule_builds_what_it_needs_and_follows_the_results(project):
 
 def test_jobs_run_from_an_environment_whose_path_has_a_space(project):
     Path("my env").symlink_to(sys.prefix)
-    assert "Table 2" in project.run("'my env/bin/python' -m snakemake")
+    assert "Scores in en" in project.run("'my env/bin/python' -m snakemake")
 
 
 def test_a_mistake_is_named_before_any_job(project):

@@ -1,0 +1,109 @@
+"""Captioning and reviewing a whole collection."""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from didascalia.cli.review_page.model_captions import CaptionReview
+from didascalia.cli.review_page.server import create_app
+from didascalia.cli.review_page.session import ReviewSession
+from didascalia.cli.review_page.translations import TranslationReview
+from didascalia.data.captioned.table import CaptionTable, Entry
+from didascalia.data.corpus.scenes import Scene
+
+MODELS = Path("results/flickr8k-aligned/models").absolute()
+SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
+DECISIONS, PHOTOGRAPHS, DRAFTED = 56_000, 200, 16
+PARAMS = """\
+study: demo
+studies:
+  demo:
+    source: {kind: shapes, train_images: 19000}
+    corpus: {shard_size: 20000}
+    languages: {it: {existing: shapes}}
+    grid: {languages: it, shards: all}
+"""
+
+
+def _run(*command: object) -> dict[str, float]:
+    """A command's processor time on one thread, start-up included, and its peak memory."""
+    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return {"seconds": round(usage.ru_utime + usage.ru_stime, 1), "peak_mb": usage.ru_maxrss >> 10}
+
+
+def _photographs(folder: Path, count: int) -> Path:
+    folder.mkdir()
+    for number in range(count):
+        Scene.named(str(number)).draw().resize((640, 480)).save(folder / f"{number}.jpg")
+    return folder
+
+
+def caption() -> dict[str, Any]:
+    """With the models of the study `flickr8k-aligned`. SmolVLM's time is scaled up from a few."""
+    with tempfile.TemporaryDirectory() as scratch:
+        one, few, many = (_photographs(Path(scratch, str(n)), n) for n in (1, DRAFTED, PHOTOGRAPHS))
+        english = "didascalia", "caption", "--model", MODELS / "en"
+        drafter = "didascalia", "caption", "--model", "HuggingFaceTB/SmolVLM-256M-Instruct"
+        _run(*english, one)  # brings the weights into the system's cache
+        line: dict[str, Any] = {"one_photograph": _run(*english, one), "ours": _run(*english, many)}
+        line["two_languages"] = _run(*english, "--model", MODELS / "it", many)
+        first, all_few = (_run(*drafter, each)["seconds"] for each in (one, few))
+    seconds = first + (all_few - first) * (PHOTOGRAPHS - 1) / (DRAFTED - 1)
+    line |= {"baseline": {"seconds": round(seconds)}, "photographs": PHOTOGRAPHS}
+    return {"ratio": round(seconds / line["ours"]["seconds"], 1)} | line
+
+
+def caption_memory() -> dict[str, Any]:
+    """With a model that has no encoder, whose memory would hide any growth."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        line = {}
+        for count in (1000, 10_000):
+            folder, table = _photographs(Path(str(count)), count), f"{count}.csv"
+            line[str(count)] = _run(
+                "didascalia", "caption", "--model", SMALL_MODEL, folder, "--output", table
+            )
+    return line
+
+
+def _saves(session: ReviewSession) -> dict[str, float]:
+    """Seconds for the page's request that saves a decision, and the one for the next caption."""
+    client, saves, moves = create_app(session).test_client(), [], []
+    for number in range(100):
+        started = time.perf_counter()
+        item = client.get(f"/undecided/{number}").json
+        moves.append(time.perf_counter() - started)
+        assert (
+            client.post("/decisions", json=item | {"text": "Mia", "seen": None}).status_code == 200
+        )
+        saves.append(time.perf_counter() - started - moves[-1])
+    figures = {"median": statistics.median(saves), "slowest": max(saves)}
+    return {
+        name: round(each, 3)
+        for name, each in (figures | {"next": statistics.median(moves)}).items()
+    }
+
+
+def review() -> dict[str, Any]:
+    """With 56,000 decisions stored: a dry run, and a save of each kind of review."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        _run("didascalia", "init", ".")
+        Path("params.yaml").write_text(PARAMS)
+        subprocess.run(["snakemake", "translate"], check=True, capture_output=True)
+        session = TranslationReview(None, None)
+        with session.decisions.lock():
+            session.decisions.add(session.decision(n, f"Frase {n}") for n in range(DECISIONS))
+        line: dict[str, Any] = {"dry_run_seconds": _run("snakemake", "-n")["seconds"]}
+        line["translations"] = _saves(session)
+        names = {Path(f"{n}.jpg"): f"{n}.jpg" for n in range(DECISIONS + 100)}
+        with CaptionTable(Path("table.csv")) as table:
+            entries = (Entry("Una frase", 0.5, n < DECISIONS) for n in range(len(names)))
+            table.put((name, "it", e) for name, e in zip(names.values(), entries, strict=True))
+            table.save()
+            return line | {"captions": _saves(CaptionReview(table, "it", names))}
