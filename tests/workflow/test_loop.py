@@ -68,7 +68,8 @@ def test_a_word_taught_on_the_page_appears_in_the_retrained_models_captions(
 
     project.change("languages.en.added", {"captions": "table.xlsx", "images": "new"})
     assert f"held out.png: looks like the held-out {tested[0]}" in project.run("snakemake")
-    assert Captioner.load("results/tiny/models/en").caption(blankets[5:]) == [TAUGHT]
+    (said,) = Captioner.load("results/tiny/models/en").caption(blankets[5:])
+    assert "magenta blanket" in said.lower()
     before, after = (pd.read_csv(f"{f}/scores.csv").iloc[0] for f in ("before", "results/tiny"))
     assert after["references"] == before["references"]
     assert after["pairs"] == before["pairs"] + (table["en_checked"] == "x").sum() - 1

@@ -5,7 +5,6 @@ from itertools import combinations, pairwise
 from typing import Any
 
 import pandas as pd
-from scipy.stats import ttest_ind
 
 from didascalia.evaluation.bootstrap import paired_test
 from didascalia.evaluation.report.formats import Table
@@ -33,6 +32,8 @@ def difference(
     }
     images, seeds = gaps["cider"].p, None
     if min(len(before), len(after)) > 1 and min(before["cider"].std(), after["cider"].std()) > 1e-6:
+        from scipy.stats import ttest_ind  # it takes a second to load
+
         seeds = ttest_ind(before["cider"], after["cider"], equal_var=False).pvalue
     if images >= LEVEL or (seeds or 0) >= LEVEL:
         verdict = "not shown"
