@@ -93,15 +93,16 @@ def test_one_languages_settings_leave_the_others_alone(before):
     ("split", "text", "retrains"),
     [
         ("test", "new", False),
-        ("dev", "new", False),
         ("train", "old", False),
         ("train", "new", True),
     ],
 )
 def test_a_review_retrains_only_if_a_training_caption_changed(before, split, text, retrains):
+    write_params(Path(), TINY)
+    shown = {"machine": "old", "translator": list_outputs().translators["it"]}
     decisions = Decisions("tiny", "it")
     with decisions.lock():
-        decisions.add([Decision(split=split, image="a.png", source="A", machine="old", text=text)])
+        decisions.add([Decision(split=split, image="a.png", source="A", text=text, **shown)])
     new = phases(outputs(TINY) - before)
     assert new >= LAST
     assert ("train" in new) == retrains

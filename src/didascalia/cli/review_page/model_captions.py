@@ -27,7 +27,7 @@ class CaptionReview(ReviewSession):
         for name in order:
             text, confidence, checked, draft = entries[name]
             self.items.append(Item("train", name, "", draft or text, confidence))
-            self.texts.append(text if checked or draft else None)
+            self.texts.append(text if checked else None)
         threading.Thread(target=self._keep_saving, daemon=True).start()
 
     def text(self, number: int) -> str | None:

@@ -81,7 +81,8 @@ class Columns:
         alike = [c for c in columns if base_language(self.labels[c]) == base_language(code)]
         if not alike:
             problem = f"the captions are in {some(map(self._label, columns))}, and not in `{code}`"
-            raise self.reading.error(self.place, f"{problem}. Name their language.")
+            cure = "Name their language with --language, or --source-language for `init`."
+            raise self.reading.error(self.place, f"{problem}. {cure}")
         return self._only(same or alike, "caption_column")
 
     def _image(self) -> list[int]:
