@@ -100,15 +100,6 @@ studies:
       - {languages: [zh, zh-baidu, zh-google], shards: [1], recipes: [aligned]}
       - {languages: [zh], shards: [1], recipes: [frugal]}
 
-  # How many pairs by people, beside one shard of Baidu's translations, close that gap.
-  chinese-mixed:
-    source: {kind: flickr8k-cn}
-    borrow: flickr8k-cn-baidu
-    corpus: {shard_size: 25}
-    score: {meteor: false}
-    grid:
-      - {languages: [zh], shards: [1, 4, 16], recipes: [aligned]}
-
   # What each part of the aligned recipe gives. On dev alone.
   aligned-ablation:
     source: {kind: flickr8k}
@@ -117,11 +108,12 @@ studies:
       encoder-alone: {base: aligned, decoder: {kind: attentive}, search: {constrained: false}}
       no-constraints: {base: aligned, search: {constrained: false}}
       no-consensus: {base: aligned, search: {beam: 3, consensus: false}}
+      frugal-consensus: {base: aligned, search: {steering: 0.5, fluency: 0.002}}
       merged: {base: aligned, encoder: {merge: 80}}
     score: {split: dev, meteor: false}
     grid:
       - {languages: [en], shards: [1], recipes: [aligned, merged], seeds: [1, 2, 3]}
-      - {languages: [en], shards: [1], recipes: [no-word-vectors, encoder-alone, no-constraints, no-consensus]}
+      - {languages: [en], shards: [1], recipes: [no-word-vectors, encoder-alone, no-constraints, no-consensus, frugal-consensus]}
 
   # The least training that matches the paper's recipe at 10 shards. `make bench` times it.
   time-to-quality:

@@ -89,6 +89,10 @@ class SearchSettings(Settings):
     # Bar repeats and endings that the training captions hardly ever have.
     constrained: bool = False
     consensus: bool = False  # choose by agreement with similar images' captions, not by probability
+    # How far consensus steers the search towards its words. At 1, captions begin to break off.
+    steering: NonNegativeFloat = 0.5
+    # The say that the decoder's own log-probability, which knows the grammar, has in its choice.
+    fluency: NonNegativeFloat = 0.002
 
     def needs_examples(self) -> bool:
         """Whether the search consults the training captions."""

@@ -17,14 +17,15 @@ from torch.nn.functional import normalize
 from didascalia.data.text.vocabulary import END, UNKNOWN, Vocabulary
 from didascalia.models.folder import EXAMPLES
 from didascalia.models.search.beam import Hypothesis
+from didascalia.models.settings import SearchSettings
 from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.models.training.pairs import Pairs
 
 NEIGHBOURS = 256
 RIDGE = 1.0
-BIAS_WEIGHT, BIAS_FLOOR = 0.5, 0.01  # at a weight of 1, captions begin to break off
-FLUENCY = 0.002  # the say of the decoder's own log-probability, which knows the grammar
+BIAS_FLOOR = 0.01
 LENGTH_STD = 6.0  # CIDEr-D's own
+DEFAULTS = SearchSettings()
 Gram = tuple[int, ...]
 
 
@@ -61,7 +62,10 @@ class Examples(NamedTuple):
 class Consensus:
     """Predicts an image's n-grams from its neighbours', to steer and rerank the search."""
 
-    def __init__(self, examples: Examples, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, examples: Examples, vocabulary: Vocabulary, settings: SearchSettings = DEFAULTS
+    ) -> None:
+        self.steering, self.fluency = settings.steering, settings.fluency
         self.mean = examples.vectors.float().mean(0)
         self.vectors = normalize(examples.vectors.float() - self.mean)
         # Metrics drop punctuation and the marks.
@@ -87,11 +91,13 @@ class Consensus:
     def logit_bias(self, expected: np.ndarray) -> Tensor:
         """What to add to each word's logit, so that the search proposes what is expected."""
         ratio = (expected[self.word_columns].clip(min=0) + BIAS_FLOOR) / (self.usual + BIAS_FLOOR)
-        return BIAS_WEIGHT * torch.from_numpy(ratio).log()
+        return self.steering * torch.from_numpy(ratio).log()
 
     def choose(self, expected: np.ndarray, candidates: Sequence[Hypothesis]) -> Hypothesis:
         """The candidate that agrees most with what is expected."""
-        return max(candidates, key=lambda c: self.agreement(expected, c.words) + FLUENCY * c.score)
+        return max(
+            candidates, key=lambda c: self.agreement(expected, c.words) + self.fluency * c.score
+        )
 
     def expect(self, vector: Tensor) -> np.ndarray:
         """The average n-gram vector of the captions that this image would be given."""

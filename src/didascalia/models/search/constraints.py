@@ -8,8 +8,9 @@ from torch import Tensor
 
 from didascalia.data.text.vocabulary import END, Vocabulary
 
-# A word may be said again if this share of the captions that have it, have it twice.
-REPEATABLE = 0.05
+# A word may be said again if this share of the captions that have it, have it twice. The bar
+# is low for the commonest words, such as "a", and high for the likes of "toilet" and "bed".
+REPEATABLE, REPEATABLE_IF_COMMONEST, COMMONEST = 0.2, 0.05, 15
 # A word that is this common, and yet ends under 1% of its captions, cannot end one.
 COMMON = 10
 
@@ -28,8 +29,10 @@ class Constraints:
             uses[distinct] += 1
             repeats[distinct] += counts > 1
             endings[words[-1:]] += 1
+        share = np.full(len(vocabulary), REPEATABLE)
+        share[np.argsort(-uses, kind="stable")[:COMMONEST]] = REPEATABLE_IF_COMMONEST
         # One caption that repeats a rare word shows nothing.
-        single = is_word & (repeats < np.maximum(REPEATABLE * uses, 3))
+        single = is_word & (repeats < np.maximum(share * uses, 3))
         dangling = (uses >= COMMON) & (endings < uses / 100)
         closing = np.array([word in ".!?。！？" for word in vocabulary.words])
         closing[END] = True

@@ -47,7 +47,7 @@ class CaptionGenerator:
         self.vocabulary, self.device = model.vocabulary, model.decoder.embedding.weight.device
         self.familiarity, self.consensus, constrain = familiarity, None, None
         if examples and settings.consensus:
-            self.consensus = Consensus(examples, self.vocabulary)
+            self.consensus = Consensus(examples, self.vocabulary, settings)
         if examples and settings.constrained:
             constrain = Constraints(examples.captions(), self.vocabulary, self.device).apply
         keep = CANDIDATES * settings.beam if self.consensus else 1
