@@ -125,6 +125,14 @@ def test_a_table_that_cannot_be_written_back_whole_is_left_alone(didascalia, con
     assert Path("out.csv").read_bytes() == content
 
 
+def test_retyped_headings_and_a_row_of_notes_do_not_make_a_models_caption_a_persons():
+    rows = "Image,It,It Confidence,It Checked\n#,(text),(share),\n"
+    Path("out.csv").write_text(f"{rows}a.png,Un cane corre.,0.5,x\nb.png,Un gatto dorme.,0.25,\n")
+    assert [pair.human for pair in read_pairs(Path("out.csv")).pairs] == [True, False]
+    with CaptionTable(Path("out.csv")) as table:
+        assert table.get("a.png", "it") == ("Un cane corre.", 0.5, True, None)
+
+
 def test_unsure_captions_are_left_blank_and_counted(didascalia):
     rated = Captioner.load(ENGLISH).caption_with_confidence(photographs(*range(9)))
     least = sorted(each.confidence for each in rated)[4]

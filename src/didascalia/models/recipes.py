@@ -42,7 +42,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         # It learnt from images with their text, so its features and its words share a space.
         "encoder": FRUGAL["encoder"] | {"name": SIGLIP, "bfloat16": "auto"},
         "decoder": FRUGAL["decoder"] | {"kind": "aligned"},
-        # A more modest consensus costs a point of CIDEr, and pads fewer captions with a false clause.
+        # A more modest consensus costs a point of CIDEr, and adds fewer false clauses.
         "search": FRUGAL["search"] | {"constrained": True, "steering": 0.25, "fluency": 0.02},
     },
 }

@@ -122,7 +122,7 @@ def _new_grid() -> Grid:
 
 
 def _headings(row: list[Any]) -> list[str]:
-    return [cell.strip().lower() for cell in row]
+    return ["_".join(cell.lower().split()) for cell in row]
 
 
 def _header(grid: Grid) -> int | None:

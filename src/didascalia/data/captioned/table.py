@@ -6,6 +6,7 @@ A change is first appended to a small file beside the table, which is quick and 
 
 import json
 import os
+import re
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -143,10 +144,9 @@ class CaptionTable:
         text, confidence, checked, draft = (clean("" if v is None else str(v)) for v in values)
         if not text and not confidence:
             return None
-        try:
-            number = float(confidence.replace(",", ".")) if confidence else None
-        except ValueError:
-            raise DidascaliaError(f"{place}: {confidence!r} is no confidence. Remove it.") from None
+        if not re.fullmatch(r"([0-9]*[.,]?[0-9]+)?", confidence):
+            raise DidascaliaError(f"{place}: {confidence!r} is no confidence. Remove it.")
+        number = float(confidence.replace(",", ".")) if confidence else None
         return Entry(text, number, is_ticked(checked, place), draft or None)
 
     def _read_pending(self) -> list[Change]:

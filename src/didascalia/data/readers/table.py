@@ -83,7 +83,8 @@ def _is_header(row: Row, layout: Layout) -> bool:
     given = [str(column or "") for column in (layout.image_column, layout.caption_column)]
     known = [any(map(p.fullmatch, names)) for p in (columns.IMAGE_HEADING, columns.CAPTION_HEADING)]
     is_named = any(heading(each) in names for each in given if each and not each.isdecimal())
-    is_headed = all(known) or (any(known) and all(given))
+    is_ours = any(name + "confidence" in names for name in names if name)
+    is_headed = all(known) or (any(known) and (is_ours or all(given)))
     return (is_named or is_headed) and not any(map(names_image, row.cells))
 
 
