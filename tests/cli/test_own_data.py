@@ -72,7 +72,9 @@ def test_init_snakemake_and_caption_from_a_wheel(tmp_path, didascalia):
         f"aligned:\n        encoder: {json.dumps(PIXELS['encoder'])}\n"
         "        decoder: {kind: attentive, width: 32}"
     )
-    params.write_text(params.read_text().replace("aligned:", small))
+    params.write_text(
+        params.read_text().replace("aligned:", small).replace("score: {}", "score: {split: dev}")
+    )
     project.run("snakemake")
 
     moved = shutil.move(project.folder / "results/own/models/zh", "a model")

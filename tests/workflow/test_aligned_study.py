@@ -37,7 +37,7 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
     study = {
         "source": own_data(Path("photos"), 100),
         "borrow": "flickr8k",
-        "score": {"similarity": recipe["encoder"]["name"]},
+        "score": {"similarity": recipe["encoder"]["name"], "split": "dev"},
         "corpus": {"shard_size": 60},
     }
     study |= {

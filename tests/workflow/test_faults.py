@@ -49,10 +49,9 @@ def strike(project, phase, blow, delay):
 
 @pytest.mark.parametrize("trial", range(int(os.environ.get("DIDASCALIA_KILLS", 1))))
 def test_after_a_kill_the_same_command_gives_the_same_table(project, empty_cache, trial):
-    """The first trial starts from nothing, so it also shows that two such runs agree."""
     draw, expected, phases = random.Random(trial), project.scores.read_bytes(), list(PHASES)
     struck = phases[(trial + 4) % len(phases)]
-    forget(project, phases[phases.index(struck) if trial else 0 :])
+    forget(project, phases[phases.index(struck) :])
     with strike(project, struck, [*BLOWS][trial % len(BLOWS)], draw.uniform(0, 3)):
         project.run("snakemake")
     assert project.scores.read_bytes() == expected

@@ -21,7 +21,7 @@ def test_a_word_taught_on_the_page_appears_in_the_retrained_models_captions(
     recipe = {"encoder": {"name": "pixels"}, "decoder": {"width": 16}}
     recipe["training"] = {"min_updates": 150, "learning_rate": 0.02}
     study = {"source": own_data(Path("photos"), 100), "recipes": {"frugal": recipe}}
-    study |= {"corpus": {"shard_size": 50}, "grid": {"languages": "en", "shards": "all"}}
+    study |= {"score": {"split": "dev"}, "grid": {"languages": "en", "shards": "all"}}
     project = Project.create(tmp_path, study)
     project.run("snakemake")
     shutil.copytree("results/tiny", "before")

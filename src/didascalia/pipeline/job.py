@@ -1,5 +1,6 @@
 """Run one job from its Snakemake script, so that its output appears whole or not at all."""
 
+import gc
 import os
 import shutil
 import sys
@@ -38,6 +39,7 @@ class Job:
     def __enter__(self) -> "Job":
         log_to(Path(self.snakemake.log[0]), self.home / outputs.MESSAGES, self.label)
         Progress.status_file = self.status
+        gc.set_threshold(50_000)  # collecting amid torch's imports takes a sixth of their time
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
