@@ -1,9 +1,9 @@
 """Captioning and reviewing a whole collection."""
 
 import contextlib
-import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +19,12 @@ from didascalia.data.corpus.scenes import Scene
 MODELS = Path("results/flickr8k-aligned/models").absolute()
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
 DECISIONS, PHOTOGRAPHS, DRAFTED = 56_000, 200, 16
+GO_BETWEEN = """\
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 PARAMS = """\
 study: demo
 studies:
@@ -32,10 +38,10 @@ studies:
 
 def _run(*command: object) -> dict[str, float]:
     """A command's processor time on one thread, start-up included, and its peak memory."""
-    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return {"seconds": round(usage.ru_utime + usage.ru_stime, 1), "peak_mb": usage.ru_maxrss >> 10}
+    # Through a small go-between, since Linux counts a parent's peak as its child's too.
+    printed = subprocess.check_output([sys.executable, "-c", GO_BETWEEN, *map(str, command)])
+    seconds, kilobytes = map(float, printed.split())
+    return {"seconds": round(seconds, 1), "peak_mb": round(kilobytes / 1024)}
 
 
 def _photographs(folder: Path, count: int) -> Path:
