@@ -4,7 +4,9 @@ torch sends products to MKL, at half oneDNN's speed on AMD processors. The arith
 """
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -21,6 +23,22 @@ AVAILABLE = (
 )
 FEWEST_ROWS = 4  # below this, oneDNN's start-up costs more than it saves
 PACKED_ROWS = 768  # the size of batch for which a frozen layer's weights are laid out
+_precision = ContextVar("precision", default=torch.float32)
+
+
+@contextmanager
+def bfloat16_products(enabled: bool) -> Iterator[None]:
+    """Inside this, products round their operands to bfloat16. All else stays in float32."""
+    token = _precision.set(torch.bfloat16 if enabled else torch.float32)
+    try:
+        yield
+    finally:
+        _precision.reset(token)
+
+
+def rounded(values: Tensor) -> Tensor:
+    """`values` as a product takes them. Round a weight once, if many products use it."""
+    return values.to(_precision.get()) if _suits(values) else values
 
 
 def _suits(values: Tensor) -> bool:
@@ -33,7 +51,10 @@ def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
     if _suits(inputs) and inputs.shape[-1] and inputs.shape[:-1].numel() >= FEWEST_ROWS:
         # It has kernels for a weight that is dense either way round, and none for a strided one.
         weight = weight if weight.T.is_contiguous() else weight.contiguous()
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        operands = rounded(inputs), rounded(weight), None if bias is None else rounded(bias)
+        return torch.ops.mkldnn._linear_pointwise(*operands, "none", [], "").float()
+    if _suits(inputs) and weight.dtype == torch.bfloat16:
+        return functional.linear(rounded(inputs), weight, bias).float()
     return functional.linear(inputs, weight, bias)
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from didascalia.models.kernels import linear, product
+from didascalia.models.kernels import linear, product, rounded
 
 
 class Lstm(nn.Module):
@@ -56,7 +56,7 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, gates: Tensor, weight: Tensor, sizes: list[int]) -> Tensor:
-        gates = gates.clone()
+        gates, weight = gates.clone(), rounded(weight)
         input_gate, forget_gate, cell_gate, output_gate = gates.chunk(4, 1)
         hidden, cell, old_hidden, old_cell = (torch.zeros_like(cell_gate) for _ in range(4))
         for now, before in _steps(sizes):

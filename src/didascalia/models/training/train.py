@@ -64,7 +64,7 @@ def train(
     losses = fit(updater, pairs, dev, seed, output / CHECKPOINT, *hooks)
     kept = len(losses) - (epochs_since_best(losses) if training.schedule == "steady" else 0)
     model.save(output)
-    precision = "bfloat16" if updater.fast else "float32"
+    precision = "bfloat16" if updater.fast or updater.rough else "float32"
     history |= {"kept_epoch": kept, "precision": precision, "losses": losses}
     write_json(output / HISTORY, history)
     log.info(

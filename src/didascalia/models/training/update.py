@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from didascalia.models.decoders.base import Batch, Decoder
+from didascalia.models.device import has_bfloat16
+from didascalia.models.kernels import AVAILABLE, bfloat16_products
 from didascalia.models.settings import TrainingSettings
 
 
@@ -18,6 +20,8 @@ class Updater:
         self.decoder, self.settings, self.fast = decoder, settings, fast
         self.parameters = [each for each in decoder.parameters() if each.requires_grad]
         self.device = self.parameters[0].device
+        on_cpu = AVAILABLE and self.device.type == "cpu"
+        self.rough = on_cpu and settings.bfloat16 == "auto" and has_bfloat16(self.device)
         kind = {"sgd": torch.optim.SGD, "adamw": torch.optim.AdamW}[settings.optimizer]
         self.optimizer: torch.optim.Optimizer = kind(
             self.parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
@@ -32,7 +36,8 @@ class Updater:
         if self.fast:
             self._replay(batch)
         else:
-            self._backward(batch)
+            with bfloat16_products(self.rough):
+                self._backward(batch)
         self.optimizer.step()
         return self.loss
 
