@@ -33,6 +33,7 @@ from didascalia.models.decoders.attentive import Attentive
 from didascalia.models.decoders.show_and_tell import ShowAndTell
 from didascalia.models.encoders.siglip import DEFAULTS, ImageTower
 from didascalia.models.search.beam import BeamSearch
+from didascalia.models.search.consensus import Examples
 from didascalia.models.search.constraints import Constraints
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.training.update import Updater
@@ -115,7 +116,7 @@ def aligned_speed(device: torch.device, count: int, words: int) -> dict[str, Any
 
     training = _rates({name: epoch(each) for name, each in updaters.items()}, count, device)
     vocabulary = MagicMock(words=["w"] * words, __len__=lambda _: words)
-    constrain = Constraints(captions, vocabulary, device).apply
+    constrain = Constraints(Examples.of(pairs), vocabulary, device).apply
     search = BeamSearch(updaters["fast"].decoder.eval(), 8, 40, 32, constrain=constrain)
     images = pairs.features[: min(512, count // 8)].float()
     searching = _rates({"beam": lambda: search(images)}, len(images), device)

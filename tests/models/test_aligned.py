@@ -10,13 +10,14 @@ from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
 from didascalia import DidascaliaError
 from didascalia.data.corpus.captions import Caption, write_captions
 from didascalia.data.corpus.scenes import Scene
-from didascalia.data.text.vocabulary import END, START, Vocabulary
+from didascalia.data.text.vocabulary import END, Vocabulary
 from didascalia.models.decoders.model import Model
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import save_features
 from didascalia.models.encoders.siglip import DEFAULTS, ImageTower
 from didascalia.models.encoders.words import TextEncoder, encode_words
 from didascalia.models.search.beam import BeamSearch
+from didascalia.models.search.consensus import Examples
 from didascalia.models.search.constraints import Constraints
 from didascalia.models.settings import DecoderSettings, EncoderSettings, TrainingSettings
 from didascalia.models.tensors import load_tensors, save_tensors
@@ -99,14 +100,15 @@ def test_dev_decides_whether_the_word_vectors_are_used(known):
 def test_the_search_does_not_repeat_or_break_off_unless_the_training_captions_do():
     model, features = random_model("attentive"), torch.randn(30, *SHAPE)
     article, noun = 3, 4
-    taught = [[START, article, 4 + n % 16, article, 4 + (n + 1) % 16, END] for n in range(32)]
+    taught = [[article, 4 + n % 16, article, 4 + (n + 1) % 16] for n in range(32)]
+    examples = Examples.of(Pairs(features, [0] * 32, taught))
     model.decoder.bias.data[[article, noun, END]] = torch.tensor([3.0, 3.0, 2.0])
 
     def written(constrain):
         search = BeamSearch(model.decoder.eval(), 6, 8, keep=20, constrain=constrain)
         return [each.words for found in search(features) for each in found if len(each.words) < 8]
 
-    free, bound = written(None), written(Constraints(taught, model.vocabulary, CPU).apply)
+    free, bound = written(None), written(Constraints(examples, model.vocabulary, CPU).apply)
     assert any(words.count(noun) > 1 for words in free)
     assert any(words[-1] == article for words in free)
     assert all(words.count(word) == 1 for words in bound for word in words if word != article)

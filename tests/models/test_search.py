@@ -104,8 +104,23 @@ def test_consensus_is_ridge_regression_on_dense_ngram_vectors():
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     kernel = np.exp(units @ units.T - 1)
     expected = kernel[-1, :-1] @ np.linalg.solve(kernel[:-1, :-1] + RIDGE * np.eye(15), vectors)
-    found = consensus.expect(query)[[consensus.columns[gram] for gram in known]]
-    assert found == pytest.approx(expected, abs=1e-4)
+    worth = dict(zip(known, zip(idf, expected, strict=True), strict=True))
+
+    def agreement(words):
+        total = 0
+        for size in range(1, 5):
+            own = [
+                (n, *worth.get(g, (math.log(16), 0)))
+                for g, n in grams(words).items()
+                if len(g) == size
+            ]
+            norm = math.hypot(*(count * weight for count, weight, _ in own))
+            total += sum(weight * value / norm for _, weight, value in own)
+        return total * math.exp(-((len(words) - np.mean([*map(len, captions)])) ** 2) / 144)
+
+    candidates = [*captions, [], [3], [7] * 6, captions[0][::-1] + captions[1]]
+    found = consensus.agreements(consensus.expect(query), candidates)
+    assert found == pytest.approx([*map(agreement, candidates)], abs=1e-4)
 
 
 def test_consensus_prefers_what_was_said_of_similar_images():

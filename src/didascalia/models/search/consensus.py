@@ -4,7 +4,6 @@ CIDEr is close to a dot product of n-gram vectors. So a ridge regression from an
 training images to their captions' vectors tells what CIDEr a candidate can expect.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from didascalia.data.text.vocabulary import END, UNKNOWN, Vocabulary
+from didascalia.data.text.vocabulary import START, UNKNOWN, Vocabulary
 from didascalia.models.folder import EXAMPLES
 from didascalia.models.search.beam import Hypothesis
+from didascalia.models.search.ngrams import Ngrams
 from didascalia.models.settings import SearchSettings
 from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.models.training.pairs import Pairs
@@ -26,7 +26,6 @@ RIDGE = 1.0
 BIAS_FLOOR = 0.01
 LENGTH_STD = 6.0  # CIDEr-D's own
 DEFAULTS = SearchSettings()
-Gram = tuple[int, ...]
 
 
 class Examples(NamedTuple):
@@ -42,12 +41,11 @@ class Examples(NamedTuple):
         rows, images = torch.from_numpy(pairs.images).unique(return_inverse=True)
         return cls(pairs.features[:, 0].cpu()[rows], images, torch.from_numpy(pairs.tokens))
 
-    def captions(self) -> list[list[int]]:
-        """Each caption's word numbers, between its marks."""
+    def words(self, is_kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens whose word `is_kept`, and the number of each one's caption."""
         tokens = self.tokens.numpy()
-        return [
-            piece.tolist() for piece in np.split(tokens, np.flatnonzero(tokens == END)[:-1] + 1)
-        ]
+        kept = is_kept[tokens]
+        return tokens[kept], np.cumsum(tokens == START)[kept] - 1
 
     def save(self, folder: Path) -> None:
         """Write them into a job's folder."""
@@ -69,24 +67,25 @@ class Consensus:
         self.mean = examples.vectors.float().mean(0)
         self.vectors = normalize(examples.vectors.float() - self.mean)
         # Metrics drop punctuation and the marks.
-        self.counted = [word[0].isalnum() for word in vocabulary.words]
+        self.counted = np.array([word[0].isalnum() for word in vocabulary.words])
         self.counted[UNKNOWN] = True
-        tokens = examples.tokens.numpy()
-        captions: list[list[list[int]]] = [[] for _ in self.vectors]
-        pieces = examples.captions()
-        for image, piece in zip(examples.images.tolist(), pieces, strict=True):
-            captions[image].append(piece)
-        seen_in = Counter(
-            g for own in captions for g in {g: 0 for c in own for g in self._grams(c)}
-        )
-        self.columns = {gram: column for column, gram in enumerate(seen_in, 1)}  # 0: never seen
-        self.idf = np.log((len(captions) + 1) / np.array([1, *seen_in.values()]))
-        self.rows = [self._average(own) for own in captions]
-        self.amounts = torch.tensor([float(len(own)) for own in captions])
-        self.length = sum(map(self.counted.__getitem__, tokens)) / len(pieces)
-        self.word_columns = [self.columns.get((word,), 0) for word in range(len(vocabulary))]
-        evenly = np.full(len(captions), 1 / len(captions))
-        self.usual = self._mixed(range(len(captions)), evenly)[self.word_columns]
+        words, captions = examples.words(self.counted)
+        found, count = Ngrams.of(words, captions), len(self.vectors)
+        self.codes, self.length = found.codes, len(words) / len(examples.images)
+        self.amounts = torch.bincount(examples.images).float()
+        images, columns = examples.images.numpy()[found.captions], found.grams + 1  # 0: never seen
+        once_each = np.unique_counts(columns * count + images).values
+        seen_in = np.bincount(once_each // count, minlength=1).clip(min=1)
+        self.idf = np.log((count + 1) / seen_in)
+        weights = self.idf[columns] * found.counts
+        weights /= found.norms(weights) * self.amounts.numpy()[images]
+        # Each image's average caption, as the rows of a sparse matrix.
+        order = np.argsort(images, kind="stable")
+        self.starts = np.searchsorted(images[order], np.arange(count + 1))
+        self.row_columns, self.row_weights = columns[order], weights[order]
+        each_word = np.arange(len(vocabulary))
+        self.word_columns = self._columns(Ngrams.of(each_word, each_word))
+        self.usual = self._mixed(range(count), np.full(count, 1 / count))[self.word_columns]
 
     def logit_bias(self, expected: np.ndarray) -> Tensor:
         """What to add to each word's logit, so that the search proposes what is expected."""
@@ -95,9 +94,9 @@ class Consensus:
 
     def choose(self, expected: np.ndarray, candidates: Sequence[Hypothesis]) -> Hypothesis:
         """The candidate that agrees most with what is expected."""
-        return max(
-            candidates, key=lambda c: self.agreement(expected, c.words) + self.fluency * c.score
-        )
+        agreements = self.agreements(expected, [each.words for each in candidates])
+        fluencies = self.fluency * np.array([each.score for each in candidates])
+        return candidates[(agreements + fluencies).argmax()]
 
     def expect(self, vector: Tensor) -> np.ndarray:
         """The average n-gram vector of the captions that this image would be given."""
@@ -109,33 +108,26 @@ class Consensus:
         weights = torch.linalg.solve(kernel, (similarity - 1).exp()).numpy()
         return self._mixed(nearest.tolist(), weights)
 
+    def agreements(self, expected: np.ndarray, captions: Sequence[Sequence[int]]) -> np.ndarray:
+        """About the CIDEr that each caption can expect."""
+        words = np.array([word for caption in captions for word in caption], dtype=int)
+        owners = np.arange(len(captions)).repeat([*map(len, captions)])[self.counted[words]]
+        found = Ngrams.of(words[self.counted[words]], owners)
+        columns = self._columns(found)
+        once = self.idf[columns]  # CIDEr-D gives nothing for saying an n-gram again
+        products = expected[columns] * once / found.norms(once * found.counts)
+        gaps = np.bincount(owners, minlength=len(captions)) - self.length
+        totals = np.bincount(found.captions, products, len(captions))
+        return totals * np.exp(-(gaps**2) / (4 * LENGTH_STD**2))
+
+    def _columns(self, found: Ngrams) -> np.ndarray:
+        """The column of each row's n-gram."""
+        before, after = (self.codes.searchsorted(found.codes, side) for side in ("left", "right"))
+        return np.where(after > before, after, 0)[found.grams]
+
     def _mixed(self, images: Sequence[int], weights: np.ndarray) -> np.ndarray:
-        columns, values = zip(*(self.rows[image] for image in images), strict=True)
-        weighted = np.concatenate(values) * weights.repeat([len(each) for each in values])
-        return np.bincount(np.concatenate(columns), weighted, len(self.idf)).astype(np.float32)
-
-    def agreement(self, expected: np.ndarray, words: Sequence[int]) -> float:
-        """About the CIDEr that a caption can expect."""
-        columns, values = self._vector(words, clip=True)
-        gap = sum(self.counted[word] for word in words) - self.length
-        return float(expected[columns] @ values * np.exp(-(gap**2) / (4 * LENGTH_STD**2)))
-
-    def _grams(self, words: Sequence[int]) -> Counter[Gram]:
-        kept = [word for word in words if self.counted[word]]
-        return Counter(
-            g for n in range(1, 5) for g in zip(*(kept[i:] for i in range(n)), strict=False)
-        )
-
-    def _vector(self, words: Sequence[int], clip: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """A caption's tf-idf weights, of unit length for each size of n-gram."""
-        grams = self._grams(words)
-        columns = np.array([self.columns.get(gram, 0) for gram in grams], dtype=int)
-        sizes = np.array([len(gram) for gram in grams], dtype=int)
-        once = self.idf[columns]
-        weights = once * [*grams.values()]
-        lengths = np.sqrt(np.bincount(sizes, weights**2))
-        return columns, (once if clip else weights) / lengths[sizes]
-
-    def _average(self, captions: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-        columns, values = zip(*map(self._vector, captions), strict=True)
-        return np.concatenate(columns), np.concatenate(values) / len(captions)
+        rows = [slice(self.starts[image], self.starts[image + 1]) for image in images]
+        columns = np.concatenate([self.row_columns[row] for row in rows])
+        values = np.concatenate([self.row_weights[row] for row in rows])
+        values *= weights.repeat([row.stop - row.start for row in rows])
+        return np.bincount(columns, values, len(self.idf)).astype(np.float32)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from didascalia.data.text.vocabulary import END, Vocabulary
+from didascalia.models.search.consensus import Examples
 
 # A word may be said again if this share of the captions that have it, have it twice. The bar
 # is low for the commonest words, such as "a", and high for the likes of "toilet" and "bed".
@@ -18,17 +19,15 @@ COMMON = 10
 class Constraints:
     """No second use of a content word, and no ending on a word such as "with"."""
 
-    def __init__(
-        self, captions: list[list[int]], vocabulary: Vocabulary, device: torch.device
-    ) -> None:
-        is_word = np.array([word[0].isalnum() for word in vocabulary.words])
-        uses, repeats, endings = np.zeros((3, len(vocabulary)))
-        for caption in captions:
-            words = [word for word in caption if is_word[word]]
-            distinct, counts = np.unique(np.array(words, dtype=int), return_counts=True)
-            uses[distinct] += 1
-            repeats[distinct] += counts > 1
-            endings[words[-1:]] += 1
+    def __init__(self, examples: Examples, vocabulary: Vocabulary, device: torch.device) -> None:
+        is_word, size = np.array([word[0].isalnum() for word in vocabulary.words]), len(vocabulary)
+        words, captions = examples.words(is_word)
+        said, counts = np.unique(captions * size + words, return_counts=True)
+        is_last = np.diff(captions, append=-1) != 0
+        uses, repeats, endings = (
+            np.bincount(each, minlength=size)
+            for each in (said % size, said[counts > 1] % size, words[is_last])
+        )
         share = np.full(len(vocabulary), REPEATABLE)
         share[np.argsort(-uses, kind="stable")[:COMMONEST]] = REPEATABLE_IF_COMMONEST
         # One caption that repeats a rare word shows nothing.

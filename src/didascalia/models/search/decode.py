@@ -49,7 +49,7 @@ class CaptionGenerator:
         if examples and settings.consensus:
             self.consensus = Consensus(examples, self.vocabulary, settings)
         if examples and settings.constrained:
-            constrain = Constraints(examples.captions(), self.vocabulary, self.device).apply
+            constrain = Constraints(examples, self.vocabulary, self.device).apply
         keep = CANDIDATES * settings.beam if self.consensus else 1
         banned = [] if settings.allow_unknown else [UNKNOWN]
         self.search = BeamSearch(
@@ -91,7 +91,7 @@ class CaptionGenerator:
         logit_bias = torch.stack([*map(self.consensus.logit_bias, expected)]).to(self.device)
         best = map(self.consensus.choose, expected, self.search(features, logit_bias))
         pairs = zip(best, expected, strict=True)
-        return [(each, self.consensus.agreement(grams, each.words)) for each, grams in pairs]
+        return [(each, self.consensus.agreements(own, [each.words]).item()) for each, own in pairs]
 
 
 def decode(
