@@ -94,6 +94,20 @@ def test_a_later_run_does_only_new_photographs_and_keeps_what_a_person_changed(
         assert openpyxl.load_workbook(table)["mine"]["A1"].value == "=1+1"
 
 
+@pytest.mark.parametrize("table", ["out.csv", "out.xlsx", "out.jsonl"])
+def test_a_table_holds_any_name_that_reads_back_and_refuses_the_others(didascalia, table):
+    fit = ["Screenshot at 9.41\u202fAM.png", "عکس\u200cها.png", "cafe\u0301  1.png"]
+    unfit = ["bell\a.png", " a.png"]
+    for name in fit + unfit:
+        shutil.copyfile(photographs(0)[0], name)
+    for new in (3, 0):
+        status, out, errors = didascalia("caption", *BOTH, *fit, *unfit, "--output", table)
+        assert (status, errors.count("No table can hold the name")) == (1, 2)
+        assert f"Captioned {new} new" in out
+    with CaptionTable(Path(table)) as opened:
+        assert [*opened.rows] == fit
+
+
 def test_what_a_killed_run_had_stored_is_taken_up_unless_a_person_came_between():
     killed = CaptionTable(Path("out.csv"))
     killed.put([(name, "it", Entry("Bozza", 0.5)) for name in ("a.png", "b.png")])

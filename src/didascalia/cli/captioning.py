@@ -1,5 +1,6 @@
 """A run of models over a collection, which `caption` and `review --model` share."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,8 @@ from didascalia.utils.progress import Progress
 
 # Of photographs like the training ones, one in twenty counts as unfamiliar.
 MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.2, 3
+# Control characters, bytes that are no text, and a space at either end, which reading trims.
+UNFIT_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]|^\s|\s$")
 
 
 def find_photographs(given: Sequence[Path]) -> list[Path]:
@@ -75,10 +78,10 @@ class Captioning:
         self.refuse_a_repeated_language()
         names = {}
         for path in paths:
-            if (name := table.name(path)).isprintable():
-                names[path] = name
-            else:
+            if UNFIT_NAME.search(name := table.name(path)):
                 self.fail(DidascaliaError(f"No table can hold the name {name!r}. Rename it."))
+            else:
+                names[path] = name
         new = [p for p, n in names.items() if not all(table.get(n, c) for c in self.languages)]
         for batch in self.batches(new):
             table.put(
