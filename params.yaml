@@ -77,7 +77,7 @@ studies:
       - {languages: [en], shards: [1], recipes: [frugal, frugal-no-consensus], seeds: [1, 2, 3]}
       - {languages: [en], shards: [1], recipes: [paper, paper-dinov2, frugal-resnet50, frugal-bfloat16]}
 
-  # The aligned recipe in three languages.
+  # The aligned recipe in three languages, with the frugal one beside it.
   flickr8k-aligned:
     source: {kind: flickr8k}
     languages:
@@ -86,9 +86,9 @@ studies:
         translator: {kind: huggingface, model: google-t5/t5-small}
         references: multi30k-descriptions
     grid:
-      - {languages: [en], shards: [1], recipes: [aligned], seeds: [1, 2, 3]}
-      - {languages: [en], shards: [13], recipes: [aligned]}
-      - {languages: [it, de], shards: [1], recipes: [aligned]}
+      - {languages: [en, it, de], shards: [1], recipes: [aligned, frugal], seeds: [1, 2, 3]}
+      - {languages: [en, it, de], shards: [2], recipes: [aligned, frugal]}
+      - {languages: [en], shards: [5, 13], recipes: [aligned, frugal]}
 
   # Is machine translation good enough to train on? All three are scored on people's Chinese.
   chinese:
@@ -100,6 +100,23 @@ studies:
     grid:
       - {languages: [zh, zh-baidu, zh-google], shards: [1], recipes: [aligned]}
       - {languages: [zh], shards: [1], recipes: [frugal]}
+
+  # How many pairs by people make up for translation? 25 to 400, with 2,300 of Baidu's.
+  chinese-mixed:
+    source: {kind: flickr8k-cn}
+    borrow: flickr8k-cn-baidu
+    corpus: {shard_size: 25}
+    score: {meteor: false}
+    grid:
+      - {languages: [zh], shards: [1, 4, 16], recipes: [aligned]}
+
+  # The same pairs by people, without Baidu's.
+  chinese-few:
+    source: {kind: flickr8k-cn}
+    corpus: {shard_size: 25}
+    score: {meteor: false}
+    grid:
+      - {languages: [zh], shards: [1, 4, 16], recipes: [aligned]}
 
   # What each part of the aligned recipe gives. On dev alone.
   aligned-ablation:
