@@ -61,6 +61,7 @@ CORES = os.cpu_count() or 1
 THREADS = min(8, max(1, CORES // 4))
 HAS_CARD = MACHINE.device == "auto" and shutil.which("nvidia-smi") is not None
 GPU = int(HAS_CARD or MACHINE.device.startswith("cuda"))
+TORCH_PHASES = ("features", "train", "decode")
 
 
 wildcard_constraints:

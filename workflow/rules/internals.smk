@@ -8,6 +8,7 @@ from pathlib import Path
 from snakemake.script import PythonScript
 
 from didascalia.utils.errors import DidascaliaError, describe_error
+from didascalia.utils.fork import can_fork, run_forked
 
 os.environ["PYTHONUTF8"] = "1"  # for the jobs, whatever the locale
 
@@ -32,6 +33,23 @@ def plain_errors():
     except (DidascaliaError, OSError) as error:
         print(f"error: {describe_error(error)}", file=sys.stderr, flush=True)
         os._exit(1)
+
+
+def fork_jobs():
+    """Start our one-thread jobs as forks of one process, if they run here and as they are."""
+    is_plain = workflow.local_exec and not workflow.deployment_settings.deployment_method
+    # A fork imports the main program again, which only Snakemake's own is known to bear.
+    if not (is_plain and can_fork() and "snakemake" in sys.argv[0]):
+        return
+    start_afresh = PythonScript.execute_script
+
+    def start(script, file, edit=False):
+        if script.threads == 1 and any(str(each) in KEYED for each in script.output):
+            run_forked(file, ["snakemake.cli", "didascalia.pipeline.job"])
+        else:
+            start_afresh(script, file, edit)
+
+    PythonScript.execute_script = start
 
 
 def forced_names():

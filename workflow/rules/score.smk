@@ -1,3 +1,5 @@
+from functools import partial
+
 from didascalia.evaluation.metrics import METRICS
 
 
@@ -46,15 +48,16 @@ def all_scores():
     return scores
 
 
-def scored_captions():
-    """The language and captions of each system that has any, by its name in the report."""
-    found = {cell.name: (cell.language, made("decode_cell", **cell._asdict())) for cell in CELLS}
+@cache
+def captioning_systems():
+    """Each system that has captions, by its name in the report: its language, and their maker."""
+    found = {c.name: (c.language, partial(made, "decode_cell", **c._asdict())) for c in CELLS}
     for language in LANGUAGES:
         for system, cell in baselines(language):
-            if folder := baseline_captions(SimpleNamespace(**cell._asdict(), system=system)):
-                found[baseline_name(system, cell)] = language, folder
+            wildcards = SimpleNamespace(**cell._asdict(), system=system)
+            found[baseline_name(system, cell)] = language, partial(baseline_captions, wildcards)
     for name, system in STUDY.systems.items():
-        found[f"outside-{name}"] = system.language, made("read_outside", outside=name)
+        found[f"outside-{name}"] = system.language, partial(made, "read_outside", outside=name)
     return found
 
 
@@ -145,12 +148,12 @@ rule score_outside:
 rule score_similarity:
     """How like its photographs a system's captions are, to SigLIP."""
     input:
-        captions=lambda w: scored_captions()[w.scored][1],
+        captions=lambda w: captioning_systems()[w.scored][1](),
         images=lambda w: made("encode_part", encoder=encoder_label(JUDGE), part=SPLIT),
     output:
         directory(DATA + "/score/score_similarity/{scored}.{key}"),
     params:
-        language=lambda w: scored_captions()[w.scored][0],
+        language=lambda w: captioning_systems()[w.scored][0],
         encoder=lambda w: JUDGE,
         version=1,
     log:

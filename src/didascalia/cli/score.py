@@ -39,14 +39,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Print each metric, with its interval where it has one."""
-    from didascalia.evaluation.api import read_any, score_systems
+    from didascalia.evaluation.api import read_with_shared_layout, score_systems
     from didascalia.evaluation.inputs import read_references
 
     if not (arguments.references or arguments.images):
         raise DidascaliaError("Give --references, or --images for the score that needs none.")
     layout, language = read_layout(arguments), arguments.language
     references = arguments.references and read_references(arguments.references, language, layout)
-    systems = [read_any(file, layout, language) for file in arguments.candidates]
+    systems = [read_with_shared_layout(file, layout, language) for file in arguments.candidates]
     results: list[Result] = [{} for _ in systems]
     doubts = [note for system in systems for note in system.notes]
     if references:

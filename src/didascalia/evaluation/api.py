@@ -35,14 +35,17 @@ def score(
     Doubtful input raises a UserWarning, and bad input a DidascaliaError.
     """
     given = validate(Layout, layout or {}, Path("the layout"))
-    sides = read_references(references, language, given), [read_any(candidates, given, language)]
+    sides = (
+        read_references(references, language, given),
+        [read_with_shared_layout(candidates, given, language)],
+    )
     (result,), doubts = score_systems(*sides, language, meteor)
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     return result
 
 
-def read_any(candidates: Any, layout: Layout, language: str) -> Side:
+def read_with_shared_layout(candidates: Any, layout: Layout, language: str) -> Side:
     """One layout serves both sides, so candidates take its columns only if they need them."""
     try:
         return read_candidates(

@@ -1,0 +1,32 @@
+"""Start scripts as forks of one process that has imported torch, which saves each some seconds."""
+
+import multiprocessing
+import runpy
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from multiprocessing.connection import wait
+from subprocess import CalledProcessError
+
+# Starting a process also collects the exit status of any other, which can be read only once.
+_collecting = threading.Lock()
+
+
+def can_fork() -> bool:
+    """Not on macOS, whose libraries crash in a fork, nor if its socket's path is too long."""
+    return sys.platform == "linux" and len(tempfile.gettempdir().encode()) < 70
+
+
+def run_forked(script: str, imports: Sequence[str] = ()) -> None:
+    """As `python script` on one thread. The first call's `imports` are done once for all."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["didascalia.utils.preload", *imports])
+    process = context.Process(target=runpy.run_path, args=(script, None, "__main__"))
+    with _collecting:
+        process.start()
+    wait([process.sentinel])
+    with _collecting:
+        process.join()
+    if process.exitcode:
+        raise CalledProcessError(process.exitcode, script)
