@@ -6,7 +6,7 @@ from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"  # before torch is imported
 
-from benchmarks import collection, decoder, front_ends, judgements, pretrained, stages
+from benchmarks import collection, decoder, front_ends, judgements, pretrained, stages, waiting
 from didascalia.utils.files import read_json, write_json
 from didascalia.utils.provenance import commit, hardware
 
@@ -26,12 +26,16 @@ LINES = {
     "caption-memory": collection.caption_memory,
     "review": collection.review,
     "nothing-to-do": front_ends.nothing_to_do,
+    "demo": waiting.demo,
     "help": front_ends.help_text,
 }
 # These need Flickr8k.
 ON_REQUEST = {
     "time-to-quality": front_ends.time_to_quality,
+    "photographs-to-quality": waiting.photographs_to_quality,
     "caption": collection.caption,
+    "one-photograph": waiting.one_photograph,
+    "siglip-quality": pretrained.siglip_quality,
     "similarity": judgements.similarity,
     "translate-quality": pretrained.translate_quality,
 }

@@ -1,6 +1,7 @@
 """Captioning and reviewing a whole collection."""
 
 import contextlib
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,16 +10,19 @@ import time
 from pathlib import Path
 from typing import Any
 
+from didascalia.cli.caption import DRAFTER
 from didascalia.cli.review_page.model_captions import CaptionReview
 from didascalia.cli.review_page.server import create_app
 from didascalia.cli.review_page.session import ReviewSession
 from didascalia.cli.review_page.translations import TranslationReview
 from didascalia.data.captioned.table import CaptionTable, Entry
 from didascalia.data.corpus.scenes import Scene
+from didascalia.models.folder import CAPTIONER
+from didascalia.utils.files import read_json, write_json
 
 MODELS = Path("results/flickr8k-aligned/models").absolute()
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
-DECISIONS, PHOTOGRAPHS, DRAFTED = 56_000, 200, 16
+DECISIONS, PHOTOGRAPHS, DRAFTED = 56_000, 500, 48
 GO_BETWEEN = """\
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
@@ -44,26 +48,41 @@ def _run(*command: object) -> dict[str, float]:
     return {"seconds": round(seconds, 1), "peak_mb": round(kilobytes / 1024)}
 
 
-def _photographs(folder: Path, count: int) -> Path:
+def photographs(folder: Path, count: int) -> Path:
     folder.mkdir()
     for number in range(count):
         Scene.named(str(number)).draw().resize((640, 480)).save(folder / f"{number}.jpg")
     return folder
 
 
+def _merging(model: Path, folder: Path) -> Path:
+    """A copy that does the work of a model trained with `encoder.merge: 80`."""
+    stored = read_json(shutil.copytree(model, folder) / CAPTIONER)
+    write_json(folder / CAPTIONER, stored | {"encoder": stored["encoder"] | {"merge": 80}})
+    return folder
+
+
 def caption() -> dict[str, Any]:
     """With the models of the study `flickr8k-aligned`. SmolVLM's time is scaled up from a few."""
     with tempfile.TemporaryDirectory() as scratch:
-        one, few, many = (_photographs(Path(scratch, str(n)), n) for n in (1, DRAFTED, PHOTOGRAPHS))
-        english = "didascalia", "caption", "--model", MODELS / "en"
-        drafter = "didascalia", "caption", "--model", "HuggingFaceTB/SmolVLM-256M-Instruct"
-        _run(*english, one)  # brings the weights into the system's cache
-        line: dict[str, Any] = {"one_photograph": _run(*english, one), "ours": _run(*english, many)}
-        line["two_languages"] = _run(*english, "--model", MODELS / "it", many)
-        first, all_few = (_run(*drafter, each)["seconds"] for each in (one, few))
-    seconds = first + (all_few - first) * (PHOTOGRAPHS - 1) / (DRAFTED - 1)
-    line |= {"baseline": {"seconds": round(seconds)}, "photographs": PHOTOGRAPHS}
-    return {"ratio": round(seconds / line["ours"]["seconds"], 1)} | line
+        batch, few, many = (
+            photographs(Path(scratch, str(n)), n) for n in (8, DRAFTED, PHOTOGRAPHS)
+        )
+        command = "didascalia", "caption", "--model"
+        one_language = _run(*command, MODELS / "en", few)["seconds"]
+        two_languages = _run(*command, MODELS / "en", "--model", MODELS / "it", few)["seconds"]
+        ours = _run(*command, MODELS / "en", many)
+        merged = _run(*command, _merging(MODELS / "en", Path(scratch, "merged")), many)
+        first, all_few = (_run(*command, DRAFTER, each)["seconds"] for each in (batch, few))
+    seconds = first + (all_few - first) * (PHOTOGRAPHS - 8) / (DRAFTED - 8)
+    return {
+        "ratio": round(seconds / ours["seconds"], 1),
+        "photographs": PHOTOGRAPHS,
+        "ours": ours,
+        "merged": merged | {"ratio": round(seconds / merged["seconds"], 1)},
+        "baseline": {"seconds": round(seconds)},
+        "second_language_adds": round(two_languages / one_language - 1, 2),
+    }
 
 
 def caption_memory() -> dict[str, Any]:
@@ -71,7 +90,7 @@ def caption_memory() -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         line = {}
         for count in (1000, 10_000):
-            folder, table = _photographs(Path(str(count)), count), f"{count}.csv"
+            folder, table = photographs(Path(str(count)), count), f"{count}.csv"
             line[str(count)] = _run(
                 "didascalia", "caption", "--model", SMALL_MODEL, folder, "--output", table
             )

@@ -35,8 +35,10 @@ def _fitting(decoder: ShowAndTell, settings: TrainingSettings, count: int) -> Wo
     return lambda: len([updater(b) for b in pairs.batches(np.arange(count), BATCH)])
 
 
-def _our_training(words: int) -> Work:
-    return _fitting(ShowAndTell(DecoderSettings(), words, SHAPE), TrainingSettings(), PAIRS)
+def _our_training(words: int, **changes: Any) -> Work:
+    return _fitting(
+        ShowAndTell(DecoderSettings(), words, SHAPE), TrainingSettings(**changes), PAIRS
+    )
 
 
 def _plain_training(words: int) -> Work:
@@ -54,6 +56,7 @@ def _products(quickest: bool) -> Work:
 def train(words: int = 3000) -> dict[str, Any]:
     contenders = {
         "ours": partial(_our_training, words),
+        "bfloat16": partial(_our_training, words, bfloat16="auto"),
         "baseline": partial(_plain_training, words),
     }
     contenders |= {"torch_mm": partial(_products, False), "onednn": partial(_products, True)}

@@ -59,7 +59,7 @@ def nothing_to_do() -> dict[str, Any]:
 
 
 def time_to_quality() -> dict[str, Any]:
-    """Processor time as the jobs of the study `time-to-quality` recorded it, start-up included."""
+    """Processor time as the jobs of the study `time-to-quality` recorded it."""
     subprocess.run(["snakemake", "--config", "study=time-to-quality"], check=True)
     outputs = list_outputs("time-to-quality").folders
     scores = pd.read_csv("results/time-to-quality/scores.csv")

@@ -12,8 +12,11 @@ import torch
 from PIL import Image
 from sacrebleu import CHRF
 
+from benchmarks.collection import MODELS
 from benchmarks.measure import Work, beside, in_turns
-from didascalia.data.sources import Multi30k
+from didascalia import Captioner, score
+from didascalia.data.corpus.captions import texts_by_image
+from didascalia.data.sources import Flickr8k, Multi30k
 from didascalia.data.sources.multi30k import translations
 from didascalia.data.translation.translators import HuggingFace
 from didascalia.models.encoders.encoder import Encoder
@@ -94,6 +97,20 @@ def siglip_features() -> dict[str, Any]:
     changes = {"ours": {}, "float32": {"bfloat16": False}, "merged": {"merge": 80}}
     ours = {name: default.model_copy(update=each) for name, each in changes.items()}
     return _encoding(_plain_siglip, ours, 16, 3)
+
+
+def siglip_quality() -> dict[str, Any]:
+    """What bfloat16 costs: one model captions half of Flickr8k's dev images from either kind."""
+    source, captioner = Flickr8k(kind="flickr8k"), Captioner.load(MODELS / "en", "cpu")
+    references = dict(sorted(texts_by_image(source.load()["dev"]).items())[:500])
+    line = {}
+    for name, rough in (("bfloat16", True), ("float32", False)):
+        settings = captioner.encoder.settings.model_copy(update={"bfloat16": rough})
+        encoder = Encoder(settings, torch.device("cpu"))
+        written = captioner.describe(encoder.encode_files(source.photographs([*references])))
+        candidates = {image: each.caption for image, each in zip(references, written, strict=True)}
+        line[name] = {"dev_cider": round(score(references, candidates, meteor=False)["cider"], 1)}
+    return line
 
 
 def _our_translation(sentences: list[str]) -> Work:

@@ -2,6 +2,6 @@
 
 import sys
 
-from didascalia.cli import main
+from didascalia.cli import program
 
-sys.exit(main())
+sys.exit(program())

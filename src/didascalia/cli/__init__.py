@@ -1,6 +1,7 @@
 """The `didascalia` command: one module per subcommand, imported only when it is asked for."""
 
 import argparse
+import gc
 import io
 import logging
 import sys
@@ -43,3 +44,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("didascalia").setLevel(logging.INFO)
     return exit_status(lambda: arguments.run(arguments))
+
+
+def program() -> int:
+    """`main` in a process of its own, which need not hunt for garbage among torch's modules."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status
