@@ -115,6 +115,24 @@ def test_a_language_code_is_enough(didascalia):
     assert "We recommend --borrow coco (a download of about" in out
 
 
+def test_a_translator_is_named_or_is_a_folder(didascalia):
+    Path("my model").mkdir()
+    given = {"p": "google-t5/t5-small", "q": "my model"}
+    for folder, model in given.items():
+        assert didascalia("init", folder, "--languages", "de", "--translator", model)[0] == 0
+    found = [load_study(path=Path(each, "params.yaml"))[1].language("de") for each in given]
+    assert [each.translator.model for each in found] == [given["p"], os.path.abspath(given["q"])]
+
+
+def test_the_papers_project_has_the_published_studies(didascalia):
+    assert "alone" in didascalia("init", "p", "--study", "paper", "--languages", "sw")[2]
+    assert didascalia("init", "p", "--study", "paper")[0] == 0
+    os.chdir("p")
+    name, study = load_study()
+    assert (name, len(study.cells())) == ("paper", 20)
+    assert load_study("flickr8k") == load_study("flickr8k", shipped("params.yaml"))
+
+
 def test_borrowing_for_captions_that_are_not_english_needs_a_translator_from_english(didascalia):
     out = didascalia("init", "p", *album(50), "--source-language", "it", "--borrow", "coco")[1]
     assert "We recommend" not in out

@@ -16,7 +16,7 @@ from didascalia.data.corpus.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import END, START
 from didascalia.models import kernels
 from didascalia.models.decoders.model import Model
-from didascalia.models.device import can_train_fast, choose_device, least_busy
+from didascalia.models.device import can_train_fast, choose_device, has_bfloat16, least_busy
 from didascalia.models.encoders.features import save_features
 from didascalia.models.kernels import Dropout
 from didascalia.models.search.decode import decode
@@ -57,6 +57,20 @@ def test_updates_equal_plain_pytorch(settings):
         found = updater(pairs.batch(np.arange(len(pairs))))
         assert found.item() == pytest.approx(loss.item(), abs=1e-5)
     torch.testing.assert_close(ours.state_dict(), plain.state_dict(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.skipif(
+    not (kernels.AVAILABLE and has_bfloat16(torch.device("cpu"))), reason="no bfloat16 instructions"
+)
+@pytest.mark.parametrize("kind", KINDS)
+def test_training_in_bfloat16_follows_float32(kind, monkeypatch):
+    monkeypatch.setattr("didascalia.models.decoders.attentive.FEATURE_DROPOUT", 0)
+    batch, decoder = random_pairs()[0].batch(np.arange(10)), random_model(kind).decoder
+    plain = Updater(decoder, TrainingSettings())
+    rough = Updater(copy.deepcopy(decoder), TrainingSettings(bfloat16="auto"))
+    assert rough(batch).item() == pytest.approx(plain(batch).item(), rel=0.01)
+    expected, found = (torch.cat([p.grad.flatten() for p in u.parameters]) for u in (plain, rough))
+    assert 0 < (found - expected).norm() < 0.02 * expected.norm()
 
 
 def test_the_paper_model_starts_as_im2txt_does():

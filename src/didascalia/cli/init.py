@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from didascalia.cli.layout import add_layout_arguments, read_layout
+from didascalia.utils.errors import DidascaliaError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--images", type=Path, metavar="DIR", help="your photographs; default: beside the captions")
     add("--languages", metavar="en,it", help="to caption in; default: that of the captions")
     add("--source-language", default="en", metavar="L", help="that of your captions (default: en)")
-    add("--study", choices=("coco", "flickr8k", "demo"), help="the built-in data to start from")
+    add("--translator", metavar="MODEL", help="of Hugging Face; default: Opus-MT, or else NLLB")
+    add(
+        "--study",
+        choices=("coco", "flickr8k", "demo", "paper"),
+        help="the built-in data to start from; `paper` gives the published studies as they are",
+    )
     add("--borrow", choices=("flickr8k", "coco"), help="public pairs to train on, beside your own")
     add_layout_arguments(parser)
 
@@ -23,22 +29,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     """Write the project, and say what to run next."""
     from didascalia.cli import project
-    from didascalia.utils.errors import DidascaliaError
 
     folder, captions = arguments.folder, arguments.captions
     if (arguments.images and not captions) or (arguments.study and captions):
         raise DidascaliaError("Give --captions with --images for your own data, or else --study.")
     project.refuse_to_overwrite(folder)
-    if captions:
-        images = arguments.images or (captions if captions.is_dir() else captions.parent)
-        start = project.own_data(
-            folder, captions, images, read_layout(arguments), arguments.source_language
-        )
+    if arguments.study == "paper":
+        if arguments.languages or arguments.borrow or arguments.translator:
+            raise DidascaliaError("Give --study paper alone, and then edit its params.yaml.")
+        news = project.create_published(folder)
     else:
-        start = project.built_in(arguments.study or ("flickr8k" if arguments.languages else "demo"))
-    languages = (arguments.languages or start.language).replace(",", " ").split()
-    for line in project.create(folder, start, list(dict.fromkeys(languages)), arguments.borrow):
-        print(line)
+        if captions:
+            images = arguments.images or (captions if captions.is_dir() else captions.parent)
+            layout = read_layout(arguments)
+            start = project.own_data(folder, captions, images, layout, arguments.source_language)
+        else:
+            usual = "flickr8k" if arguments.languages else "demo"
+            start = project.built_in(arguments.study or usual)
+        given = (arguments.languages or start.language).replace(",", " ").split()
+        languages = list(dict.fromkeys(given))
+        news = project.create(folder, start, languages, arguments.borrow, arguments.translator)
+    print(*news, sep="\n")
     print(
         f"\nThe settings are in params.yaml. Now run:\n  cd {shlex.quote(str(folder))}\n  snakemake"
     )

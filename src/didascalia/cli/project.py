@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -112,7 +113,13 @@ def _place(path: Path, project: Path) -> str:
     return os.path.relpath(path, project) if path.is_relative_to(project.parent) else str(path)
 
 
-def create(folder: Path, start: Start, languages: list[str], borrow: str | None) -> list[str]:
+def create(
+    folder: Path,
+    start: Start,
+    languages: list[str],
+    borrow: str | None,
+    translator: str | None = None,
+) -> list[str]:
     """Write the project, and return what the user should know about it."""
     grid = [{"languages": languages, "shards": [start.shards], "recipes": ["aligned"]}]
     # Checked first, so that a mistyped code is named as such.
@@ -122,10 +129,10 @@ def create(folder: Path, start: Start, languages: list[str], borrow: str | None)
     for language in languages:
         route: dict[str, Any] = {}
         if language != start.language:
-            route["translator"] = _translator(start.language, language, news)
+            route["translator"] = _translator(start.language, language, translator, news)
             route["text"] = {"kind": "wikipedia", "name": wikipedia_name(language)}
         if borrow and "en" not in map(base_language, (start.language, language)):
-            route["from_english"] = _translator("en", language, news)
+            route["from_english"] = _translator("en", language, translator, news)
         if route:
             routes[language] = route
     if borrow:
@@ -142,6 +149,21 @@ def create(folder: Path, start: Start, languages: list[str], borrow: str | None)
     yaml, text = YAML(), io.StringIO()
     yaml.default_flow_style, yaml.width = None, 1000
     yaml.dump({"format": FORMAT, "study": start.name, "studies": {start.name: study}}, text)
+    return news + _write(folder, HEADER + text.getvalue())
+
+
+def create_published(folder: Path) -> list[str]:
+    """Write a project that has every published study, and runs the paper's."""
+    params = re.sub(r"(?m)^study: \w+", "study: paper", shipped(PARAMS.name).read_text("utf-8"))
+    news = [
+        "Study: the paper's 20 models on COCO, a download of about 8 GB.",
+        "The other published studies run with `snakemake --config study=NAME`.",
+    ]
+    return news + _write(folder, params)
+
+
+def _write(folder: Path, params: str) -> list[str]:
+    news = []
     for name in COPIED:
         if not (folder / name).exists():
             write_bytes(folder / name, shipped(name).read_bytes())
@@ -150,12 +172,14 @@ def create(folder: Path, start: Start, languages: list[str], borrow: str | None)
         news.append("git is not installed. `snakemake` works without it; `dvc repro` needs it.")
     elif not (folder / ".git").exists():
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
-    write_text(folder / PARAMS, HEADER + text.getvalue())  # last, so `init` can be run again
+    write_text(folder / PARAMS, params)  # last, so `init` can be run again
     return news
 
 
-def _translator(source: str, target: str, news: list[str]) -> dict[str, Any]:
-    model = default_model(source, target)
+def _translator(source: str, target: str, given: str | None, news: list[str]) -> dict[str, Any]:
+    model = given or default_model(source, target)
+    if given and Path(given).is_dir():  # its path must still hold from inside the project
+        model = str(Path(given).resolve())
     tag = {"tag": nllb_tag(target)} if model == NLLB else {}
     terms = f" as {tag['tag']} (2.5 GB; its licence is non-commercial)" if tag else ""
     news.append(f"{target}: translated from {source} by {model}{terms}.")
