@@ -121,7 +121,7 @@ def test_a_translator_is_named_or_is_a_folder(didascalia):
     for folder, model in given.items():
         assert didascalia("init", folder, "--languages", "de", "--translator", model)[0] == 0
     found = [load_study(path=Path(each, "params.yaml"))[1].language("de") for each in given]
-    assert [each.translator.model for each in found] == [given["p"], os.path.abspath(given["q"])]
+    assert [each.translator.model for each in found] == [given["p"], f"{Path.cwd()}/my model"]
 
 
 def test_the_papers_project_has_the_published_studies(didascalia):
