@@ -42,8 +42,8 @@ studies:
     recipes:
       frugal:
         encoder: {bfloat16: auto}
-        decoder: {dropout: 0.1}
-        training: {epochs: 4, min_updates: 0, learning_rate: 0.005}
+        decoder: {dropout: 0.3}
+        training: {epochs: 8, min_updates: 0, learning_rate: 0.004, bfloat16: auto}
     score: {split: dev, meteor: false}
     grid: {languages: en, shards: 1, recipes: frugal, seeds: SEEDS}
 """

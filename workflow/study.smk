@@ -39,6 +39,7 @@ onstart:
             link_folder(folder, aside(folder, BACKUPS))
             del scheduled[folder]
         remove_stale_backups()
+        stop_polling()
         # Importing torch once pays if two jobs need it. CUDA does not survive a fork.
         if not GPU and sum(each.parts[-3] in TORCH_PHASES for each in scheduled) > 1:
             fork_jobs()

@@ -117,6 +117,7 @@ class Project:
         output = process.communicate(timeout=500)[0]
         assert bool(process.returncode) == fails, output
         assert "Traceback" not in output, output
+        assert "leaked semaphore" not in output, output
         return output
 
     def computed(self, command="snakemake"):

@@ -1,4 +1,4 @@
-# All that this workflow takes from Snakemake's internals, each for a reason that a test shows.
+# All that this workflow takes from Snakemake's internals, each with its reason.
 import os
 import shlex
 import sys
@@ -50,6 +50,12 @@ def fork_jobs():
             start_afresh(script, file, edit)
 
     PythonScript.execute_script = start
+
+
+def stop_polling():
+    """Snakemake's limit on jobs a second leaves a timer for each job, which wakes it for ever."""
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None
 
 
 def forced_names():

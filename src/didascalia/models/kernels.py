@@ -23,22 +23,22 @@ AVAILABLE = (
 )
 FEWEST_ROWS = 4  # below this, oneDNN's start-up costs more than it saves
 PACKED_ROWS = 768  # the size of batch for which a frozen layer's weights are laid out
-_precision = ContextVar("precision", default=torch.float32)
+_is_rough = ContextVar("is_rough", default=False)
 
 
 @contextmanager
 def bfloat16_products(enabled: bool) -> Iterator[None]:
     """Inside this, products round their operands to bfloat16. All else stays in float32."""
-    token = _precision.set(torch.bfloat16 if enabled else torch.float32)
+    token = _is_rough.set(enabled)
     try:
         yield
     finally:
-        _precision.reset(token)
+        _is_rough.reset(token)
 
 
 def rounded(values: Tensor) -> Tensor:
     """`values` as a product takes them. Round a weight once, if many products use it."""
-    return values.to(_precision.get()) if _suits(values) else values
+    return values.bfloat16() if _is_rough.get() else values
 
 
 def _suits(values: Tensor) -> bool:
@@ -53,7 +53,7 @@ def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
         weight = weight if weight.T.is_contiguous() else weight.contiguous()
         operands = rounded(inputs), rounded(weight), None if bias is None else rounded(bias)
         return torch.ops.mkldnn._linear_pointwise(*operands, "none", [], "").float()
-    if _suits(inputs) and weight.dtype == torch.bfloat16:
+    if weight.dtype != inputs.dtype and _is_rough.get():
         return functional.linear(rounded(inputs), weight, bias).float()
     return functional.linear(inputs, weight, bias)
 

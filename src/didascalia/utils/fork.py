@@ -22,7 +22,7 @@ def run_forked(script: str, imports: Sequence[str] = ()) -> None:
     """As `python script` on one thread. The first call's `imports` are done once for all."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["didascalia.utils.preload", *imports])
-    process = context.Process(target=runpy.run_path, args=(script, None, "__main__"))
+    process = context.Process(target=_run, args=(script,))
     with _collecting:
         process.start()
     wait([process.sentinel])
@@ -30,3 +30,9 @@ def run_forked(script: str, imports: Sequence[str] = ()) -> None:
         process.join()
     if process.exitcode:
         raise CalledProcessError(process.exitcode, script)
+
+
+def _run(script: str) -> None:
+    # As in a fresh process. Otherwise tqdm's lock is a named semaphore, which a job would leak.
+    multiprocessing.set_start_method("fork", force=True)
+    runpy.run_path(script, run_name="__main__")
