@@ -11,6 +11,8 @@ from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.fork import can_fork, run_forked
 
 os.environ["PYTHONUTF8"] = "1"  # for the jobs, whatever the locale
+# By default torch's threads spin so long for each other that they crawl on a busy machine.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 if workflow.output_settings.dryrun:  # the profile quietens Snakemake, but a dry run is for reading
     (workflow.output_settings.quiet or set()).clear()
