@@ -18,7 +18,8 @@ def translate(
     texts = Memory(translator, source, target).translate([caption.text for caption in originals])
     if empty := texts.count(""):
         log.warning(
-            f"{empty:,} translations came out empty or degenerate, and keep their source text"
+            f"the translator failed on {empty:,} of {len(texts):,} captions, "
+            "which keep their source text"
         )
     write_captions(
         output,
