@@ -43,7 +43,7 @@ CELL = 20 * 2300 * 15  # pairs seen by a 20-shard cell that stops after 15 epoch
 
 def sgd(learning_rate: float) -> Any:
     plain = {"weight_decay": 0, "label_smoothing": 0, "clip": 5}
-    return SimpleNamespace(optimizer="sgd", learning_rate=learning_rate, **plain)
+    return SimpleNamespace(bfloat16=False, optimizer="sgd", learning_rate=learning_rate, **plain)
 
 
 def check(kind: Any, device: torch.device) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import io
 import os
 import statistics
 import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -103,10 +104,8 @@ def one_photograph() -> dict[str, Any]:
         sides, folder = _both(scratch), photographs(Path(scratch, "one"), 1)
         sides["baseline"].run("s", FRUGAL)
         models = {"ours": MODELS / "en", "baseline": "results/s/models/en"}
-        rounds = [
-            [sides[s].seconds("didascalia", "caption", "--model", models[s], folder) for s in sides]
-            for _ in range(6)
-        ]
+        command = sys.executable, "-m", "didascalia", "caption", folder, "--model"
+        rounds = [[sides[s].seconds(*command, models[s]) for s in sides] for _ in range(6)]
     # The first round brings the weights into the system's cache.
     medians = map(statistics.median, zip(*rounds[1:], strict=True))
     return _share(dict(zip(sides, medians, strict=True)))
