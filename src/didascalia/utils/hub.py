@@ -117,7 +117,7 @@ def pretrained(auto_class: Any, name: str, revision: str | None, **options: Any)
     with loading(name):
         try:
             loaded = _checked(auto_class.from_pretrained(name, local_files_only=True, **options))
-        except (OSError, ValueError, TypeError):
+        except Exception:  # with part of a model cached, transformers guesses, and fails anyhow
             loaded = _checked(auto_class.from_pretrained(name, **options))
     if not Path(name).is_dir() and (
         config := try_to_load_from_cache(name, "config.json", revision=revision)
