@@ -9,7 +9,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from support.projects import Project
-from support.servers import FileServer
+from support.servers import FileServer, HubServer
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 
@@ -63,6 +63,21 @@ def no_waiting(monkeypatch):
 def host(tmp_path):
     (tmp_path / "host").mkdir()
     with FileServer(tmp_path / "host") as server:
+        yield server
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub on which every name is the model in `published/`. None of it is cached yet."""
+    from huggingface_hub import constants, hf_api
+
+    with HubServer(tmp_path / "published") as server:
+        files = server.address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", server.address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(hf_api.api, "endpoint", server.address)
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None)  # it remembers the address
         yield server
 
 

@@ -7,7 +7,6 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-import huggingface_hub.constants
 import pytest
 import sentencepiece
 import torch
@@ -22,7 +21,7 @@ from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.seq2seq import Seq2Seq
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
 from didascalia.evaluation.translation_quality import measure
-from support.servers import AzureServer, HubServer
+from support.servers import AzureServer
 
 SENTENCES = ["A red circle on a white background.", "There is a blue star near a green square."]
 MANY = [
@@ -279,29 +278,24 @@ def test_a_folder_without_its_vocabulary_is_refused():
 
 
 @pytest.mark.parametrize("lost", ["tokenizer.json", "pytorch_model.bin"])
-def test_a_cut_download_is_finished_before_the_model_is_used(monkeypatch, tmp_path, lost):
+def test_a_cut_download_is_finished_before_the_model_is_used(monkeypatch, hub, lost):
     monkeypatch.setattr("didascalia.data.translation.seq2seq.MAX_TOKENS", 6)
     random_translator("nllb", [])
     Path("nllb/tf_model.h5").touch()
+    hub.root.symlink_to("nllb")
 
     def translate(name):
         return Seq2Seq(name, None, "en", "it", None).translate(SENTENCES)
 
-    with HubServer(tmp_path / "nllb") as server:
-        files = server.address + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", server.address)
-        monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", server.address)
-        server.refused = {lost}
-        with pytest.raises(DidascaliaError, match="Could not load the model some/model"):
-            translate("some/model")
-        server.refused = set()
-        assert translate("some/model") == translate("nllb")
-        assert not any("h5" in path or "safetensors" in path for path in server.requests)
-        server.requests.clear()
-        assert translate("some/model") == translate("nllb")
-        assert not server.requests
+    hub.refused = {lost}
+    with pytest.raises(DidascaliaError, match="Could not load the model some/model"):
+        translate("some/model")
+    hub.refused = set()
+    assert translate("some/model") == translate("nllb")
+    assert not any("h5" in path or "safetensors" in path for path in hub.requests)
+    hub.requests.clear()
+    assert translate("some/model") == translate("nllb")
+    assert not hub.requests
 
 
 def test_a_language_code_picks_a_translator_or_says_why_not():

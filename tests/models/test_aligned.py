@@ -52,6 +52,22 @@ def test_both_towers_equal_transformers_own(empty_cache, monkeypatch):
     encode_words(Path(), Path(), settings)
 
 
+@pytest.mark.parametrize("lost", [None, "tokenizer_config.json", "tokenizer.json"])
+def test_the_text_tower_fetches_what_the_image_tower_left_on_the_hub(hub, lost):
+    local, remote = EncoderSettings(name=tiny_siglip(hub.root)), EncoderSettings(name="some/model")
+    expected = TextEncoder(local, CPU).encode(["red", "star"])
+    Encoder(remote, CPU)
+    if lost:
+        hub.refused = {lost}
+        with pytest.raises(DidascaliaError, match="Could not load the model some/model"):
+            TextEncoder(remote, CPU)
+        hub.refused = set()
+    assert TextEncoder(remote, CPU).encode(["red", "star"]).equal(expected)
+    hub.requests.clear()
+    assert TextEncoder(remote, CPU).encode(["red", "star"]).equal(expected)
+    assert not hub.requests
+
+
 def test_merging_equal_tokens_changes_nothing():
     config = DEFAULTS | {"hidden_size": 24, "intermediate_size": 24, "num_attention_heads": 2}
     tower = ImageTower(config | {"num_hidden_layers": 3, "image_size": 32, "patch_size": 8}).eval()

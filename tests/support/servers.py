@@ -89,8 +89,11 @@ class _Hub(Handler):
             entry = {"type": "file", "size": 1, "oid": "0"}
             listing = [entry | {"path": each.name} for each in server.root.iterdir()]
             return self.send(200, json.dumps(listing).encode())
-        if file.name in server.refused or not file.is_file():
+        if file.name in server.refused:
             return self.send(403)
+        if not file.is_file():
+            missing = {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": server.COMMIT}
+            return self.send(404, headers=missing)
         body = file.read_bytes()
         headers = {"ETag": hashlib.sha1(body).hexdigest(), "X-Repo-Commit": server.COMMIT}
         headers["Content-Length"] = len(body)
