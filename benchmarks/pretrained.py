@@ -12,8 +12,8 @@ import torch
 from PIL import Image
 from sacrebleu import CHRF
 
-from benchmarks.collection import MODELS
 from benchmarks.measure import Work, beside, in_turns
+from benchmarks.waiting import Checkout
 from didascalia import Captioner, score
 from didascalia.data.corpus.captions import texts_by_image
 from didascalia.data.sources import Flickr8k, Multi30k
@@ -24,6 +24,14 @@ from didascalia.models.recipes import SIGLIP, Recipe
 from didascalia.models.settings import EncoderSettings
 
 ENCODER, TRANSLATOR, PHOTOGRAPHS = "timm/resnet50.a1_in1k", "google-t5/t5-small", 64
+ONE_SHARD = """\
+study: s
+studies:
+  s:
+    source: {kind: flickr8k}
+    score: {split: dev, meteor: false}
+    grid: {languages: en, shards: 1, recipes: aligned}
+"""
 
 
 def _our_features(folder: Path, settings: EncoderSettings) -> Work:
@@ -100,16 +108,20 @@ def siglip_features() -> dict[str, Any]:
 
 
 def siglip_quality() -> dict[str, Any]:
-    """What bfloat16 costs: one model captions half of Flickr8k's dev images from either kind."""
-    source, captioner = Flickr8k(kind="flickr8k"), Captioner.load(MODELS / "en", "cpu")
-    references = dict(sorted(texts_by_image(source.load()["dev"]).items())[:500])
-    line = {}
-    for name, rough in (("bfloat16", True), ("float32", False)):
-        settings = captioner.encoder.settings.model_copy(update={"bfloat16": rough})
-        encoder = Encoder(settings, torch.device("cpu"))
-        written = captioner.describe(encoder.encode_files(source.photographs([*references])))
-        candidates = {image: each.caption for image, each in zip(references, written, strict=True)}
-        line[name] = {"dev_cider": round(score(references, candidates, meteor=False)["cider"], 1)}
+    """What bfloat16 costs: one model captions Flickr8k's dev images from either kind of feature."""
+    source, line = Flickr8k(kind="flickr8k"), {}
+    references = texts_by_image(source.load()["dev"])
+    with tempfile.TemporaryDirectory() as scratch:
+        checkout = Checkout("HEAD", Path(scratch))
+        checkout.run("s", ONE_SHARD)
+        os.environ["DIDASCALIA_CACHE"] = str(checkout.cache)  # it has the bfloat16 features
+        captioner = Captioner.load(checkout.folder / "results/s/models/en", "cpu")
+        for name, rough in (("bfloat16", True), ("float32", False)):
+            settings = captioner.encoder.settings.model_copy(update={"bfloat16": rough})
+            encoder = Encoder(settings, torch.device("cpu"))
+            written = captioner.describe(encoder.encode_files(source.photographs([*references])))
+            said = {image: each.caption for image, each in zip(references, written, strict=True)}
+            line[name] = {"dev_cider": round(score(references, said, meteor=False)["cider"], 1)}
     return line
 
 

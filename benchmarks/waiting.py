@@ -57,10 +57,10 @@ class Checkout:
         archive = subprocess.check_output(["git", "archive", commit, ":!results"])
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
-        self.folder = folder
+        self.folder, self.cache = folder, folder / "cache"
 
     def seconds(self, *command: object) -> float:
-        own = {"PYTHONPATH": self.folder / "src", "DIDASCALIA_CACHE": self.folder / "cache"}
+        own = {"PYTHONPATH": self.folder / "src", "DIDASCALIA_CACHE": self.cache}
         started = time.perf_counter()
         subprocess.run(
             [*map(str, command)],
