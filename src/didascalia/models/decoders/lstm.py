@@ -1,6 +1,5 @@
 """One LSTM layer over packed sequences, with a single bias and a quick path for the CPU."""
 
-from itertools import accumulate
 from typing import Any
 
 import torch
@@ -57,15 +56,18 @@ class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, gates: Tensor, weight: Tensor, sizes: list[int]) -> Tensor:
         gates, weight = gates.clone(), rounded(weight)
-        input_gate, forget_gate, cell_gate, output_gate = gates.chunk(4, 1)
-        hidden, cell, old_hidden, old_cell = (torch.zeros_like(cell_gate) for _ in range(4))
-        for now, before in _steps(sizes):
-            if before:
-                old_hidden[now], old_cell[now] = hidden[before], cell[before]
-                gates[now] += product(old_hidden[now], weight)
-            torch.mul(input_gate[now].sigmoid_(), cell_gate[now].tanh_(), out=cell[now])
-            cell[now].addcmul_(forget_gate[now].sigmoid_(), old_cell[now])
-            torch.mul(output_gate[now].sigmoid_(), cell[now].tanh(), out=hidden[now])
+        shape = len(gates), weight.shape[1]
+        hidden, cell, old_hidden, old_cell = (gates.new_zeros(shape) for _ in range(4))
+        input_gate, forget_gate, cell_gate, output_gate = _by_step(sizes, *gates.chunk(4, 1))
+        all_gates, h, c, old_h, old_c = _by_step(sizes, gates, hidden, cell, old_hidden, old_cell)
+        for t, size in enumerate(sizes):
+            if t:
+                old_h[t].copy_(h[t - 1][:size])
+                old_c[t].copy_(c[t - 1][:size])
+                all_gates[t].add_(product(old_h[t], weight))
+            torch.mul(input_gate[t].sigmoid_(), cell_gate[t].tanh_(), out=c[t])
+            c[t].addcmul_(forget_gate[t].sigmoid_(), old_c[t])
+            torch.mul(output_gate[t].sigmoid_(), c[t].tanh(), out=h[t])
         context.save_for_backward(gates, weight, cell, old_hidden, old_cell)
         context.sizes = sizes
         return hidden
@@ -87,24 +89,20 @@ class _Recurrence(torch.autograd.Function):
         ]
         d_gates = torch.stack(slopes, dim=1)
         d_hidden, d_cell = d_hidden.clone(), torch.zeros_like(cell)
-        for now, before in reversed(_steps(context.sizes)):
-            d_cell[now].addcmul_(d_hidden[now], hidden_to_cell[now])
-            d_gates[now, :3] *= d_cell[now, None]
-            d_gates[now, 3] *= d_hidden[now]
-            if before:
-                d_hidden[before] += product(d_gates[now].flatten(1), weight.T)
-                torch.mul(d_cell[now], forget_gate[now], out=d_cell[before])
-        d_gates, first = d_gates.flatten(1), context.sizes[0]
-        return d_gates, product(d_gates[first:].T, old_hidden[first:].T), None
+        sizes, flat = context.sizes, d_gates.flatten(1)
+        d_h, d_c, d_all = _by_step(sizes, d_hidden, d_cell, flat)
+        d_first_three, d_output = _by_step(sizes, d_gates[:, :3], d_gates[:, 3])
+        h_to_c, forget = _by_step(sizes, hidden_to_cell, forget_gate)
+        for t, size in reversed([*enumerate(sizes)]):
+            d_c[t].addcmul_(d_h[t], h_to_c[t])
+            d_first_three[t].mul_(d_c[t][:, None])
+            d_output[t].mul_(d_h[t])
+            if t:
+                d_h[t - 1][:size].add_(product(d_all[t], weight.T))
+                torch.mul(d_c[t], forget[t], out=d_c[t - 1][:size])
+        return flat, product(flat[sizes[0] :].T, old_hidden[sizes[0] :].T), None
 
 
-def _steps(sizes: list[int]) -> list[tuple[slice, slice | None]]:
-    """Each step's rows, and the same sequences' rows one step earlier."""
-    starts = [0, *accumulate(sizes)]
-    return [
-        (
-            slice(starts[step], starts[step] + size),
-            slice(starts[step - 1], starts[step - 1] + size) if step else None,
-        )
-        for step, size in enumerate(sizes)
-    ]
+def _by_step(sizes: list[int], *packed: Tensor) -> list[tuple[Tensor, ...]]:
+    """Views of each step's rows. Slicing in the loop would take longer than a small step does."""
+    return [each.split_with_sizes(sizes) for each in packed]
