@@ -14,18 +14,25 @@ from didascalia.utils.images import BadImageError, open_image
 
 AnyCaptioner = Captioner | Drafter
 Outcome = list[RatedCaption] | BadImageError  # a caption from each model, or why there is none
+UNTRAINED = "HuggingFaceTB/SmolVLM-500M-Instruct"
 FEWEST = 32  # photographs in a batch, for the search is slow on fewer
 
 
-def load_models(places: Sequence[Path], device: str | None) -> list[AnyCaptioner]:
+def load_models(
+    places: Sequence[str | Path],
+    device: str | None,
+    language: str | None = None,
+    translator: str | None = None,
+) -> list[AnyCaptioner]:
     """Our own models by their folders, and vision-language models by folder or name on the hub."""
+    folders = [Path(place) for place in places or [UNTRAINED]]
 
     def is_drafter(place: Path) -> bool:
         is_hub_name = len(place.parts) == 2 and not place.parent.exists()
         return is_hub_name or (place / "config.json").exists()
 
-    ours = iter(Captioner.load_all([place for place in places if not is_drafter(place)], device))
-    return [Drafter(str(place), device) if is_drafter(place) else next(ours) for place in places]
+    ours = iter(Captioner.load_all([place for place in folders if not is_drafter(place)], device))
+    return [Drafter(str(place), device) if is_drafter(place) else next(ours) for place in folders]
 
 
 def caption_batches(

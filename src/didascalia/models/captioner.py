@@ -12,13 +12,13 @@ from didascalia.models.confidence import Confidence
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import DECODE_SIZE, Encoder
-from didascalia.models.folder import CAPTIONER, FORMAT, Description
+from didascalia.models.folder import CAPTIONER, FORMAT, WEIGHTS, Description
 from didascalia.models.search.consensus import Examples
 from didascalia.models.search.decode import CaptionGenerator, Generated
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import EncoderSettings
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format, read_json
+from didascalia.utils.files import check_format, file_digest, read_json
 from didascalia.utils.images import open_image, to_rgb
 from didascalia.utils.schema import validate
 
@@ -42,6 +42,7 @@ class Captioner:
     ) -> None:
         self.encoder, self._generator, self._confidence = encoder, generator, confidence
         self.language, self.has_confidence = generator.vocabulary.language, confidence is not None
+        self.name = ""
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Captioner":
@@ -81,7 +82,9 @@ class Captioner:
         confidence = Confidence.load(folder)
         familiarity = Familiarity.load(folder) if confidence else None
         generator = CaptionGenerator(model, description.search, examples, familiarity)
-        return cls(encoder, generator, confidence)
+        captioner = cls(encoder, generator, confidence)
+        captioner.name = f"{description.cell['recipe']} {file_digest(folder / WEIGHTS)[:8]}"
+        return captioner
 
     def caption(self, images: Iterable[Picture]) -> list[str]:
         """A sentence for each path or PIL image. A bad file raises a DidascaliaError."""

@@ -31,7 +31,7 @@ class Drafter:
     def __init__(self, name: str, device: str | None = None) -> None:
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        self.device = choose_device(device)
+        self.name, self.device = name, choose_device(device)
         self.dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
         self.network = hub.pretrained(AutoModelForImageTextToText, name, None, dtype=self.dtype)
         self.network.to(self.device)
