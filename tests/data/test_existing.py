@@ -1,15 +1,17 @@
 import gzip
 import json
+from itertools import product
 from pathlib import Path
+from string import ascii_lowercase
 
 import pytest
+from langcodes import tag_is_valid
 
 from didascalia import DidascaliaError
 from didascalia.data.corpus.captions import read_captions, write_captions
 from didascalia.data.corpus.existing import CaptionFile, collect
 from didascalia.data.sources import Flickr8k, Flickr8kCn, Own
 from didascalia.data.text.language import wrong_language
-from didascalia.data.translation.languages import NLLB_TAGS
 from didascalia.data.translation.translate import look_up
 
 ENGLISH, ITALIAN = ["A goat.", "A kite.", "A duck."], ["Una capra.", "Un aquilone.", "Un'anatra."]
@@ -106,9 +108,10 @@ def test_only_a_plainly_wrong_language_is_doubted(text, right, wrong):
 
 
 def test_every_known_language_has_a_script():
-    assert {wrong_language(["ᚠᚢᚦ"], code) for code in NLLB_TAGS if code != "sr"} == {
-        "another script"
-    }
+    codes = filter(tag_is_valid, map("".join, product(ascii_lowercase, repeat=2)))
+    doubts = {code: wrong_language(["ᚠᚢᚦ"], code) for code in [*codes, "zh-HK", "ur-Aran"]}
+    assert [code for code in doubts if doubts[code] != "another script"] == ["sr"]
+    assert wrong_language(["Бир ит чопмоқда"], "uz-Cyrl") is None
 
 
 def test_flickr8k_cn_gives_five_captions_under_flickr8ks_ids(

@@ -11,16 +11,18 @@ import pytest
 import sentencepiece
 import torch
 import transformers
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES
 
 from didascalia import DidascaliaError
 from didascalia.data.corpus.captions import numbered, read_captions, write_captions
 from didascalia.data.corpus.scenes import Scene
 from didascalia.data.translation import translate as stage
-from didascalia.data.translation.languages import NLLB, default_model
+from didascalia.data.translation.languages import NLLB, default_model, find_tag, nllb_tag
 from didascalia.data.translation.memory import Memory
-from didascalia.data.translation.seq2seq import Seq2Seq
+from didascalia.data.translation.seq2seq import Seq2Seq, steer
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
 from didascalia.evaluation.translation_quality import measure
+from didascalia.utils.hub import model_file, model_folder, pretrained
 from support.servers import AzureServer
 
 SENTENCES = ["A red circle on a white background.", "There is a blue star near a green square."]
@@ -303,6 +305,81 @@ def test_a_language_code_picks_a_translator_or_says_why_not():
     assert default_model("en", "sw") == default_model("it", "de") == NLLB
     with pytest.raises(DidascaliaError, match="No translator is known for the language code `xx`"):
         default_model("en", "xx")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    """zh:zho_Hans zh-HK:zho_Hant zh-hk:zho_Hant zh-TW:zho_Hant zh-Hant:zho_Hant zh-human:zho_Hans
+    sr:srp_Cyrl pt-BR:por_Latn ko:kor_Hang ko-KR:kor_Hang no:nob_Latn nn:nno_Latn fa:pes_Arab
+    fa-AF:prs_Arab ar:arb_Arab arz:arz_Arab sw:swh_Latn ak:aka_Latn tw:twi_Latn tl:tgl_Latn
+    fil:tgl_Latn ff:fuv_Latn ps:pbt_Arab qu:quy_Latn ks:kas_Arab ks-Deva:kas_Deva ace:ace_Latn
+    tzm:tzm_Tfng yue:yue_Hant ku:kmr_Latn ms:zsm_Latn id:ind_Latn""".split(),
+)
+def test_a_code_gets_nllbs_tag_for_its_language_and_script(pair):
+    assert nllb_tag(pair.split(":")[0]) == pair.split(":")[1]
+
+
+def test_every_language_of_nllb_can_be_named_and_no_other():
+    assert [nllb_tag(t.replace("_", "-")) for t in FAIRSEQ_LANGUAGE_CODES] == FAIRSEQ_LANGUAGE_CODES
+    for language in ("sr-Latn", "uz-Cyrl", "pa-PK", "la", "xx"):
+        with pytest.raises(DidascaliaError, match=f"No translator is known .* `{language}`"):
+            nllb_tag(language)
+
+
+def test_opus_mts_tags_are_chosen_by_script_and_region():
+    tags = "pt_BR pt pt_PT srp_Cyrl srp_Latn cmn_Hans cmn_Hant yue_Hant".split()
+    found = [find_tag(code, tags) for code in "pt pt-BR pt-AO sr sr-Latn zh zh-HK de".split()]
+    assert found == ["pt", "pt_BR", "pt", "srp_Cyrl", "srp_Latn", "cmn_Hans", "cmn_Hant", None]
+
+
+@pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
+def test_a_model_of_one_pair_refuses_another():
+    random_translator("marian", [])
+    pair = {"source_lang": "en", "target_lang": "de"}
+    tokenizer = transformers.MarianTokenizer.from_pretrained("marian", **pair)
+    assert steer("en-de", "marian", tokenizer, "en", "de-CH", None) == ("", [])
+    assert steer("en-de", "marian", tokenizer, "en", "gsw", "de") == ("", [])
+    tokenizer.save_pretrained("marian")
+    with pytest.raises(DidascaliaError, match="does not know the language `fr`; it knows de"):
+        Seq2Seq("marian", None, "en", "fr", None)
+    with pytest.raises(
+        DidascaliaError, match="translates from `en`, and these captions are in `it`"
+    ):
+        Seq2Seq("marian", None, "it", "de", None)
+
+
+def test_nllb_is_told_the_source_language_and_refuses_a_script_that_it_lacks():
+    _, tokenizer = random_translator("nllb", [])
+    assert steer("nllb", "m2m_100", tokenizer, "it", "zh-HK", None) == ("", ["zho_Hant"])
+    assert tokenizer.convert_ids_to_tokens(tokenizer("un cane").input_ids)[0] == "ita_Latn"
+    with pytest.raises(DidascaliaError, match="language `sr-Latn`; it knows srp_Cyrl"):
+        steer("nllb", "m2m_100", tokenizer, "en", "sr-Latn", None)
+
+
+def test_sharded_weights_are_fetched_and_translate_alike(monkeypatch, hub):
+    monkeypatch.setattr("didascalia.data.translation.seq2seq.MAX_TOKENS", 6)
+    model, tokenizer = random_translator("nllb", [])
+    model.save_pretrained(hub.root, max_shard_size="20KB")
+    tokenizer.save_pretrained(hub.root)
+    assert len(list(hub.root.glob("*.safetensors"))) > 1
+    whole, sharded = (Seq2Seq(name, None, "en", "it", None) for name in ("nllb", "some/model"))
+    assert sharded.translate(SENTENCES) == whole.translate(SENTENCES)
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        lambda name: model_folder(name, None),
+        lambda name: model_file(name, "config.json", None),
+        lambda name: pretrained(transformers.AutoConfig, name, None),
+    ],
+)
+def test_a_gated_model_gives_the_hubs_reason_and_names_the_token(hub, load):
+    hub.gate = "Access to this model is restricted."
+    with pytest.raises(
+        DidascaliaError, match=r"401, .Access to this model is restricted.*HF_TOKEN"
+    ):
+        load("some/model")
 
 
 def test_two_projects_local_translators_of_one_name_keep_their_own_translations(monkeypatch):

@@ -78,6 +78,7 @@ class HubServer(Server):
     def __init__(self, root):
         super().__init__(_Hub)
         self.root, self.refused = root, set()
+        self.gate = None  # the reason with which every request is refused
 
 
 class _Hub(Handler):
@@ -85,6 +86,12 @@ class _Hub(Handler):
         server, path = self.server, urlsplit(self.path).path
         server.requests.append(path)
         file = server.root / path.rsplit("/", 1)[-1]
+        if server.gate:
+            return self.send(
+                401, headers={"X-Error-Code": "GatedRepo", "X-Error-Message": server.gate}
+            )
+        if path.startswith("/api/") and "/tree/" not in path:
+            return self.send(200, json.dumps({"id": "some/model", "sha": server.COMMIT}).encode())
         if "/tree/" in path:
             entry = {"type": "file", "size": 1, "oid": "0"}
             listing = [entry | {"path": each.name} for each in server.root.iterdir()]

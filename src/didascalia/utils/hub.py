@@ -1,9 +1,9 @@
 """Pretrained models from Hugging Face or a folder. No code in them is ever run."""
 
-import fnmatch
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -38,11 +38,22 @@ def loading(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub's clients share no base class
-        reason = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
         raise DidascaliaError(
-            f"Could not load the model {name}: {reason}. Check its name and the network, point "
-            "HF_ENDPOINT at a mirror, or name a folder that holds the whole model."
+            f"Could not load the model {name}: {_reason(error)}. Check its name and the network, "
+            "set HF_TOKEN if it is private or gated, point HF_ENDPOINT at a mirror, or name a "
+            "folder that holds the whole model."
         ) from None
+
+
+def _reason(error: BaseException) -> str:
+    """What the hub answered, which its clients wrap in a guess of their own; else their words."""
+    cause: BaseException | None = error
+    while cause:
+        if (response := getattr(cause, "response", None)) is not None:
+            message = getattr(cause, "server_message", None) or response.reason_phrase
+            return f'the hub answered {response.status_code}, "{" ".join(message.split())}"'
+        cause = cause.__cause__
+    return (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
 
 
 def model_file(name: str, file: str, revision: str | None) -> Path:
@@ -65,42 +76,52 @@ def weights_file(name: str, revision: str | None) -> Path:
     return model_file(name, "model.safetensors", revision)
 
 
-def model_folder(name: str, revision: str | None) -> Path:
-    """A folder with all of a translation model: settings, vocabulary and weights."""
+def model_folder(name: str, revision: str | None, vocabulary: bool = True) -> Path:
+    """A folder with a model's settings, its weights (whole or in shards) and its `vocabulary`."""
     from huggingface_hub import try_to_load_from_cache
 
     if (folder := located(name)).is_dir():
         return folder
     with loading(name):
         config = try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(config, str) and _is_whole(Path(config).parent):
+        if isinstance(config, str) and _is_whole(Path(config).parent, vocabulary):
             folder = Path(config).parent
         else:
-            folder = _download(name, revision)
+            folder = _download(name, revision, vocabulary)
     revisions[name] = folder.name
     return folder
 
 
-def _is_whole(folder: Path) -> bool:
-    weights = [[name] for name in WEIGHTS]
-    weights += [read_json(index)["weight_map"].values() for index in folder.glob("*.index.json")]
-    return all(
-        any(all((folder / name).exists() for name in group) for group in groups)
-        for groups in (weights, VOCABULARIES)
+def weight_files(folder: Path, name: str = WEIGHTS[0]) -> list[Path]:
+    """The file `name` in a model's folder, or the shards that stand for it."""
+    if (index := folder / f"{name}.index.json").exists() and not (folder / name).exists():
+        return [folder / shard for shard in sorted(set(read_json(index)["weight_map"].values()))]
+    return [folder / name]
+
+
+def _is_whole(folder: Path, vocabulary: bool) -> bool:
+    has_weights = any(all(map(Path.exists, weight_files(folder, name))) for name in WEIGHTS)
+    has_words = any(all((folder / name).exists() for name in group) for group in VOCABULARIES)
+    return has_weights and (has_words or not vocabulary)
+
+
+def _download(name: str, revision: str | None, vocabulary: bool) -> Path:
+    from huggingface_hub import list_repo_files, snapshot_download
+
+    small = ["*.json", "*.spm", "*.model"] if vocabulary else ["config.json", "*.index.json"]
+    folder = snapshot_download(name, revision=revision, allow_patterns=small, ignore_patterns="*/*")
+    commit = Path(folder).name
+    files = list_repo_files(name, revision=commit)
+    safetensors, pickles = (
+        [
+            file
+            for file in files
+            if fnmatch(file, weights.replace(".", "-*-of-*.")) or file == weights
+        ]
+        for weights in WEIGHTS
     )
-
-
-def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import hf_hub_download, list_repo_files
-
-    folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
-    files = [file for file in list_repo_files(name, revision=folder.name) if "/" not in file]
-    small = [file for file in files if file.endswith((".json", ".spm", ".model"))]
-    safetensors, pickles = (fnmatch.filter(files, each.replace(".", "*.")) for each in WEIGHTS)
     # The weights come last, so that a folder which has them has everything.
-    for file in small + (safetensors or pickles):
-        hf_hub_download(name, file, revision=folder.name)
-    return folder
+    return Path(snapshot_download(name, revision=commit, allow_patterns=safetensors or pickles))
 
 
 def pretrained(auto_class: Any, name: str, revision: str | None, **options: Any) -> Any:

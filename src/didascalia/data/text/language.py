@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import chardet
 import regex
+from langcodes import tag_is_valid
 
 from didascalia.data.text.tokens import UNSPACED, base_language
-from didascalia.data.translation.languages import nllb_tag
+from didascalia.data.translation.languages import script_of
 
 SAMPLE = 300  # sentences
 ENOUGH = 1000  # characters, below which letter statistics mislead
@@ -27,7 +28,9 @@ KNOWN = frozenset(
     "ar be bg br cs cy da de el en eo es et fa fi fr ga gd he hr hu id is it ja kk ko lt lv mk ms "
     "mt nl no pl pt ro ru sk sl sr sv tg th tr uk ur vi zh".split()
 )
-_SCRIPTS = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hiragana Katakana"}
+# Where Unicode's property is not the script's code.
+_SCRIPTS = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hiragana Katakana", "Aran": "Arab"}
+_SCRIPTS |= {"Latf": "Latn", "Latg": "Latn", "Cyrs": "Cyrl"}
 _WORD = regex.compile(r"(?<!\S)\p{P}?(\p{L}[\p{L}\p{M}'’_\u200c\u200d-]*)\p{P}{0,2}(?!\S)")
 
 
@@ -48,8 +51,9 @@ def wrong_language(sentences: Sequence[str], language: str) -> str | None:
     """What `sentences` look like, if that is plainly not `language`."""
     text, code = " ".join(sentences[:: 1 + len(sentences) // SAMPLE]), base_language(language)
     letters, words = regex.findall(r"\p{L}", text), text.lower().split()
-    if tag := nllb_tag(language):
-        scripts = _SCRIPTS.get(tag[-4:], tag[-4:]).split()
+    # The usual script of a language without a two-letter code is too often a guess.
+    if len(code) == 2 and tag_is_valid(code):
+        scripts = _SCRIPTS.get(script_of(language), script_of(language)).split()
         own = regex.findall("|".join(rf"\p{{sc={script}}}" for script in scripts), text)
         if len(own) < len(letters) / 10 and code != "sr":  # Serbian is written in two
             return "another script"

@@ -1,6 +1,7 @@
 """Run a Hugging Face translation model on CTranslate2, telling it the language in its own way."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import ctranslate2
 from filelock import FileLock
 from transformers import AutoConfig, AutoTokenizer
 
-from didascalia.data.translation.languages import NLLB_TAGS, T5_NAMES, tags_for
+from didascalia.data.translation.languages import T5_NAMES, find_tag, same_language
 from didascalia.utils import hub
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import digest, read_json, write_json
@@ -18,6 +19,7 @@ from didascalia.utils.machine import machine
 
 MAX_TOKENS = 256
 PRECISION = "int8"
+NLLB_TAG = re.compile("[a-z]{3}_[A-Z][a-z]{3}")
 CONVERSION = 2  # the first could start from half a download
 
 
@@ -58,28 +60,39 @@ def steer(
 ) -> tuple[str, list[str]]:
     """What makes the model write `target`: a prefix for the input, and a forced first token."""
 
-    def choose(language: str, known: Sequence[str], pattern: str, given: str | None = None) -> str:
-        for each in [given] if given else tags_for(language):
-            if (token := each if each in known else pattern.format(each)) in known:
-                return token
-        raise DidascaliaError(
-            f"{name} does not know the language `{given or language}`; it knows {some(known, 12)}. "
-            "Choose another `model` for this translator in params.yaml, or give its `tag`."
-        )
+    def choose(language: str, known: Sequence[str], tag: str | None = None) -> str:
+        chosen = tag.strip("<>_") if tag else find_tag(language, known)
+        if chosen is None or chosen not in known:
+            near = sorted(known, key=lambda code: not same_language(language, code))
+            raise DidascaliaError(
+                f"{name} does not know the language `{tag or language}`; it knows "
+                f"{some(near, 12)}. Choose another `model` for this translator in params.yaml, "
+                "or give its `tag`."
+            )
+        return chosen
 
     if family == "marian":
-        codes = tokenizer.supported_language_codes  # none where there is only one target
-        return (f"{choose(target, codes, '>>{}<<', tag)} " if codes else ""), []
+        # Its tokenizer names a language or, as in `roa`, a family, whose members it does not list.
+        reads = (tokenizer.source_lang or "").split("-")[-1]
+        if len(reads) == 2 and not same_language(source, reads):
+            raise DidascaliaError(
+                f"{name} translates from `{reads}`, and these captions are in `{source}`. "
+                "Choose another `model` for this translator in params.yaml."
+            )
+        if codes := [code.strip("<>") for code in tokenizer.supported_language_codes]:
+            return f">>{choose(target, codes, tag)}<< ", []
+        if tokenizer.target_lang:
+            choose(tag or target, [tokenizer.target_lang])
+        return "", []
     if family == "m2m_100":  # NLLB too
-        known = list(getattr(tokenizer, "lang_code_to_token", ()))
-        vocabulary = tokenizer.get_vocab()
-        pattern = "__{}__" if known else "{}"
-        known = known or [each for each in [*NLLB_TAGS.values(), tag] if each in vocabulary]
-        tokenizer.src_lang = choose(source, known, "{}")
-        return "", [pattern.format(choose(target, known, "{}", tag))]
+        codes = list(getattr(tokenizer, "lang_code_to_token", ()))
+        pattern = "__{}__" if codes else "{}"
+        codes = codes or [t for t in tokenizer.get_vocab() if t == tag or NLLB_TAG.fullmatch(t)]
+        tokenizer.src_lang = choose(source, sorted(codes))
+        return "", [pattern.format(choose(target, sorted(codes), tag))]
     if family == "t5":
-        choose(source, ["en"], "{}")
-        return f"translate English to {tag or T5_NAMES[choose(target, [*T5_NAMES], '{}')]}: ", []
+        choose(source, ["en"])
+        return f"translate English to {tag or T5_NAMES[choose(target, [*T5_NAMES])]}: ", []
     raise DidascaliaError(
         f"{name} is a {family} model. Choose an Opus-MT, NLLB, M2M100 or T5 model in params.yaml."
     )
