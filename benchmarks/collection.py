@@ -10,18 +10,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from didascalia.cli.caption import DRAFTER
-from didascalia.cli.review_page.model_captions import CaptionReview
-from didascalia.cli.review_page.server import create_app
-from didascalia.cli.review_page.session import ReviewSession
-from didascalia.cli.review_page.translations import TranslationReview
-from didascalia.data.captioned.table import CaptionTable, Entry
+from didascalia.cli.workflow import list_outputs
+from didascalia.collection.review.captions import CaptionReview
+from didascalia.collection.review.server import create_app
+from didascalia.collection.review.session import ReviewSession
+from didascalia.collection.review.translations import TranslationReview
+from didascalia.collection.table import CaptionTable, Entry
 from didascalia.data.corpus.scenes import Scene
 from didascalia.models.folder import CAPTIONER
 from didascalia.utils.files import read_json, write_json
 
 MODELS = Path("results/flickr8k-aligned/models").absolute()
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
+DRAFTER = "HuggingFaceTB/SmolVLM-256M-Instruct"
 DECISIONS, PHOTOGRAPHS, DRAFTED = 56_000, 500, 48
 GO_BETWEEN = """\
 import resource, subprocess, sys
@@ -121,7 +122,8 @@ def review() -> dict[str, Any]:
         _run("didascalia", "init", ".")
         Path("params.yaml").write_text(PARAMS)
         subprocess.run(["snakemake", "translate"], check=True, capture_output=True)
-        session = TranslationReview(None, None)
+        outputs = list_outputs()
+        session = TranslationReview(None, None, outputs.translations, outputs.translators)
         with session.decisions.lock():
             session.decisions.add(session.decision(n, f"Frase {n}") for n in range(DECISIONS))
         line: dict[str, Any] = {"dry_run_seconds": _run("snakemake", "-n")["seconds"]}

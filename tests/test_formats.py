@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from didascalia import Captioner, DidascaliaError
-from didascalia.data.captioned.table import CaptionTable
+from didascalia.collection.table import CaptionTable
 from didascalia.data.corpus.scenes import Scene
 from didascalia.data.reviews import Decisions
 from didascalia.evaluation.report.comparison import open_results

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from didascalia import Captioner, DidascaliaError
-from didascalia.data.captioned.table import CaptionTable, Entry
+from didascalia.collection.table import CaptionTable, Entry
 from didascalia.data.corpus.scenes import Scene
 from didascalia.data.readers import read_pairs
 from didascalia.models.encoders.encoder import Encoder

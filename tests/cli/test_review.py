@@ -13,8 +13,10 @@ import pytest
 import requests
 
 from didascalia import DidascaliaError
-from didascalia.cli.review_page.server import create_app, open_server
-from didascalia.cli.review_page.translations import TranslationReview
+from didascalia.cli.workflow import list_outputs
+from didascalia.collection.loopback import open_server
+from didascalia.collection.review.server import create_app
+from didascalia.collection.review.translations import TranslationReview
 from didascalia.data.reviews import Decision, Decisions
 from didascalia.data.sources import Own
 from support.pages import enter, expect, free_port, serve
@@ -28,12 +30,13 @@ def decided():
 
 
 def new_session():
-    return TranslationReview(None, None)
+    outputs = list_outputs()
+    return TranslationReview(None, None, outputs.translations, outputs.translators)
 
 
 @pytest.fixture
 def address(project):
-    server = open_server(new_session(), 0)
+    server = open_server(create_app(new_session()), 0)
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     yield f"http://127.0.0.1:{server.port}"
     server.shutdown()

@@ -11,24 +11,25 @@ from typing import TYPE_CHECKING
 from didascalia.utils.errors import DidascaliaError
 
 if TYPE_CHECKING:
-    from didascalia.cli.captioning import Captioning
-    from didascalia.data.captioned.table import Entry
+    from didascalia.collection.captioning import Captioning
+    from didascalia.collection.table import Entry
 
-DRAFTER = "HuggingFaceTB/SmolVLM-256M-Instruct"
+MODEL_HELP = (
+    "a captioner's folder, a vision-language model's name, or a server's address#model; "
+    "default: an untrained SmolVLM"
+)
+TRANSLATOR_HELP = (
+    "a Hugging Face model, or a server's address#model; default: Opus-MT, or else NLLB"
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the photographs, the models, and where the captions go."""
     add = parser.add_argument
     add("images", nargs="+", type=Path, metavar="IMAGE_OR_FOLDER")
-    add(
-        "--model",
-        type=Path,
-        action="append",
-        required=True,
-        metavar="DIR",
-        help=f"results/STUDY/models/LANGUAGE, or for English drafts {DRAFTER}; may be repeated",
-    )
+    add("--model", action="append", default=[], help=f"{MODEL_HELP}; may be repeated")
+    add("--language", metavar="L", help="translate English captions into L")
+    add("--translator", metavar="MODEL", help=TRANSLATOR_HELP)
     add("--output", type=Path, metavar="FILE", help="a .csv, .xlsx or .jsonl table to add to")
     add("--sidecar", choices=("txt", "xmp"), help="write a file beside each photograph")
     add("--min-confidence", type=_share, default=0, metavar="X", help="leave less sure ones blank")
@@ -39,15 +40,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """Caption each photograph. A bad one is named, and the rest go on."""
-    from didascalia.cli.captioning import Captioning, find_photographs
-    from didascalia.data.captioned.table import CaptionTable
+    from didascalia.collection.captioning import Captioning, find_photographs
+    from didascalia.collection.table import CaptionTable
+    from didascalia.models.batches import load_models
 
     if arguments.format and (arguments.output or arguments.sidecar):
         raise DidascaliaError("--format is for printing. Leave it out with --output or --sidecar.")
     if len(arguments.model) > 1 and (arguments.format == "coco" or arguments.sidecar == "txt"):
         raise DidascaliaError("That format holds one language. Give one --model, or use --output.")
     paths = find_photographs(arguments.images)
-    captioning = Captioning(arguments.model, arguments.device, arguments.min_confidence)
+    models = load_models(
+        arguments.model, arguments.device, arguments.language, arguments.translator
+    )
+    captioning = Captioning(models, arguments.min_confidence)
     if arguments.output:
         with CaptionTable(arguments.output) as table:
             names = captioning.fill(table, paths)
@@ -111,7 +116,7 @@ def _with_sidecars(captioning: "Captioning", paths: list[Path], kind: str | None
 
 
 def _caption_into_sidecars(captioning: "Captioning", paths: list[Path], kind: str) -> None:
-    from didascalia.data.captioned.sidecars import KINDS
+    from didascalia.collection.sidecars import KINDS
 
     captioning.refuse_a_repeated_language()
     new = []
@@ -130,7 +135,7 @@ def _caption_into_sidecars(captioning: "Captioning", paths: list[Path], kind: st
 def _write_sidecar(
     captioning: "Captioning", path: Path, kind: str, found: "Mapping[str, Entry | None]"
 ) -> None:
-    from didascalia.data.captioned.sidecars import KINDS
+    from didascalia.collection.sidecars import KINDS
 
     try:
         if entries := {code: entry for code, entry in found.items() if entry and entry.text}:

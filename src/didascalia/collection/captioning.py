@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from didascalia.data.captioned.table import CaptionTable, Entry
-from didascalia.models.batches import caption_batches, load_models
+from didascalia.collection.table import CaptionTable, Entry
+from didascalia.models.batches import AnyCaptioner, caption_batches
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.images import scan_images
 from didascalia.utils.progress import Progress
@@ -34,15 +34,15 @@ def find_photographs(given: Sequence[Path]) -> list[Path]:
 class Captioning:
     """Captions photographs, and counts what the user should hear of."""
 
-    def __init__(self, places: list[Path], device: str | None, least: float = 0) -> None:
+    def __init__(self, models: Sequence[AnyCaptioner], least: float = 0) -> None:
         """Captions with a confidence under `least` are left blank."""
-        self.models, self.least = load_models(places, device), least
+        self.models, self.least = models, least
         self.languages = [model.language for model in self.models]
         self.counts: Counter[str] = Counter()
-        for place, model in zip(places, self.models, strict=True):
+        for model in models:
             if least and not model.has_confidence:
                 raise DidascaliaError(
-                    f"{place} gives no confidence. Train it again, or leave out --min-confidence."
+                    f"The model {model.name} gives no confidence. Leave out --min-confidence."
                 )
 
     def refuse_a_repeated_language(self) -> None:
@@ -58,6 +58,9 @@ class Captioning:
                 for path, outcome in batch:
                     if isinstance(outcome, DidascaliaError):
                         self.fail(outcome)
+                        continue
+                    if not all(rated.caption for rated in outcome):
+                        self.fail(DidascaliaError(f"{path}: the model gave no caption. Run again."))
                         continue
                     entries = [Entry(each.caption, each.confidence) for each in outcome]
                     unsure = [(entry.confidence or 0) < self.least for entry in entries]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
-from didascalia.data.captioned.cells import Cells, open_table
+from didascalia.collection.cells import Cells, open_table
 from didascalia.data.readers.model import clean
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import append_bytes, check_format, damaged, pending_file, write_bytes

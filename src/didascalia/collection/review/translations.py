@@ -4,8 +4,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
-from didascalia.cli.review_page.session import Item, ReviewSession
-from didascalia.cli.workflow import list_outputs
+from didascalia.collection.review.session import Item, ReviewSession
 from didascalia.data.corpus.captions import read_captions
 from didascalia.data.readers.model import clean
 from didascalia.data.reviews import Decision, Decisions, Key
@@ -18,10 +17,16 @@ class TranslationReview(ReviewSession):
 
     closing_words = "Run `snakemake` to score with it."
 
-    def __init__(self, name: str | None, language: str | None) -> None:
+    def __init__(
+        self,
+        name: str | None,
+        language: str | None,
+        translations: dict[str, dict[str, str]],
+        translators: dict[str, str],
+    ) -> None:
+        """The folders of `translations` are by language and part, and `translators` are digests."""
         self.study, study = load_study(name)
-        outputs = list_outputs(self.study)
-        self.choices = outputs.translations
+        self.choices = translations
         if language is None and len(self.choices) == 1:
             (language,) = self.choices
         if language is None or language not in self.choices:
@@ -35,7 +40,7 @@ class TranslationReview(ReviewSession):
                 f"Run `snakemake translate --config study={self.study}` first."
             )
         self.source, self.language = study.source, language
-        self.translator = outputs.translators[language]
+        self.translator = translators[language]
         self.decisions = Decisions(self.study, language, study.source)
         self.path = self.decisions.path
         items = self._read(language)

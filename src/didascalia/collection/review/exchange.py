@@ -7,35 +7,23 @@ project, where editing the sheet cannot reach it, and the sheet's last column na
 from collections import Counter
 from pathlib import Path
 
-from openpyxl import Workbook
-from openpyxl.styles import Alignment, Font
-
-from didascalia.cli.review_page.translations import TranslationReview
-from didascalia.data.readers.columns import heading
-from didascalia.data.readers.decoding import read_text
-from didascalia.data.readers.delimited import split_rows
+from didascalia.collection.review.translations import TranslationReview
+from didascalia.collection.sheets import SheetRow, read_sheet, write_sheet
 from didascalia.data.readers.model import MAX_CAPTION, clean
-from didascalia.data.readers.table import Row
-from didascalia.data.readers.workbook import is_workbook, read_sheets
 from didascalia.data.reviews import follow_moves
 from didascalia.data.text.tokens import tokenize
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import atomic, check_format, digest, read_json, write_json, write_text
-from didascalia.utils.spreadsheets import csv_text, is_ticked, unguarded
+from didascalia.utils.files import check_format, digest, read_json, write_json
+from didascalia.utils.spreadsheets import is_ticked
 
 COLUMNS = ("split", "image", "source", "translation", "ok", "sheet")
 WIDTHS = (7, 30, 60, 60, 6, 24)
 FORMAT = 1  # of a remembered export
 SAMPLE, LEAST_SIMILARITY = 200, 0.5  # sentences in unrelated languages have about 0.35
-Record = tuple[str, dict[str, str]]  # a row's place, and its cells by heading
 
 
 def export_sheet(session: TranslationReview, path: Path) -> str:
     """Write a row for each translation, and return what to tell the user."""
-    if path.exists():
-        raise DidascaliaError(f"{path} exists, and may hold someone's work. Choose a new name.")
-    if path.suffix.lower() not in (".xlsx", ".csv"):
-        raise DidascaliaError(f"{path}: end the name in .xlsx or .csv.")
     texts = [clean(session.text(n) or item.machine) for n, item in enumerate(session.items)]
     exported = {_row_id(key): _short(text) for key, text in zip(session.keys, texts, strict=True)}
     number = int(digest(exported), 16) % 10**9
@@ -44,32 +32,14 @@ def export_sheet(session: TranslationReview, path: Path) -> str:
     for n, item in enumerate(session.items):
         ok, label = "x" if session.text(n) else "", f"{session.study} {session.language} {number}"
         rows.append((item.split, item.image, item.source, texts[n], ok, label))
-    if path.suffix.lower() == ".xlsx":
-        _write_workbook(path, rows)
-    else:
-        write_text(path, "\ufeff" + csv_text(rows))  # without the mark, Excel misreads accents
+    write_sheet(path, rows, WIDTHS)
     return f"Wrote {len(rows) - 1:,} rows to {path}. Correct `translation`, or put an x under `ok`."
-
-
-def _write_workbook(path: Path, rows: list[tuple[str, ...]]) -> None:
-    book, wrapped = Workbook(), Alignment(wrap_text=True, vertical="top")
-    sheet = book.worksheets[0]
-    for number, row in enumerate(rows, 1):
-        for column, text in enumerate(row, 1):
-            cell = sheet.cell(number, column, clean(text))
-            cell.data_type, cell.number_format = "s", "@"  # never a formula
-            cell.alignment = wrapped
-    for cell, width in zip(sheet[1], WIDTHS, strict=True):
-        cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
-    sheet.freeze_panes = "A2"
-    with atomic(path) as temporary:
-        book.save(temporary)
 
 
 def import_sheet(session: TranslationReview, path: Path, encoding: str | None = None) -> str:
     """All of the sheet's decisions are taken, or none."""
     guesses: list[str] = []
-    records, decided = _records(path, encoding, guesses), {}
+    records, decided = read_sheet(path, COLUMNS[1:4], encoding, guesses), {}
     with session.decisions.lock():
         session.refresh()
         numbers = _match(session, path, records)
@@ -98,7 +68,7 @@ def import_sheet(session: TranslationReview, path: Path, encoding: str | None = 
     return "\n".join([*guesses, f"Added {len(decided):,} decisions to {session.path}."])
 
 
-def _match(session: TranslationReview, path: Path, records: list[Record]) -> list[int]:
+def _match(session: TranslationReview, path: Path, records: list[SheetRow]) -> list[int]:
     """Each row's item, whose photograph may have moved since the export."""
     numbers = {key: number for number, key in enumerate(session.keys)}
     keys = [(cells["image"], cells["source"]) for _, cells in records]
@@ -110,7 +80,7 @@ def _match(session: TranslationReview, path: Path, records: list[Record]) -> lis
 
 
 def _check_language(
-    session: TranslationReview, path: Path, records: list[Record], numbers: list[int]
+    session: TranslationReview, path: Path, records: list[SheetRow], numbers: list[int]
 ) -> None:
     """Go by the sheet's label or, where a row has none, by the translations that it holds."""
     ours, unlabelled = [session.study, session.language], []
@@ -132,7 +102,7 @@ def _check_language(
 
 
 def _check_letters(
-    session: TranslationReview, path: Path, records: list[Record], numbers: list[int]
+    session: TranslationReview, path: Path, records: list[SheetRow], numbers: list[int]
 ) -> None:
     """A row that differs only beyond ASCII may show a wrong guess at the encoding, not an edit."""
     for (place, cells), number in zip(records, numbers, strict=True):
@@ -146,7 +116,9 @@ def _skeleton(text: str) -> str:
     return "".join(each for each in text if each.isascii() and each != "?")
 
 
-def _is_retranslated(session: TranslationReview, records: list[Record], numbers: list[int]) -> bool:
+def _is_retranslated(
+    session: TranslationReview, records: list[SheetRow], numbers: list[int]
+) -> bool:
     """Whether a sheet of format 1 holds another translator's sentences under `exported`.
 
     Those differ from today's in many ways. Replace All makes the same few changes in every row.
@@ -190,29 +162,6 @@ def _row_id(key: tuple[str, str]) -> str:
 
 def _short(text: str) -> str:
     return digest(clean(text))[:8]
-
-
-def _records(path: Path, encoding: str | None, notes: list[str]) -> list[Record]:
-    if is_workbook(path):
-        readings: list[list[Row]] = list(read_sheets(path).values())
-    else:
-        text = read_text(path, encoding, notes)[0]
-        readings = [list(split_rows(text, separator)) for separator in ",;\t|"]
-    for rows in readings:
-        for index, header in enumerate(rows[:100]):
-            names = [heading(cell) for cell in header.cells]
-            if {"image", "source", "translation"} <= set(names):
-                return [
-                    (
-                        row.place,
-                        {name: clean(unguarded(row.cell(n))) for n, name in enumerate(names)},
-                    )
-                    for row in rows[index + 1 :]
-                    if "".join(row.cells).strip() and [*map(heading, row.cells)] != names
-                ]
-    raise DidascaliaError(
-        f"{path} lacks the columns image, source and translation. Use --export's."
-    )
 
 
 def _fault(path: Path, place: str, problem: str) -> DidascaliaError:

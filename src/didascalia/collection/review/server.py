@@ -1,56 +1,20 @@
 """The review page's server, on loopback."""
 
-import io
-import logging
-import re
-import socket
 import threading
 from http import HTTPStatus
 from typing import Any
 
-from flask import Flask, Response, abort, request, send_file
+from flask import Flask, abort, request
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import HTTPException
-from werkzeug.serving import BaseWSGIServer, make_server
 
-from didascalia.cli.review_page.session import Filter, ReviewSession
+from didascalia.collection.loopback import jpeg_response, new_app
+from didascalia.collection.review.session import Filter, ReviewSession
 from didascalia.data.readers.model import MAX_CAPTION, clean
-from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.images import open_image
-
-PICTURE_SIZE = 900
-MAX_REQUEST = 100_000
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; "
-    "frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
-
-
-def open_server(session: ReviewSession, port: int) -> BaseWSGIServer:
-    """A server for `session` that listens on 127.0.0.1."""
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # requests are no news
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError) as error:
-        raise DidascaliaError(
-            f"Port {port} cannot be used ({error}). Give another --port."
-        ) from None
-    with listener:
-        return make_server("127.0.0.1", port, create_app(session), True, fd=listener.fileno())
 
 
 def create_app(session: ReviewSession) -> Flask:
     """The page and its routes. Things are asked for by number, so no request can name a file."""
-    app, turn = Flask(__name__, static_url_path=""), threading.Lock()
-    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
-    app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.before_request(_refuse_strangers)
-    app.after_request(_with_headers)
-    for kind in (HTTPException, DidascaliaError, OSError):
-        app.register_error_handler(kind, _explain)
+    app, turn = new_app(__name__), threading.Lock()
 
     @app.get("/")
     def page() -> ResponseReturnValue:
@@ -74,10 +38,7 @@ def create_app(session: ReviewSession) -> Flask:
 
     @app.get("/images/<int(signed=True):number>")
     def image(number: int) -> ResponseReturnValue:
-        picture = open_image(session.photograph(number % len(session.items)), PICTURE_SIZE)
-        picture.thumbnail((PICTURE_SIZE, PICTURE_SIZE))
-        picture.save(file := io.BytesIO(), "JPEG", quality=85)
-        return send_file(io.BytesIO(file.getvalue()), "image/jpeg")
+        return jpeg_response(session.photograph(number % len(session.items)))
 
     @app.post("/decisions")
     def decide() -> ResponseReturnValue:
@@ -87,17 +48,6 @@ def create_app(session: ReviewSession) -> Flask:
             return {"text": session.text(number)}, HTTPStatus.OK if saved else HTTPStatus.CONFLICT
 
     return app
-
-
-def _refuse_strangers() -> None:
-    # A site that points its own name at loopback still sends that name.
-    host = request.headers.get("Host", "")
-    if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host):
-        abort(HTTPStatus.FORBIDDEN, "Open this page as 127.0.0.1 or localhost.")
-    # Another site can send a form, but neither with our origin nor, unasked, as JSON.
-    is_own = request.headers.get("Origin", f"http://{host}") == f"http://{host}"
-    if request.method == "POST" and not (is_own and request.mimetype == "application/json"):
-        abort(HTTPStatus.FORBIDDEN, "Only the review page may save decisions.")
 
 
 def _refuse_another_session(session: ReviewSession, sent: Any) -> None:
@@ -125,14 +75,3 @@ def _read_decision(session: ReviewSession) -> tuple[int, str | None, str | None]
     if text is not None and not 0 < len(text) <= MAX_CAPTION:
         abort(HTTPStatus.BAD_REQUEST, f"Write 1 to {MAX_CAPTION:,} characters.")
     return number, text, seen
-
-
-def _with_headers(response: Response) -> Response:
-    response.headers.update(HEADERS)
-    return response
-
-
-def _explain(error: HTTPException | DidascaliaError | OSError) -> ResponseReturnValue:
-    if isinstance(error, HTTPException):
-        return {"error": error.description}, error.code or HTTPStatus.BAD_REQUEST
-    return {"error": describe_error(error)}, HTTPStatus.INTERNAL_SERVER_ERROR

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from didascalia.data.captioned.table import Entry
+from didascalia.collection.table import Entry
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.model import clean
 from didascalia.utils.errors import DidascaliaError

@@ -4,8 +4,8 @@ import threading
 import time
 from pathlib import Path
 
-from didascalia.cli.review_page.session import Item, ReviewSession
-from didascalia.data.captioned.table import CaptionTable, Entry
+from didascalia.collection.review.session import Item, ReviewSession
+from didascalia.collection.table import CaptionTable, Entry
 from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.progress import log
 

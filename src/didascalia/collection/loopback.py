@@ -1,0 +1,95 @@
+"""What every page that we serve on 127.0.0.1 shares: its guards, its errors and its photographs."""
+
+import io
+import logging
+import re
+import socket
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+
+from flask import Flask, Response, abort, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import BaseWSGIServer, make_server
+
+from didascalia.utils.errors import DidascaliaError, describe_error
+from didascalia.utils.images import open_image
+
+MAX_REQUEST = 100_000
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; "
+    "style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def new_app(import_name: str) -> Flask:
+    """An app that answers only its own page. The module's `static/` folder is served at `/`."""
+    app = Flask(import_name, static_url_path="")
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.before_request(_refuse_strangers)
+    app.after_request(_with_headers)
+    for kind in (HTTPException, DidascaliaError, OSError):
+        app.register_error_handler(kind, _explain)
+    return app
+
+
+def open_server(app: Flask, port: int) -> BaseWSGIServer:
+    """A server that listens on 127.0.0.1. Port 0 is any free one."""
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # requests are no news
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise DidascaliaError(
+            f"Port {port} cannot be used ({error}). Give another --port."
+        ) from None
+    with listener:
+        return make_server("127.0.0.1", port, app, True, fd=listener.fileno())
+
+
+def serve(app: Flask, port: int, saved_in: Path) -> None:
+    """Print the page's address, and serve it until Ctrl-C."""
+    server = open_server(app, port)
+    with server, suppress(KeyboardInterrupt):
+        print(f"Open http://127.0.0.1:{server.port}/", flush=True)
+        print(f"Each decision is saved in {saved_in}. Ctrl-C stops.", flush=True)
+        server.serve_forever()
+
+
+def jpeg_bytes(photograph: Path, size: int) -> bytes:
+    """The photograph upright, without its metadata, and at most `size` pixels a side."""
+    picture = open_image(photograph, size * 9 // 16)  # about its shorter side
+    picture.thumbnail((size, size))
+    picture.save(file := io.BytesIO(), "JPEG", quality=85)
+    return file.getvalue()
+
+
+def jpeg_response(photograph: Path, size: int = 900) -> Response:
+    """`jpeg_bytes` as a route's answer."""
+    return Response(jpeg_bytes(photograph, size), mimetype="image/jpeg")
+
+
+def _refuse_strangers() -> None:
+    # A site that points its own name at loopback still sends that name.
+    host = request.headers.get("Host", "")
+    if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host):
+        abort(HTTPStatus.FORBIDDEN, "Open this page as 127.0.0.1 or localhost.")
+    # Another site can send a form, but neither with our origin nor, unasked, as JSON.
+    is_ours = request.headers.get("Origin", f"http://{host}") == f"http://{host}"
+    if request.method == "POST" and not (is_ours and request.mimetype == "application/json"):
+        abort(HTTPStatus.FORBIDDEN, "Only this server's page may save decisions.")
+
+
+def _with_headers(response: Response) -> Response:
+    response.headers.update(HEADERS)
+    return response
+
+
+def _explain(error: HTTPException | DidascaliaError | OSError) -> ResponseReturnValue:
+    if isinstance(error, HTTPException):
+        return {"error": error.description}, error.code or HTTPStatus.BAD_REQUEST
+    return {"error": describe_error(error)}, HTTPStatus.INTERNAL_SERVER_ERROR

@@ -1,1 +1,0 @@
-"""Where a model's captions land: a table that people can edit, or files beside the photographs."""
