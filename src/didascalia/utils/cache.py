@@ -1,40 +1,94 @@
 """What is costly to get again, kept outside any study."""
 
+import hashlib
+import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
 
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import file_digest
+from didascalia.utils.files import digest, file_digest
 from didascalia.utils.machine import machine
+
+SCRATCH_VARIABLE = "DIDASCALIA_SCRATCH_CACHE"
+
+
+def computed_cache() -> Path:
+    """The folder for what is computed, not downloaded. `didascalia verify` names an empty one."""
+    return Path(os.environ.get(SCRATCH_VARIABLE) or machine().cache)
 
 
 class Store:
     """A table of bytes by key, shared by processes. A finished `put` survives a kill."""
 
-    def __init__(self, name: str, version: int = 1) -> None:
-        self.path = machine().cache / f"{name}.v{version}.sqlite"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    @classmethod
+    def named(cls, kind: str, identity: Any, version: int, root: Path | None = None) -> "Store":
+        """The table of one component. `identity` is all that shapes a value, besides its key."""
+        name = f"{digest(identity)[:16]}.v{version}.sqlite"
+        return cls((root or computed_cache()) / kind / name)
+
+    def memoize(
+        self, keys: Iterable[str], compute: Callable[[list[str]], Iterable[Mapping[str, bytes]]]
+    ) -> dict[str, bytes]:
+        """The value of each key. `compute` gets the distinct keys that have none yet.
+
+        It yields batches of entries, each stored before the next, and may leave a key out.
+        A value must not depend on its batch, or a result would depend on what the cache held.
+        """
+        distinct = list(dict.fromkeys(keys))
+        values = self.get(distinct)
+        if missing := [key for key in distinct if key not in values]:
+            for batch in compute(missing):
+                self.put(batch)
+                values.update(batch)
+        return values
+
+    def lock(self) -> FileLock:
+        """Hold this around `memoize` where two jobs would both pay for the keys that they share."""
+        return FileLock(self.path.with_suffix(".lock"))
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
-        """The entries for those keys that have one."""
+        """The entries for those keys that have one. A damaged row counts as none."""
         with self._transaction() as database:
+            query = "SELECT CAST(value AS BLOB), CAST(checksum AS BLOB) FROM rows WHERE key = ?"
+            return {
+                key: value
+                for key in keys
+                for value, checksum in database.execute(query, (key,))
+                if value is not None and checksum == _checksum(key, value)
+            }
+
+    def get_unchecked(self, keys: Iterable[str]) -> dict[str, bytes]:
+        """Likewise from the table without checksums, which is all that version 0.1 wrote."""
+        with self._transaction() as database:
+            if not database.execute("PRAGMA table_info(entries)").fetchall():
+                return {}
             query = "SELECT key, value FROM entries WHERE key = ?"
             return dict(row for key in keys for row in database.execute(query, (key,)))
 
     def put(self, entries: Mapping[str, bytes]) -> None:
         """Add or replace entries, all or none."""
         if entries:
+            rows = [(key, value, _checksum(key, value)) for key, value in entries.items()]
             with self._transaction() as database:
-                database.executemany("REPLACE INTO entries VALUES (?, ?)", entries.items())
+                database.executemany("REPLACE INTO rows VALUES (?, ?, ?)", rows)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(self.path, timeout=600)) as database, database:
-                database.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value)")
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value, checksum)"
+                )
                 database.execute("BEGIN")
                 yield database
         except sqlite3.DatabaseError as error:
@@ -44,13 +98,17 @@ class Store:
             ) from None
 
 
+def _checksum(key: str, value: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + b"\0" + value).digest()[:16]
+
+
 def remembered_digests(paths: Iterable[Path]) -> list[str]:
     """Each file's SHA-256, read again only when the file was touched."""
     stats = [(path, path.stat()) for path in paths]
     stamps = [
         f"{s.st_dev} {s.st_ino} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for _, s in stats
     ]
-    store = Store("digests")
+    store = Store(machine().cache / "digests.v1.sqlite")
     known, settled = store.get(stamps), {}
     for stamp, (path, stat) in zip(stamps, stats, strict=True):
         if stamp not in known:

@@ -10,7 +10,6 @@ from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators.base import Translator
 from didascalia.utils.cache import Store
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest
 from didascalia.utils.progress import Progress, log
 
 MOST_FAILED = 0.1  # share of the sentences; beyond it the translator is broken
@@ -24,12 +23,13 @@ class Memory:
         self.translator = translator
         self.languages = base_language(source), _code(target)
         self.name = translator.name(*self.languages)
-        identity = digest(translator.cache_key(*self.languages))[:16]
-        self.store = Store(f"translations/{identity}", translator.version)
+        identity = translator.cache_key(*self.languages)
+        self.store = Store.named("translations", identity, translator.version)
 
     def unknown(self, sentences: Iterable[str]) -> list[str]:
         """The distinct sentences that the cache lacks."""
         distinct = list(dict.fromkeys(sentences))
+        self.store.put(self.store.get_unchecked(distinct))
         known = self.store.get(distinct)
         return [sentence for sentence in distinct if sentence not in known]
 

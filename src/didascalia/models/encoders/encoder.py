@@ -66,7 +66,7 @@ class Encoder:
         name = f"features/{self.weights_digest[:16]}-{self.settings.regions}"
         name += "-bfloat16" if self.bfloat16 else ""
         name += f"-merge{self.settings.merge}" if self.settings.merge else ""
-        store = Store(name, FEATURES_VERSION)
+        store = Store.named("features", name, FEATURES_VERSION)
         progress, size, features = Progress("images encoded", len(paths)), 8 * self.batch_size, []
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             for start in range(0, len(paths), size):

@@ -51,7 +51,7 @@ class TextEncoder:
     def encode_once(self, texts: Sequence[str]) -> Tensor:
         """As `encode`, remembering each text across vocabularies, studies and killed runs."""
         name = f"words/{weights_digest(self.network, self.file)[:16]}"
-        store = Store(name + ("-bfloat16" if self.bfloat16 else ""), WORD_VECTORS_VERSION)
+        store = Store.named("words", [name, self.bfloat16], WORD_VECTORS_VERSION)
         # One job at a time, or two vocabularies would both pay for the words that they share.
         with FileLock(store.path.with_suffix(".lock")):
             return self._recall_or_encode(texts, store)
