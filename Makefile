@@ -5,7 +5,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test quick bench install
+.PHONY: demo test quick bench install cpu
 
 demo: install
 	$(BIN)/snakemake --config study=demo
@@ -25,6 +25,15 @@ bench: install
 	$(BIN)/python -m benchmarks $(LINES)
 
 install: .venv/installed
+
+# A .venv with Java, and without CUDA or the tools of `make test`. Python compiles what it imports.
+cpu:
+	@command -v micromamba >/dev/null || { echo "make cpu needs micromamba. Install it first." >&2; exit 1; }
+	@test ! -e .venv || test -d .venv/conda-meta || \
+		{ echo ".venv holds another environment. Delete it and run make cpu again." >&2; exit 1; }
+	micromamba create --yes --no-pyc --prefix "$(CURDIR)/.venv" --file environment.yml
+	$(BIN)/python -m pip install --no-compile --constraint constraints.txt --editable .
+	touch .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@test -x $(BIN)/python || $(or $(PYTHON),false) -c '$(SUPPORTED)' || \

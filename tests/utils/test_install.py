@@ -1,10 +1,15 @@
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 import torch
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from didascalia import DidascaliaError
 from didascalia.models import device
@@ -75,3 +80,18 @@ def test_asking_for_a_card_without_kernels_is_an_error(cards):
     cards += [(7, 0), (8, 0)]
     with pytest.raises(DidascaliaError, match="no kernels"):
         device.choose_device("cuda:0")
+
+
+def test_the_declared_bounds_are_the_tested_versions():
+    top = Path(__file__).parents[2]
+    lines = [line for line in (top / "constraints.txt").read_text().splitlines() if line[0] != "#"]
+    tested = {canonicalize_name(pin.name): pin.specifier for pin in map(Requirement, lines)}
+    declared = tomllib.loads((top / "pyproject.toml").read_text())["project"]["dependencies"]
+    for requirement in map(Requirement, declared):
+        versions = [Version(end.version) for end in tested[canonicalize_name(requirement.name)]]
+        lowest = min(Version(bound.version) for bound in requirement.specifier)
+        assert all(version in requirement.specifier for version in versions), requirement
+        assert (*lowest.release, 0)[:2] == min(versions).release[:2], requirement
+    locked = dict(re.findall(r"- ([\w-]+)=([\w.]+)=", (top / "environment.yml").read_text()))
+    assert locked["pytorch"] in tested["torch"]
+    assert locked["torchvision"] in tested["torchvision"]
