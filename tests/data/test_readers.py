@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 import unicodedata
@@ -417,3 +418,79 @@ def test_check_lists_pairs_without_torch_and_in_any_locale():
     assert printed == "".join(
         f"{image}\t{text}\n" for image, text in [*PAIRS, ("x.jpg", "two lines")]
     )
+
+
+@pytest.mark.parametrize(
+    ("chosen", "cells"),
+    [
+        ("Caption", ["Photo: town archive", ""]),
+        ("Comment", ["Created with GIMP", "Saved by the scanner"]),
+        ("Description", ["Made by a camera"] * 2),
+    ],
+)
+def test_a_heading_does_not_beat_the_sentences_beside_it(chosen, cells):
+    rows = [(image, cell, text) for (image, text), cell in zip(TWO, cells, strict=True)]
+    content = table([("File Name", chosen, "ImageDescription"), *rows])
+    with pytest.raises(DidascaliaError, match=f"could be in `{chosen}`, `ImageDescription`"):
+        read(content)
+    assert read(content, caption_column="ImageDescription") == TWO
+
+
+def test_a_second_column_of_sentences_and_a_row_without_an_image_are_mentioned():
+    rows = [(1, "a.jpg", GOAT, "Bought in May."), (2, "", "A talk.", "Lent by the mill.")]
+    Path("c.csv").write_text(table([("id", "image", "caption", "remark"), *rows]))
+    reading = read_pairs(Path("c.csv"))
+    assert [pair[:2] for pair in reading.pairs] == TWO[:1]
+    assert "not from `remark`" in reading.notes[0]
+    assert reading.notes[1].endswith("left out: line 3")
+    with pytest.raises(DidascaliaError, match="a caption without an image"):
+        read(table([("image", "caption"), TWO[0], ("", KITE)]))
+
+
+@pytest.mark.parametrize("odd", [[KITE], {"text": KITE, "by": "Ann"}, [{"caption": KITE}]])
+def test_a_record_that_holds_its_text_in_another_shape_is_read(odd):
+    records = [{"image": "a.jpg", "caption": GOAT}, {"image": "b.jpg", "caption": odd}]
+    assert read(lines(records)) == TWO
+    with pytest.raises(DidascaliaError, match=r"line 2: `caption` holds an object"):
+        read(lines([records[0], {"image": "b.jpg", "caption": {"en": KITE, "it": "Aquilone"}}]))
+
+
+@pytest.mark.parametrize("shape", [str, lambda t: [t], lambda t: [{"caption": t}]])
+def test_json_keyed_by_ids(shape):
+    content = json.dumps({"pic1": shape(GOAT), "7": shape(KITE)})
+    assert read(content) == [("pic1", GOAT), ("7", KITE)]
+
+
+def test_takeouts_files_are_read_and_an_archive_is_refused_with_the_cure():
+    put({"t/a.jpg": "", "t/a(1).jpg": "", "t/metadata.json": '{"description": "Our week away."}'})
+    put({"t/a.jpg.supplemental-metad.json": json.dumps({"description": GOAT})})
+    put({"t/a.jpg.supplemental-metadata(1).json": json.dumps({"description": KITE}), "0.tar": ""})
+    assert [p[:2] for p in read_pairs(Path("t")).pairs] == [("a(1).jpg", KITE), ("a.jpg", GOAT)]
+    with pytest.raises(DidascaliaError, match="Unpack it"):
+        read_pairs(Path("0.tar"))
+
+
+@pytest.mark.skipif(not shutil.which("exiftool"), reason="exiftool is not installed")
+def test_captions_that_exiftool_put_in_or_beside_photographs_are_read():
+    text = "Però l'aquilone è già lì."
+    fields = {
+        "exif.jpg": f"-EXIF:ImageDescription={text}",
+        "iptc.jpg": f"-IPTC:Caption-Abstract={text}",
+        "iptc.tif": f"-IPTC:Caption-Abstract={text}",
+        "png.png": f"-PNG:Description={text}",
+        "user.jpg": f"-EXIF:UserComment={text}",
+        "windows.jpg": f"-EXIF:XPComment={text}",
+        "xmp.webp": f"-XMP:Description={text}",
+        "stock.jpg": "-EXIF:ImageDescription=OLYMPUS DIGITAL CAMERA   ",
+    }
+    command = ["exiftool", f"-XMP:Description={GOAT}", "p/beside.xmp"]
+    Path("p").mkdir()
+    for name in ("beside.jpg", *fields):
+        Image.new("RGB", (8, 8)).save(f"p/{name}")
+        command += ["-execute", "-overwrite_original", fields.get(name, "-Artist=Ann"), f"p/{name}"]
+    subprocess.run(command, check=True, capture_output=True)
+    expected = {"beside.jpg": GOAT} | dict.fromkeys([*fields][:-1], text)
+    assert dict(pair[:2] for pair in read_pairs(Path("p")).pairs) == expected
+    put({"p/exif.txt": KITE})
+    assert "a caption in the metadata" in read_pairs(Path("p")).notes[0]
+    assert len(read_pairs(Path("p"), Layout(caption_column="xmp")).pairs) == len(expected)

@@ -26,7 +26,7 @@ from didascalia.evaluation.evaluate import evaluate
 from didascalia.evaluation.inputs import checked, read_candidates, read_references
 from didascalia.evaluation.metrics import chrf
 from didascalia.evaluation.metrics.meteor import meteor_scores
-from didascalia.evaluation.tokenizers import tokenized
+from didascalia.evaluation.tokenizers import spelling_warnings, tokenized
 from support.models import tiny_siglip
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
@@ -331,3 +331,15 @@ def test_references_in_crossmodal_3600s_format_and_in_the_wrong_language(didasca
     Path("r.csv").write_text("image,note\n00a,A goat on the wall\n007,kite\n")
     files = "--references", "r.csv", "--candidates", "c.json", "--caption-column", "note"
     assert "look like English" in didascalia("score", *files, "--language", "it", "--no-meteor")[2]
+
+
+@pytest.mark.parametrize(
+    ("reference", "candidate", "warning"),
+    [
+        ("A kite.", "<start> A kite. <end>", "mark such as <start>"),
+        ("یک کودک", "يك كودك", "different keyboards"),
+    ],
+)
+def test_a_spelling_that_lowers_every_score_is_named(reference, candidate, warning):
+    assert warning in spelling_warnings([reference], [candidate])[0]
+    assert not spelling_warnings([reference], [reference])

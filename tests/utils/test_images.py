@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from didascalia.utils.images import BadImageError, open_image, scan_images
 
@@ -85,3 +85,53 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     path.write_bytes(content)
     with pytest.raises(BadImageError, match="limit of 150,000,000 pixels"):
         open_image(path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "black", "white"),
+    [
+        ("f4", 0, 1),
+        ("f4", 0, 300.5),
+        ("i4", 0, 255),
+        ("i4", -500, 523),
+        ("i4", 0, 2**31 - 1),
+        ("u2", 0, 4095),
+        (">u2", 0, 65535),
+    ],
+)
+def test_deep_grey_pixels_keep_their_tones(kind, black, white):
+    tones = np.array([[0, 64, 128, 255]])
+    Image.fromarray((black + tones / 255 * (white - black)).astype(kind)).save("a.tif")
+    assert np.abs(np.array(open_image(Path("a.tif")))[..., 1] - tones).max() <= 1
+
+
+def test_a_lab_tiff_is_not_read_as_rgb():
+    Image.new("RGB", (4, 4), (200, 40, 40)).convert("LAB").save("a.tif")
+    assert open_image(Path("a.tif")).getpixel((0, 0)) == pytest.approx((200, 40, 40), abs=4)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp"])
+def test_every_orientation_is_turned_as_pillow_turns_it(name):
+    picture = Image.fromarray(np.arange(72, dtype=np.uint8).reshape(4, 6, 3))
+    for orientation in range(1, 9):
+        (exif := Image.Exif())[0x0112] = orientation
+        picture.save(name, exif=exif)
+        with Image.open(name) as stored:
+            assert open_image(Path(name)).tobytes() == ImageOps.exif_transpose(stored).tobytes()
+
+
+def test_a_tag_of_the_wrong_type_does_not_stop_a_photograph_from_being_turned():
+    entries = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 4, b"abc\0")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    half_dark().rotate(90, expand=True).save("a.jpg", exif=exif, dpi=(72, 72))
+    assert np.abs(np.array(open_image(Path("a.jpg")), float) - half_dark()).mean() < 3
+
+
+def test_only_the_originals_of_a_photo_library_are_found():
+    kept = "My.photoslibrary/originals/F/1.jpeg"
+    for name in (kept, "My.photoslibrary/resources/F/1_c.jpeg", "A Previews.lrdata/0/1.jpg"):
+        Path("p", name).parent.mkdir(parents=True)
+        Path("p", name).touch()
+    images, (note,) = scan_images(Path("p"))
+    assert images == [kept]
+    assert "previews" in note

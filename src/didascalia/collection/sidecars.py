@@ -11,7 +11,7 @@ from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.model import clean
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_bytes, write_text
-from didascalia.utils.images import embedded_xmp
+from didascalia.utils.images import read_metadata
 
 RDF_URI, DC_URI = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://purl.org/dc/elements/1.1/"
 RDF, DC = f"{{{RDF_URI}}}", f"{{{DC_URI}}}"
@@ -48,7 +48,7 @@ class XmpSidecar:
         self.root = _parsed(content if content.strip() else EMPTY.encode(), self.path)
         self.texts = _descriptions(self.root)
         # A sidecar's description would hide one that is inside the photograph.
-        if not self.texts and (inside := embedded_xmp(photograph)):
+        if not self.texts and (inside := read_metadata(photograph).get("xmp")):
             with suppress(DidascaliaError):
                 self.texts = _descriptions(_parsed(inside, photograph))
 

@@ -13,6 +13,7 @@ from didascalia.evaluation.evaluate import evaluate
 from didascalia.evaluation.inputs import PLAIN, Side, checked, read_candidates, read_references
 from didascalia.evaluation.java import HOW_TO_GET_JAVA, has_java
 from didascalia.evaluation.metrics.meteor import meteor_scores
+from didascalia.evaluation.tokenizers import spelling_warnings
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.schema import validate
 
@@ -71,6 +72,8 @@ def score_systems(
         doubts.append(f"All systems are scored on the {len(texts):,} images that they share.")
     if found := wrong_language([text for own in texts.values() for text in own], language):
         doubts.append(f"The references look like {found}, not `{language}`. Check --language.")
+    candidates = [text for _, captions, _ in each for text in captions.values()]
+    doubts += spelling_warnings([text for own in texts.values() for text in own], candidates)
     java = has_java()
     evaluations = [evaluate(texts, captions, language, java) for _, captions, _ in each]
     results = [

@@ -12,6 +12,11 @@ from didascalia.evaluation.java import jar, java
 SAMPLE = 2000  # captions looked at to tell the script
 _LAST_LINE = "end"
 _RESIDUE = regex.compile(r"\x1b\[[0-9;]*m|\x00")  # a terminal's colours, and padding
+_SPECIAL_TOKEN = regex.compile(
+    r"(?i)<[|/]?(start|end|[bes]os|s|pad|endoftext)\|?>|\[(cls|sep|pad)\]|\b(start|end)seq\b"
+)
+# Arabic yeh and kaf for the Persian ones, and a cedilla for Romanian's comma.
+_TWIN_LETTERS = str.maketrans("يكşţ", "یکșț")
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _PTB_LIKE = regex.compile(
     r"<\w+>|\w+(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\bcan(?=not\b)|\b(?:\p{L}\.){2,}"
@@ -35,6 +40,26 @@ def choose_tokenizer(references: Sequence[str], with_java: bool) -> str:
     if _share(r"[^\p{Latin}\p{Cyrillic}\p{Greek}]", references) > 0.5:
         return "unicode"
     return "ptb" if with_java else "ptb-like"
+
+
+def spelling_warnings(references: Sequence[str], candidates: Sequence[str]) -> list[str]:
+    """What lowers the scores although no reader would see a difference."""
+    warnings = []
+    for side, sentences in (("references", references), ("candidates", candidates)):
+        if marks := [found[0] for found in map(_SPECIAL_TOKEN.search, sentences) if found]:
+            warnings.append(
+                f"{len(marks):,} {side} hold a model's mark such as {marks[0]}, which counts as a "
+                "word and changes every score. Remove the marks."
+            )
+    text = " ".join((*references, *candidates))
+    words = set(regex.findall(r"\w+", text)) if not text.isascii() else set()
+    folded = {word: word.translate(_TWIN_LETTERS) for word in words}
+    if twins := sorted(word for word, twin in folded.items() if twin != word and twin in words):
+        warnings.append(
+            f"{twins[0]} and {folded[twins[0]]} look alike, but were typed on different keyboards "
+            f"and count as different words ({len(twins):,} such). Use one form of each letter."
+        )
+    return warnings
 
 
 def tokenized(sentences: Sequence[str], tokenizer: str, language: str = "en") -> list[str]:

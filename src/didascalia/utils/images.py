@@ -3,11 +3,13 @@
 import os
 import warnings
 from collections import defaultdict, deque
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, IptcImagePlugin, UnidentifiedImageError
 
 from didascalia.utils.errors import DidascaliaError, some
 
@@ -19,7 +21,21 @@ SUFFIXES = frozenset(
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
 # Besides hidden ones: the thumbnails and bins of macOS, Synology, QNAP and Windows.
 LITTER = (".", "__MACOSX", "@eaDir", "#recycle", "#snapshot", "@Recycle", "$RECYCLE.BIN")
+# Apple Photos, iPhoto and Aperture keep previews beside these; Lightroom keeps nothing else.
+LIBRARIES = (".photoslibrary", ".photolibrary", ".aplibrary", ".lrdata")
+ORIGINALS = ("originals", "masters")
 CAPTION_SUFFIXES = frozenset(".txt .caption .xmp .csv .tsv .json .jsonl .parquet .xlsx .gz".split())
+# What makes a picture upright, by its EXIF orientation.
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+WHITES = (1, 255, 1023, 4095, 65535)  # of floats, and of 8, 10, 12 and 16 bits
 
 
 class BadImageError(DidascaliaError):
@@ -48,19 +64,31 @@ def open_image(path: Path, at_least: int | None = None) -> Image.Image:
         reason = f"not an image in a known format ({', '.join(FORMATS)})"
     except Image.DecompressionBombError:
         reason = f"larger than the limit of {MAX_PIXELS:,} pixels"
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except Exception as error:  # Pillow lets every kind of parsing error through
         reason = f"damaged ({str(error).strip()})"
     raise BadImageError(path, reason)
 
 
-def embedded_xmp(path: Path) -> bytes:
-    """The XMP packet inside a photograph, if it has one and can be read."""
+def read_metadata(path: Path) -> dict[Any, Any]:
+    """As much as can be read: EXIF tags by name, IPTC datasets by number, and the `xmp` packet."""
     _register_heif()
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
-            return bytes(image.info.get("xmp") or b"").rstrip(b"\0")
-    except (OSError, ValueError, SyntaxError, TypeError, Image.DecompressionBombError):
-        return b""  # `open_image` says what is wrong with it
+    fields: dict[Any, Any] = {}
+    with (
+        suppress(Exception),  # `open_image` says what is wrong with the file
+        warnings.catch_warnings(action="ignore"),
+        Image.open(path, formats=FORMATS) as image,
+    ):
+        with suppress(Exception):
+            exif = image.getexif()
+            for directory in (exif, exif.get_ifd(ExifTags.IFD.Exif)):
+                for tag, value in directory.items():
+                    # Pillow takes EXIF's bytes for Latin-1, and most programs write UTF-8.
+                    raw = value.encode("latin-1") if isinstance(value, str) else value
+                    fields[ExifTags.TAGS.get(tag)] = raw
+        fields["Description"] = image.info.get("Description", "")  # of a PNG
+        fields["xmp"] = bytes(image.info.get("xmp") or b"").rstrip(b"\0")
+        fields |= IptcImagePlugin.getiptcinfo(image) or {}
+    return fields
 
 
 @cache
@@ -81,12 +109,35 @@ def damage(path: Path) -> str | None:
 
 def to_rgb(image: Image.Image) -> Image.Image:
     """The picture upright, in 8 bits, and on white where it is transparent."""
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip to white
-        image = Image.fromarray((np.asarray(image) // 257).clip(0, 255).astype(np.uint8))
+    image.load()  # which turns a TIFF already
+    turn = None
+    # Not `ImageOps.exif_transpose`, which writes the EXIF back and fails on any odd tag.
+    with suppress(Exception):
+        turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    if image.mode.startswith(("I", "F")):  # which `convert` would clip to white or black
+        image = _to_8_bits(image)
+    if turn is not None:
+        image = image.transpose(turn)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def _to_8_bits(image: Image.Image) -> Image.Image:
+    """Files seldom say how many of their bits they use, so the brightest pixel tells."""
+    stored = np.asarray(image)
+    pixels = np.nan_to_num(stored.astype(np.float32), posinf=0, neginf=0)
+    pixels -= min(pixels.min(), 0)
+    top = float(pixels.max())
+    white = next((white for white in WHITES if top <= white), top)
+    if image.mode == "F" and top > 1:  # a measurement, or light beyond white
+        white = top
+    grey = (pixels // (white / 255)).clip(0, 255).astype(np.uint8)
+    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0:
+        grey = 255 - grey  # a scanner's TIFF, in which zero is white
+    if "transparency" in image.info:
+        grey[stored == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
 
 
 def find_images(folder: Path) -> list[Path]:
@@ -111,11 +162,14 @@ def scan_images(folder: Path) -> tuple[list[str], list[str]]:
         except PermissionError:
             passed["folder", "no permission to read"].append(home or str(folder))
             continue
+        is_library = real.name.endswith(LIBRARIES)
         for entry in entries:
-            name, suffix = home + entry.name, Path(entry.name).suffix.lower()
+            name, suffix = home + entry.name, os.path.splitext(entry.name)[1].lower()  # noqa: PTH122
             if entry.name.startswith(LITTER):
                 inside = [f"{name}/…" for _, _, files in os.walk(entry) for _ in files]
                 passed["file", "hidden, or a system's thumbnails"] += inside or [name]
+            elif is_library and entry.name.lower() not in ORIGINALS:
+                passed["item", "a photo library's previews and database"].append(name)
             elif entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
                 passed["link", "broken"].append(name)
             elif entry.is_dir():

@@ -9,6 +9,7 @@ from didascalia.utils.errors import DidascaliaError
 
 YES = frozenset({"x", "y", "yes", "ok", "1", "true", "si", "sì", "ja", "oui", "✓", "✔"})
 NO = frozenset({"", "n", "no", "0", "false", "nein", "non"})
+CHECKED, UNUSABLE = "x", "unusable"
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
@@ -30,6 +31,13 @@ def is_ticked(cell: str, place: str) -> bool:
     if mark not in YES and mark not in NO:
         raise DidascaliaError(f"{place}: {cell!r} is neither yes nor no. Write x, or nothing.")
     return mark in YES
+
+
+def read_mark(cell: str, place: str) -> str:
+    """What a table of captions says under `_checked`: CHECKED, UNUSABLE or nothing."""
+    if cell.strip().lower() == UNUSABLE:
+        return UNUSABLE
+    return CHECKED if is_ticked(cell, place) else ""
 
 
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:

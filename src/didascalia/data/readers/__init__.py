@@ -9,7 +9,7 @@ from didascalia.data.readers.json_files import read_json_captions
 from didascalia.data.readers.model import Layout, Reading
 from didascalia.data.readers.records import read_parquet
 from didascalia.data.readers.workbook import is_workbook, read_workbook
-from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import pending_file
 
 
@@ -23,6 +23,8 @@ def read_pairs(path: Path, layout: Layout | None = None, language: str | None = 
             add_parts(reading, [read_pairs(file, layout, language) for file in files])
         else:
             read_sidecars(reading)
+    elif path.name.lower().endswith((".tar", ".tar.gz", ".tgz")):
+        raise DidascaliaError(f"{path} is an archive. Unpack it (`tar xf`), and name the folder.")
     elif is_workbook(path):
         read_workbook(reading)
     elif path.suffix.lower() == ".parquet":
@@ -32,6 +34,10 @@ def read_pairs(path: Path, layout: Layout | None = None, language: str | None = 
         is_json = text.lstrip()[:1] in ("{", "[") or ".json" in "".join(path.suffixes).lower()
         (read_json_captions if is_json else read_delimited)(reading, text)
         reading.description += f", {encoding}"
+    if reading.imageless:
+        reading.notes.append(
+            f"{path}: rows without an image are left out: {some(reading.imageless)}"
+        )
     if pending_file(path).exists():
         reading.notes.append(
             f"{pending_file(path)} holds captions that {path} lacks so far. To bring them in, "

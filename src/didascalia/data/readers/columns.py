@@ -9,7 +9,7 @@ from didascalia.data.text.tokens import base_language
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.images import SUFFIXES
 from didascalia.utils.schema import LANGUAGE_CODE
-from didascalia.utils.spreadsheets import is_ticked, unguarded
+from didascalia.utils.spreadsheets import CHECKED, UNUSABLE, read_mark, unguarded
 
 SAMPLE = 200  # rows looked at to understand a table
 IMAGE_HEADING = re.compile(
@@ -50,7 +50,9 @@ class Columns:
         ours = [c for c, name in enumerate(self.names) if name + "confidence" in self.names]
         ours = [c for c in ours if re.fullmatch(LANGUAGE_CODE, self.labels[c], re.IGNORECASE)]
         self.captions = self._given("caption_column") or self._in_language(ours) or self._captions()
-        self.is_ours = self.captions[0] in ours
+        self.is_ours = reading.is_ours = self.captions[0] in ours
+        if reading.layout.caption_column is None:
+            self._mention_rivals(ours)
         self.checked = self._headed(self.names[self.captions[0]] + "checked")
         self.split = self._headed("split|set|subset")
         self.number = self._headed("(caption|comment|sentence)(number|num|no|index|idx)")
@@ -67,10 +69,18 @@ class Columns:
         elif self.number:
             number = f"#{cells[self.number[0]].strip()}"
         human = not self.is_ours
+        if (
+            not image
+            and any(texts)
+            and sum(bool(cell.strip()) for cell in cells) > len(self.captions)
+        ):
+            self.reading.imageless.append(place)  # a catalogue's video or document
+            return
         if self.is_ours:
             image, texts = unguarded(image), [*map(unguarded, texts)]
             where = f"{self.reading.path}, {place}"
-            human = any(is_ticked(cells[column], where) for column in self.checked)
+            marks = [read_mark(cells[column], where) for column in self.checked]
+            human, texts = CHECKED in marks, [] if UNUSABLE in marks else texts
         for text in texts or [""]:
             self.reading.add(image, text, place, split, number if len(texts) == 1 else "", human)
 
@@ -108,6 +118,35 @@ class Columns:
         if len(names) == len(found) and len({name.rstrip("0123456789") for name in names}) == 1:
             return found  # one column, or caption_1 to caption_5
         return self._only(found, "caption_column")
+
+    def _mention_rivals(self, ours: list[int]) -> None:
+        """Name the other columns that could be the captions, and refuse if one looks more so."""
+        # `caption_it` was picked from beside `caption_de`, and `en` has its `en_model`.
+        code = base_language(self.reading.language or "")
+        if not self.is_ours and code in re.findall("[a-z]+", self.labels[self.captions[0]].lower()):
+            return
+        languages = {self.labels[column].lower() for column in ours}
+        others = [
+            column
+            for column, label in enumerate(self.labels)
+            if column not in (*self.image, *self.captions)
+            and re.split("[_ ]", label.lower())[0] not in languages
+        ]
+        sentences = [*filter(self._could_be_captions, others)]
+        is_plain = self.names[self.captions[0]] != "comment" and any(
+            map(self._could_be_captions, self.captions)
+        )
+        if sentences and not (self.is_ours or is_plain):
+            self._only([self.captions[0], *sentences], "caption_column")
+        headed = [
+            c for c in others if CAPTION_HEADING.fullmatch(self.names[c]) and any(self.sample[c])
+        ]
+        if rivals := sorted({*sentences, *headed}):
+            self.reading.notes.append(
+                f"{self.reading.path}: the captions are read from {self._label(self.captions[0])}, "
+                f"and not from {some(map(self._label, rivals))}. Choose with "
+                f"{setting('caption_column')}."
+            )
 
     def _could_be_captions(self, column: int) -> bool:
         if self.labels[column].startswith(("conversations.", "messages.")):

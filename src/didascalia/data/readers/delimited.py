@@ -20,12 +20,16 @@ def read_delimited(reading: Reading, text: str) -> None:
     separator = separator or guess_separator(reading, text)
     rows = list(split_rows(text, separator))
     reading.description = f"text separated by {SEPARATORS.get(separator, repr(separator))}"
+    refuse_open_quotes(reading, rows, separator)
+    read_table(reading, rows, separator)
+
+
+def refuse_open_quotes(reading: Reading, rows: list[Row], separator: str) -> None:
+    """A quotation mark left open swallows the following rows as one caption."""
     for row in (row for row in rows if "\n" in "".join(row.cells)):
-        # A quotation mark left open swallows the following rows as one caption.
         swallowed = (line for cell in row.cells for line in cell.split("\n")[1:])
         if any(names_image(part) for line in swallowed for part in line.split(separator)):
             raise reading.error(row.place, "a quotation mark is not closed. Close or remove it.")
-    read_table(reading, rows, separator)
 
 
 def guess_separator(reading: Reading, text: str) -> str:
@@ -46,6 +50,13 @@ def guess_separator(reading: Reading, text: str) -> str:
     )
 
 
+def find_fields(text: str, separator: str) -> Iterator[re.Match[str]]:
+    """Each field's text in quotation marks, or else its bare text, and what ends it."""
+    mark = re.escape(separator)
+    field = rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{mark}\r\n]*+))({mark}|\r*+\n|\r|\Z)'
+    return re.finditer(field, text)
+
+
 def split_rows(text: str, separator: str) -> Iterator[Row]:
     """Rows as `csv` would give them, except that a stray quotation mark stays in its text.
 
@@ -55,10 +66,8 @@ def split_rows(text: str, separator: str) -> Iterator[Row]:
         for number, line in enumerate(text.split("\n"), 1):
             yield Row(f"line {number}", line.split(None, 1))
         return
-    mark = re.escape(separator)
-    field = re.compile(rf'(?: *+"((?:[^"]++|"")*+)" *+|([^{mark}\n]*+))({mark}|\n|\Z)')
     cells, number, first = [], 1, 1
-    for match in field.finditer(text):
+    for match in find_fields(text, separator):
         quoted, bare, end = match.groups()
         cells.append(bare if quoted is None else quoted.replace('""', '"'))
         number += match[0].count("\n")

@@ -1,19 +1,27 @@
-"""A folder of images, with Hugging Face's metadata files or a text file beside each image."""
+"""A folder of images, with Hugging Face's metadata files, or with a caption beside or in each."""
 
 import re
 from pathlib import Path
 
-from didascalia.data.readers.decoding import read_together
+from didascalia.data.readers.decoding import read_text, read_together
+from didascalia.data.readers.json_files import parse_json
 from didascalia.data.readers.model import SPLITS, Reading, setting
-from didascalia.utils.images import find_images, scan_images
+from didascalia.data.readers.xmp import Neighbours, read_caption
+from didascalia.utils.errors import some
+from didascalia.utils.images import SUFFIXES, find_images, scan_images
 
 METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
+# Google Takeout's `a.jpg.supplemental-metadata.json`, cut to any length. `a(1).jpg`'s ends in (1).
+_TAKEOUT = re.compile(r"(.+?)(\.\w+)(?:\.(?:s|su|sup[\w-]*)?)?(\(\d+\))?\.json")
 
 
 def metadata_files(folder: Path) -> list[Path]:
     """The folder's own metadata file, or else those of the folders in it."""
-    if own := sorted(folder.glob("metadata.*")):
-        return own[:1]
+    found = sorted(
+        p for p in folder.glob("metadata.*") if p.suffix.lower() not in (*SUFFIXES, ".xmp")
+    )
+    if found and not (found[0].suffix == ".json" and _takeout_files(folder)):  # an album's title
+        return found[:1]
     homes = {image.parent.relative_to(folder) for image in find_images(folder)}
     places = sorted({folder / each for home in homes for each in (home, *home.parents)})
     return [file for place in places for name in METADATA if (file := place / name).exists()]
@@ -35,18 +43,54 @@ def add_parts(reading: Reading, parts: list[Reading]) -> None:
 
 
 def read_sidecars(reading: Reading) -> None:
-    """Add a caption for each line of each image's text file."""
-    folder, layout, reading.description = reading.path, reading.layout, "a text beside each image"
-    endings = ("caption",) if layout.caption_column == "caption" else ("txt", "TXT", "caption")
-    files = {}
-    for name in scan_images(folder)[0]:
-        beside = [f"{stem}.{end}" for end in endings for stem in (name.rpartition(".")[0], name)]
-        files[name] = [file for file in beside if (folder / file).exists()]
-    if any({file.endswith("caption") for file in own} == {True, False} for own in files.values()):
-        flag = setting("caption_column")
+    """Add a caption for each line of each image's text file or, without such files, its own."""
+    folder, column, neighbours = reading.path, reading.layout.caption_column, Neighbours()
+    endings = {"caption": ("caption",), "xmp": ()}.get(str(column), ("txt", "TXT", "caption"))
+    files = {name: neighbours.existing(folder / name, endings) for name in scan_images(folder)[0]}
+    described = _descriptions(reading, [name for name in files if not files[name]], neighbours)
+    if not any(files.values()):
+        reading.description = "the photographs' own metadata"
+        for name, (text, human) in described.items():
+            reading.add(name, text, name, human=human)
+        return
+    reading.description, flag = "a text beside each image", setting("caption_column")
+    if any(len({path.suffix == ".caption" for path in paths}) > 1 for paths in files.values()):
         reading.notes.append(f".txt is read before .caption, unless {flag} is `caption`.")
-    texts = read_together([folder / own[0] for own in files.values() if own], reading)
-    for name, own in files.items():
-        lines = texts[folder / own[0]].split("\n") if own else []
+    if unread := [name for name, (text, _) in described.items() if text]:
+        reading.notes.append(
+            f"{some(unread)}: no text file, but a caption in the metadata. Those are read, "
+            f"instead of the text files, if {flag} is `xmp`."
+        )
+    texts = read_together([paths[0] for paths in files.values() if paths], reading)
+    for name, paths in files.items():
+        lines = texts[paths[0]].split("\n") if paths else []
         for line in [line for line in lines if line.strip()] or [""]:
-            reading.add(name, line, own[0] if own else name)
+            reading.add(name, line, paths[0].relative_to(folder).as_posix() if paths else name)
+
+
+def _descriptions(
+    reading: Reading, names: list[str], neighbours: Neighbours
+) -> dict[str, tuple[str, bool]]:
+    """Each photograph's caption in Takeout's JSON or its metadata, and whether a person's."""
+    homes = {(reading.path / name).parent for name in names}
+    takeout = {image: file for home in homes for image, file in _takeout_files(home).items()}
+    found = {}
+    for name in names:
+        text, file = "", takeout.get(reading.path / name)
+        for _, record in parse_json(file, read_text(file)[0]) if file else ():
+            text = str(record.get("description") or "") if isinstance(record, dict) else ""
+        language = reading.language or ""
+        found[name] = (
+            (text, True) if text else read_caption(reading.path / name, neighbours, language)
+        )
+    return found
+
+
+def _takeout_files(folder: Path) -> dict[Path, Path]:
+    """Takeout's JSON files in `folder`, by photograph."""
+    matches = filter(None, (_TAKEOUT.fullmatch(path.name) for path in folder.glob("*.json")))
+    return {
+        folder / f"{match[1]}{match[3] or ''}{match[2]}": folder / match[0]
+        for match in matches
+        if match[2].lower() in SUFFIXES
+    }

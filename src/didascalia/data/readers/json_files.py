@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from didascalia.data.readers.columns import names_image
+from didascalia.data.readers.columns import CAPTION_HEADING, IMAGE_HEADING, heading, names_image
 from didascalia.data.readers.model import Reading
 from didascalia.data.readers.records import read_records
 from didascalia.utils.errors import DidascaliaError
@@ -79,13 +79,25 @@ def read_json_captions(reading: Reading, text: str) -> None:
         if isinstance(whole.get("images"), list) and "sentences" in str(whole["images"][:1]):
             return _karpathy(reading, whole)
         tables = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if whole and all(map(names_image, whole)):
+        if whole and (all(map(names_image, whole)) or _is_keyed_by_id(reading, whole, tables)):
             whole = [{"image": image, "caption": texts} for image, texts in whole.items()]
         elif len(tables) == 1:
             whole = tables[0]
     if isinstance(whole, list):
         return read_records(reading, "JSON", "entry", enumerate(whole, 1))
     return read_records(reading, "JSON Lines", "line", values)
+
+
+def _is_keyed_by_id(reading: Reading, content: dict[str, Any], tables: list[Any]) -> bool:
+    """Whether the keys are images' ids, and not the fields of one record or the names of lists."""
+    named = {heading(str(reading.layout.image_column)), heading(str(reading.layout.caption_column))}
+    names = {heading(key) for key in content}
+    is_field = any(IMAGE_HEADING.fullmatch(n) or CAPTION_HEADING.fullmatch(n) for n in names)
+    values = (
+        v for value in content.values() for v in (value if isinstance(value, list) else [value])
+    )
+    is_record = any(isinstance(value, str) and names_image(value) for value in values)
+    return not (is_field or is_record or named & names or len(tables) == 1)
 
 
 def _coco(reading: Reading, content: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ SPLITS = dict.fromkeys(("train", "training", "restval"), "train")
 SPLITS |= dict.fromkeys(("dev", "val", "valid", "validation"), "dev")
 SPLITS |= dict.fromkeys(("test", "testing", "eval", "evaluation"), "test")
 _INVISIBLE = re.compile(
-    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]"
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff\ufffe\uffff]"
 )
 
 
@@ -61,8 +61,10 @@ class Reading:
     layout: Layout
     language: str | None = None
     description: str = ""
+    is_ours: bool = False  # a table that `caption` wrote, whose names are paths from its folder
     pairs: list[Pair] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # places that had an image and no caption
+    imageless: list[str] = field(default_factory=list)  # and the other way round
     notes: list[str] = field(default_factory=list)  # what was guessed or left out
 
     def add(

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from didascalia.data.readers.columns import SAMPLE, Columns
+from didascalia.data.readers.columns import CAPTION_HEADING, SAMPLE, Columns
 from didascalia.data.readers.model import Reading
+from didascalia.utils.errors import some
 
 MAX_PATHS, MAX_DEPTH = 1000, 20
 
@@ -21,7 +22,18 @@ def read_records(reading: Reading, kind: str, unit: str, values: Iterable[tuple[
     reading.description = kind
     sample = [[text for _, row in rows[:SAMPLE] for text in row.get(p, [""])] for p in paths]
     found = Columns(reading, rows[0][0], paths, sample)
+    chosen = [paths[column] for column in (*found.image, *found.captions)]
+    # Other shapes of the same field: `caption.text` for `caption`, or the other way round.
+    related = {
+        path: [p for p in paths if p not in chosen and _is_related(p, path)] for path in chosen
+    }
     for place, row in rows:
+        for path, others in related.items():
+            if others := [other for other in others if "".join(row.get(other, "")).strip()]:
+                row[path] = [
+                    *filter(None, row.get(path, ())),
+                    *_held(reading, place, row, path, others),
+                ]
         lists = [row.get(path, [""]) for path in paths]
         count = len(lists[found.image[0]])  # several where the record holds lists side by side
         if count > 1 and any(len(lists[column]) != count for column in found.captions):
@@ -30,6 +42,25 @@ def read_records(reading: Reading, kind: str, unit: str, values: Iterable[tuple[
             own = [each[n : n + 1] if len(each) == count > 1 else each for each in lists]
             texts = [text for column in found.captions for text in own[column] if text.strip()]
             found.add([each[0] for each in own], texts, place)
+
+
+def _is_related(one: str, other: str) -> bool:
+    return one.startswith(f"{other}.") or other.startswith(f"{one}.")
+
+
+def _held(
+    reading: Reading, place: str, row: dict[str, list[str]], path: str, others: list[str]
+) -> list[str]:
+    """The texts of a record that holds an object where others hold a text, or the reverse."""
+    fitting = [
+        other
+        for other in others
+        if path.startswith(other) or CAPTION_HEADING.fullmatch(other.rpartition(".")[2].lower())
+    ]
+    if len(fitting) != 1:
+        problem = f"`{path}` holds an object ({some(others)}), where other records hold a text"
+        raise reading.error(place, f"{problem}. Put the text in its place.")
+    return row[fitting[0]]
 
 
 def _flatten(value: Any, path: str, flat: dict[str, list[str]], depth: int = 0) -> dict[str, Any]:

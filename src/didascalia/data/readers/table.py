@@ -88,11 +88,24 @@ def _is_header(row: Row, layout: Layout) -> bool:
     return (is_named or is_headed) and not any(map(names_image, row.cells))
 
 
-def _split_header(rows: list[Row], layout: Layout) -> tuple[Row | None, list[Row]]:
-    """The header, if there is one, and the rows below it. Titles above it are left out."""
+def find_header(rows: Sequence[Row], layout: Layout) -> int | None:
+    """The index of the row of headings, if one stands above the first image."""
+    found = None
     for index, row in enumerate(rows[:SAMPLE]):
         if _is_header(row, layout):
-            return row, rows[index + 1 :]
+            if row.is_wide():
+                return index
+            found = index  # or only a title, if a wider one follows
+        elif row.is_wide() and any(map(names_image, row.cells)):
+            break
+    return found
+
+
+def _split_header(rows: list[Row], layout: Layout) -> tuple[Row | None, list[Row]]:
+    """The header, if there is one, and the rows below it. Titles above it are left out."""
+    if (index := find_header(rows, layout)) is not None:
+        return rows[index], rows[index + 1 :]
+    for index, row in enumerate(rows[:SAMPLE]):
         if row.is_wide() and any(map(names_image, row.cells)):
             return (rows[index - 1] if index and rows[index - 1].is_wide() else None), rows[index:]
     return None, rows

@@ -1,0 +1,258 @@
+"""A photograph's metadata as XMP, whether it lies in a sidecar or inside, as XMP, IPTC or EXIF."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from lxml import etree
+
+from didascalia.data.readers.decoding import detect_encoding
+from didascalia.data.text.language import is_sentence
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.images import CAPTION_SUFFIXES, read_metadata
+
+NAMESPACES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
+    "didascalia": "urn:didascalia:xmp:1:",  # the number is the format's version
+}
+RDF = f"{{{NAMESPACES['rdf']}}}"
+LANG, DEFAULT = "{http://www.w3.org/XML/1998/namespace}lang", "x-default"
+EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF[1:-1]}"/></x:xmpmeta>'
+DESCRIPTION, ALT_TEXT = "dc:description", "Iptc4xmpCore:AltTextAccessibility"
+EXIF_DESCRIPTION = "tiff:ImageDescription"
+MACHINE_TEXT = "didascalia:MachineText"  # by language, what a model wrote and nobody has checked
+# Each property's kind of list, and the IPTC datasets and EXIF tags that stand for it, best first.
+OLDER_FIELDS: dict[str, tuple[str, list[Any]]] = {
+    DESCRIPTION: ("Alt", [(2, 120), "ImageDescription", "Description", "XPComment", "UserComment"]),
+    "dc:title": ("Alt", [(2, 5), "XPTitle"]),
+    "dc:rights": ("Alt", [(2, 116), "Copyright"]),
+    "dc:creator": ("Seq", [(2, 80), "Artist", "XPAuthor"]),
+    "dc:subject": ("Bag", [(2, 25), "XPKeywords"]),
+    "xmp:Rating": ("", ["Rating"]),
+    "photoshop:Headline": ("", [(2, 105)]),
+    "photoshop:Credit": ("", [(2, 110)]),
+    "photoshop:Source": ("", [(2, 115)]),
+    "photoshop:City": ("", [(2, 90)]),
+    "photoshop:State": ("", [(2, 95)]),
+    "photoshop:Country": ("", [(2, 101)]),
+}
+# What cameras, phones and editors write into every file's description.
+_STOCK = re.compile(
+    r"(?is)\W*((sony|olympus|minolta|konica|kodak|samsung|sanyo|fujifilm|pentax|ricoh|casio|benq)"
+    r"[\w ]{0,20}(dsc|csc|camera|pictures)|digital ?camera|exif_jpeg\w*|default|dav|cof|mde|sdr"
+    r"|hdr|ptr|nor|rbt|bty|edf|oznor\w*|_cuva|binary comment|screenshot|dcim[\\/].*|<.*>"
+    r"|\S+\.(jpe?g|tiff?|png)|(created|processed) with \w+( with \w+ preset)?|lead technologies.*"
+    r'|imagej=.*|\{".*|)\W*'
+)
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Copied into a sidecar, an editor's history would be applied to the picture a second time.
+_EDITS = re.compile("darktable|camera-raw-settings|SidecarForExtension")
+
+
+def is_stock(text: str) -> bool:
+    """Whether a description is empty, or a camera's or program's and not a person's."""
+    return len(text) < 200 and _STOCK.fullmatch(text) is not None
+
+
+def _tag(name: str) -> str:
+    prefix, _, local = name.partition(":")
+    return f"{{{NAMESPACES[prefix]}}}{local}"
+
+
+class Xmp:
+    """An XMP packet. Whatever is not set stays as it was."""
+
+    def __init__(self, content: bytes = b"", origin: Path | None = None) -> None:
+        parser = etree.XMLParser(resolve_entities=False)
+        try:
+            self.root = etree.fromstring(content.strip(b" \r\n") or EMPTY.encode(), parser)
+        except etree.XMLSyntaxError as error:
+            raise DidascaliaError(f"{origin} is not XML ({error.msg}). Mend or move it.") from None
+        if (rdf := next(self.root.iter(RDF + "RDF"), None)) is None:
+            raise DidascaliaError(f"{origin} is not XMP. Move it away.")
+        self.rdf, self.has_stock_description = rdf, False
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """The sidecar at `path`, or an empty one."""
+        return cls(path.read_bytes() if path.exists() else b"", path)
+
+    @classmethod
+    def inside(cls, photograph: Path) -> Self:
+        """A photograph's own XMP, completed from its IPTC and EXIF, less any stock description."""
+        fields, xmp = read_metadata(photograph), cls()
+        with suppress(DidascaliaError):
+            xmp = cls(fields.get("xmp", b""))
+        keys = ["Make", "Model", *(key for _, keys in OLDER_FIELDS.values() for key in keys)]
+        older = {key: _texts(key, fields.get(key) or "") for key in keys}
+        camera = older["Make"] + older["Model"]
+        camera.append(" ".join(camera))
+        for key in ("XPComment", "UserComment"):  # where phones keep their settings
+            older[key] = [*filter(is_sentence, older[key])]
+        for key in OLDER_FIELDS[DESCRIPTION][1]:
+            older[key] = [t for t in older[key] if not is_stock(t) and t not in camera]
+        xmp.has_stock_description = "ImageDescription" in fields and not older["ImageDescription"]
+        for name in (DESCRIPTION, EXIF_DESCRIPTION):
+            xmp.set_texts(name, {k: t for k, t in xmp.captions(name).items() if t not in camera})
+        for name, (kind, keys) in OLDER_FIELDS.items():
+            values = next(filter(None, map(older.get, keys)), None)
+            if values and not xmp.texts(name):
+                xmp._set(name, kind, [(DEFAULT if kind == "Alt" else "", text) for text in values])
+        return xmp
+
+    def properties(self) -> dict[str, Any]:
+        """Each property's element, or its text where it is written as an attribute, by tag."""
+        found: dict[str, Any] = {}
+        for node in self.rdf.findall(RDF + "Description"):
+            found |= {tag: text for tag, text in node.items() if not tag.startswith(RDF)}
+            found |= {child.tag: child for child in node.iterchildren(etree.Element)}
+        return found
+
+    def texts(self, name: str) -> dict[str, str]:
+        """A property's texts by language, in any of the three ways to write them."""
+        found = self.properties().get(_tag(name), "")
+        if isinstance(found, str):
+            return {DEFAULT: found} if found.strip() else {}
+        texts = {n.get(LANG, DEFAULT): n.text or "" for n in [*found.iter(RDF + "li")] or [found]}
+        return {language.lower(): text for language, text in texts.items() if text.strip()}
+
+    def captions(self, name: str = DESCRIPTION) -> dict[str, str]:
+        """`texts`, less a camera's stock text."""
+        return {language: t for language, t in self.texts(name).items() if not is_stock(t)}
+
+    def is_bare(self) -> bool:
+        """Whether it is as our first releases wrote it: a description, and no program's name."""
+        return not self.root.attrib and set(self.properties()) <= {_tag(DESCRIPTION)}
+
+    def set_texts(self, name: str, texts: Mapping[str, str], kind: str = "Alt") -> None:
+        """Replace a property, or remove it. Without a `kind` of list, it is one plain text."""
+        if texts != self.texts(name):
+            self._set(name, kind, sorted(texts.items(), key=lambda item: item[0] != DEFAULT))
+
+    def complete(self, other: "Xmp") -> None:
+        """Take over the properties that only `other` has."""
+        present = self.properties()
+        for tag, value in other.properties().items():
+            if tag in present or _EDITS.search(tag):
+                continue
+            if isinstance(value, str):
+                uri = etree.QName(tag).namespace
+                known = (item for node in other.rdf for item in node.nsmap.items())
+                prefixes = {prefix: uri for prefix, found in known if found == uri}
+                etree.SubElement(self._node(), tag, nsmap=prefixes).text = value
+            else:
+                self._node().append(value)
+
+    def to_bytes(self) -> bytes:
+        """As UTF-8."""
+        return bytes(etree.tostring(self.root.getroottree(), encoding="utf-8")) + b"\n"
+
+    def _set(self, name: str, kind: str, items: list[tuple[str, str]]) -> None:
+        for node in self.rdf.findall(RDF + "Description"):
+            node.attrib.pop(_tag(name), None)
+            for old in node.findall(_tag(name)):
+                node.remove(old)
+        if not items:
+            return
+        prefix = name.partition(":")[0]
+        element = etree.SubElement(self._node(), _tag(name), nsmap={prefix: NAMESPACES[prefix]})
+        if not kind:
+            element.text = items[0][1]
+            return
+        container = etree.SubElement(element, RDF + kind)
+        for language, text in items:
+            etree.SubElement(
+                container, RDF + "li", {LANG: language} if language else {}
+            ).text = text
+
+    def _node(self) -> etree._Element:
+        if (node := self.rdf.find(RDF + "Description")) is None:
+            return etree.SubElement(self.rdf, RDF + "Description", {RDF + "about": ""})
+        return node
+
+
+def _texts(key: object, value: Any) -> list[str]:
+    """The texts of an IPTC dataset or an EXIF tag, as Pillow gives it."""
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(key, item)]
+    if isinstance(value, bytes) and str(key).startswith("XP"):
+        value = value.decode("utf-16-le", "replace")
+    elif isinstance(value, bytes):
+        value = value[8:] if key == "UserComment" else value.strip(b"\0")  # after its charset
+        # A line is too short for a guess at its code page. exiftool too takes Windows-1252.
+        encoding = detect_encoding(value)
+        value = value.decode(encoding if "utf" in encoding.lower() else "cp1252", "replace")
+    parts = str(value).split(";") if key == "XPKeywords" else [str(value)]
+    return [text for part in parts if (text := _NOT_XML.sub("", part).strip())]
+
+
+class Neighbours:
+    """The files beside photographs. Each folder is listed once."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, dict[str, list[str]]] = {}
+
+    def of(self, photograph: Path) -> list[str]:
+        """The names that begin as the photograph's does, up to the first dot, its own included."""
+        folder, name = os.path.split(photograph)
+        if folder not in self._folders:
+            self._folders[folder] = defaultdict(list)
+            with suppress(OSError):
+                for found in os.listdir(folder or "."):  # noqa: PTH208
+                    self._folders[folder][found.partition(".")[0].casefold()].append(found)
+        return self._folders[folder][name.partition(".")[0].casefold()]
+
+    def existing(self, photograph: Path, endings: Iterable[str]) -> list[Path]:
+        """Its sidecars with those endings, in that order: `a.txt`, and then `a.jpg.txt`."""
+        names = self.of(photograph)
+        wanted = (
+            f"{start}.{end}" for end in endings for start in (photograph.stem, photograph.name)
+        )
+        return [photograph.with_name(name) for name in wanted if name in names]
+
+    def namesakes(self, photograph: Path) -> list[str]:
+        """The other pictures that differ from it only in their ending, such as a RAW file."""
+        return [
+            path.name
+            for path in map(Path, self.of(photograph))
+            if path.stem.casefold() == photograph.stem.casefold() and path.name != photograph.name
+            if path.suffix and path.suffix.lower() not in CAPTION_SUFFIXES
+        ]
+
+
+def find_xmp(photograph: Path, neighbours: Neighbours) -> tuple[Path, Path | None]:
+    """The photograph's own sidecar, there or not, and an `a.xmp` that it shares with namesakes."""
+    found = neighbours.existing(photograph, ("xmp", "XMP"))
+    usual = photograph.with_name(f"{photograph.name}.xmp")
+    if full := [path for path in found if path.stem == photograph.name]:
+        return full[0], None
+    if not found:
+        return usual, None
+    owner = Xmp.read(found[0]).texts("photoshop:SidecarForExtension").get(DEFAULT)
+    if owner and f".{owner.lower()}" != photograph.suffix.lower():
+        return usual, None
+    return (usual, found[0]) if neighbours.namesakes(photograph) else (found[0], None)
+
+
+def read_caption(photograph: Path, neighbours: Neighbours, language: str) -> tuple[str, bool]:
+    """The caption in its sidecar or else inside it, and whether that is a person's."""
+    sidecar, shared = find_xmp(photograph, neighbours)
+    xmp = Xmp.read(shared or sidecar)
+    if not xmp.captions():
+        inside = Xmp.inside(photograph)
+        xmp = inside if inside.captions() else xmp if xmp.captions(ALT_TEXT) else inside
+    texts, alternatives = xmp.captions(), xmp.captions(ALT_TEXT)
+    if not texts or texts.get(DEFAULT) in alternatives.values():  # they are its translations
+        texts = alternatives | texts
+    text = texts.get(language.lower()) or next(iter(texts.values()), "")
+    is_old = xmp.is_bare() and sidecar.exists() and [*texts.values()].count(text) > 1
+    return text, not is_old and text not in xmp.texts(MACHINE_TEXT).values()
