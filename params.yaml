@@ -14,6 +14,7 @@ studies:
       de: {translator: {kind: huggingface, model: google-t5/t5-small}}
     skipgram: {words: 50000}
     score: {meteor: true}
+    compute: {device: cpu, threads: 1, instructions: avx2}  # so that others can check its bytes
     recipes:
       paper:
         encoder: {name: timm/resnet18.a1_in1k}

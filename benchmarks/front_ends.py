@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from didascalia.cli.workflow import list_outputs
-from didascalia.pipeline.outputs import link_folder, verify
+from didascalia.pipeline.outputs import link_folder, timings, verify
 
 PARAMS = """\
 study: demo
@@ -69,7 +69,7 @@ def time_to_quality() -> dict[str, Any]:
         decoded = [each for each in outputs if each.match(f"decode_cell/*-{recipe}-seed*")]
         trained = [Path(verify(each)["inputs"][0]) for each in decoded]
         for phase, own in (("train", trained), ("decode", decoded)):
-            seconds = statistics.mean(verify(each)["cpu_seconds"] for each in own)
+            seconds = statistics.mean(timings(each)["cpu_seconds"] for each in own)
             line[side][f"{phase}_seconds"] = round(seconds, 1)
     return {
         "ratio": round(line["baseline"]["train_seconds"] / line["ours"]["train_seconds"], 1)

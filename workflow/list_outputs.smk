@@ -1,4 +1,4 @@
-# Prints a study's outputs as JSON, for `didascalia plan`, `prune` and `review`.
+# Prints a study's outputs as JSON, for the commands. Unless it is a dry run, it saves the lock.
 import json
 
 
@@ -11,4 +11,8 @@ translations = {
     if language != SOURCE.language
 }
 translators = {language: translator_digest(language) for language in translations}
-print(json.dumps([DATA, study_outputs(), translations, translators]))
+if not is_dry_run():
+    with plain_errors():
+        LOCK.save()
+lock = {"entries": LOCK.used, "before": LOCK.stored, "warnings": lock_warnings()}
+print(json.dumps([DATA, study_outputs(), translations, translators, lock]))

@@ -31,6 +31,7 @@ onstart:
     global lock, display
     with plain_errors():
         lock = lock_study(Path(DATA))
+        LOCK.save()
         scheduled = {Path(each): minutes for each, minutes in scheduled_outputs() if each in KEYED}
         if forced := [folder for folder in scheduled if is_forced(str(folder), forced_names())]:
             discard(Path(DATA), forced)
@@ -38,6 +39,8 @@ onstart:
         for folder in [folder for folder in scheduled if folder.exists()]:
             link_folder(folder, aside(folder, BACKUPS))
             del scheduled[folder]
+        for message in lock_warnings(scheduled):
+            print(f"warning: {message}", file=sys.stderr)
         remove_stale_backups()
         stop_polling()
         # Importing torch once pays if two jobs need it. CUDA does not survive a fork.

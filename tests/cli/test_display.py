@@ -20,7 +20,8 @@ def test_the_time_left_follows_finished_jobs_and_the_progress_of_running_ones(mo
 
     clock.monotonic = lambda: 20
     write_text(Path(".running/train model"), "0.2500 1 of 4 updates")
-    write_json(encoded[0] / "manifest.json", {"seconds": 10 - display.START_SECONDS})
+    encoded[0].mkdir(parents=True)
+    write_json(Path(".timings") / encoded[0], {"seconds": 10 - display.START_SECONDS})
     shown._refresh()
     # Two more encodings of 10 s, three more quarters of 20 s, and 90 s in 720 of a runtime of 80.
     assert capsys.readouterr().err == "[encode a] done (1 of 5, about 01:30 left)\n"

@@ -20,12 +20,12 @@ rule add_pairs:
 rule borrow_pairs:
     """Choose the pairs, and leave out any copy of a dev or test photograph."""
     input:
-        downloads=lambda w: downloads(STUDY.borrow),
+        downloads=lambda w: downloads(BORROWED),
         held_out=lambda w: [photographs("dev"), photographs("test")],
     output:
         directory(DATA + "/corpus/borrow_pairs/borrowed.{key}"),
     params:
-        source=lambda w: STUDY.borrow,
+        source=lambda w: BORROWED,
         seed=STUDY.corpus.seed,
         version=1,
     log:

@@ -1,7 +1,6 @@
 # The study's settings, and the input functions that several rules share.
 import atexit
 import re
-import shutil
 
 from didascalia.cli.display import Display
 from didascalia.data.corpus.parts import shard_name
@@ -9,17 +8,19 @@ from didascalia.data.reviews import Decisions
 from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import Azure, HuggingFace
 from didascalia.evaluation.java import has_java
+from didascalia.models.compute import device_kind, with_fast_gpu
 from didascalia.models.recipes import similarity_encoder
 from didascalia.pipeline.outputs import BACKUPS, aside, discard, link_folder, lock_study
 from didascalia.pipeline.study import Cell, load_study
 from didascalia.utils.files import digest
-from didascalia.utils.machine import machine
+from didascalia.utils.lock import Lock
+from didascalia.utils.machine import cap_instructions
 from didascalia.utils.schema import suggest
 
 
 def label(name, *settings):
     """A wildcard value that stands for these settings, so that recipes share the jobs they can."""
-    return f"{re.sub('[^A-Za-z0-9_.-]', '_', name)}_{digest(canonical([*settings], MEMO))[:6]}"
+    return f"{re.sub('[^A-Za-z0-9_.-]', '_', name)}_{digest(identity([*settings], MEMO))[:6]}"
 
 
 def encoder_label(encoder):
@@ -36,18 +37,26 @@ def one_of(values):
 
 
 with plain_errors():
-    for unknown in config.keys() - {"study"}:
+    for unknown in config.keys() - {"study", "update_lock"}:
         raise DidascaliaError(
             f"--config {unknown}: unknown key. {suggest(unknown, ['study'])} "
             "Every other setting is in params.yaml."
         )
     NAME, STUDY = load_study(str(config.get("study", "")))
-    SOURCE, CELLS, MACHINE = STUDY.source, STUDY.cells(), machine()
+    # STUDY holds wishes. What a rule takes from it goes through `resolved`, and so the lock.
+    LOCK = Lock(NAME, online=not is_dry_run(), update=config.get("update_lock", ()))
+    COMPUTE = STUDY.compute.resolved(LOCK)
+    CAN_CAP = cap_instructions(COMPUTE.instructions)
+    TRAINING_COMPUTE, FAST_GPU = with_fast_gpu(LOCK)
+    SOURCE, CELLS = STUDY.source.resolved(LOCK), STUDY.cells()
+    BORROWED = STUDY.borrow and STUDY.borrow.resolved(LOCK)
+    if SOURCE.kind == "own":
+        LOCK.record("data own", identity(SOURCE, MEMO)[:16])
     LANGUAGES = list(dict.fromkeys(cell.language for cell in CELLS))
-    RECIPES = {cell.recipe: STUDY.recipe(cell.recipe) for cell in CELLS}
+    RECIPES = {cell.recipe: STUDY.recipe(cell.recipe).resolved(LOCK) for cell in CELLS}
     TRAININGS = {training_label(recipe): recipe for recipe in RECIPES.values()}
     ENCODERS = {encoder_label(recipe.encoder): recipe.encoder for recipe in RECIPES.values()}
-    JUDGE = STUDY.score.similarity and similarity_encoder(STUDY.score.similarity)
+    JUDGE = STUDY.score.similarity and similarity_encoder(STUDY.score.similarity).resolved(LOCK)
     ENCODERS |= {encoder_label(JUDGE): JUDGE} if JUDGE else {}
     DECISIONS = {language: Decisions(NAME, language, SOURCE) for language in LANGUAGES}
 
@@ -56,11 +65,7 @@ CELL = "{language}-{shards}-{embedding}-{recipe}-seed{seed}"
 SPLIT = STUDY.score.split  # the one that the tables show
 SPLITS = list(dict.fromkeys(["dev", SPLIT]))
 JAVA = True
-CORES = os.cpu_count() or 1
-# One thread a job fills a small machine best; a large one has more cores than jobs.
-THREADS = min(8, max(1, CORES // 4))
-HAS_CARD = MACHINE.device == "auto" and shutil.which("nvidia-smi") is not None
-GPU = int(HAS_CARD or MACHINE.device.startswith("cuda"))
+THREADS, GPU = COMPUTE.threads, int(COMPUTE.device == "cuda")
 TORCH_PHASES = ("features", "train", "decode")
 
 
@@ -73,6 +78,20 @@ wildcard_constraints:
     split="dev|test",
     shards=r"\d+",
     seed=r"\d+",
+
+
+def lock_warnings(scheduled=()):
+    """Where this machine differs from the lock. Only a job that has to run stops for it."""
+    warnings = [*LOCK.mismatches()]
+    if scheduled and not CAN_CAP:
+        warnings.append(f"This processor has no {COMPUTE.instructions}, and rounds its own way.")
+    if any(folder.parts[-3] in TORCH_PHASES for folder in scheduled):
+        if STUDY.compute.device == "auto" and not GPU and device_kind() == "cuda":
+            warnings.append(
+                "params.lock has `device: cpu`, so the GPU stays idle. To use it, run "
+                f"`didascalia lock --study {NAME} --update device`."
+            )
+    return warnings
 
 
 def cell_of(w):
@@ -95,16 +114,18 @@ def shards_in_use(language):
 def translator(language):
     """The machine translator at hand for `language`, whether or not training uses it."""
     settings = STUDY.language(language)
-    if settings.translator or settings.existing or language == SOURCE.language:
-        return settings.translator
-    return HuggingFace(kind="huggingface")
+    if not settings.translator and (settings.existing or language == SOURCE.language):
+        return None
+    chosen = settings.translator or HuggingFace(kind="huggingface")
+    return chosen.resolved_for(LOCK, SOURCE.language, language)
 
 
 @cache
 def english_translator(language):
     """What puts borrowed pairs and drafts, which are English, into `language`."""
-    own = translator(language) if SOURCE.language == "en" else None
-    return STUDY.language(language).from_english or own or HuggingFace(kind="huggingface")
+    settings = STUDY.language(language)
+    chosen = settings.from_english or (SOURCE.language == "en" and settings.translator)
+    return (chosen or HuggingFace(kind="huggingface")).resolved_for(LOCK, "en", language)
 
 
 def translator_memory(w):
@@ -135,7 +156,7 @@ def captions(language, part):
 def translator_digest(language):
     """It changes whenever the language's translations may."""
     maker = STUDY.language(language).existing or translator(language)
-    return digest(canonical([maker, getattr(maker, "version", 1)], MEMO))[:KEY_LENGTH]
+    return digest(identity([maker, getattr(maker, "version", 1)], MEMO))[:KEY_LENGTH]
 
 
 @cache
@@ -173,7 +194,7 @@ def source_of(part):
     if part.startswith("added-"):
         language = part.removeprefix("added-")
         return STUDY.language(language).added.model_copy(update={"language": language})
-    return STUDY.borrow if part == "borrowed" else SOURCE
+    return BORROWED if part == "borrowed" else SOURCE
 
 
 def photographs(part):

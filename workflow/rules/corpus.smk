@@ -1,8 +1,8 @@
-from didascalia.data.corpus.existing import local_copies
+from didascalia.data.corpus.existing import CaptionFile, PublishedCopy
 
 with plain_errors():
-    SOURCES = [SOURCE, STUDY.borrow] if STUDY.borrow else [SOURCE]
-    DOWNLOADS = {resource.name: resource for source in SOURCES for resource in source.downloads()}
+    SOURCES = [SOURCE, BORROWED] if BORROWED else [SOURCE]
+    DOWNLOADS = {file.name: (source, file) for source in SOURCES for file in source.downloads()}
 
 
 wildcard_constraints:
@@ -10,11 +10,20 @@ wildcard_constraints:
 
 
 def downloads(source):
-    return [made("download", file=resource.name) for resource in source.downloads()]
+    """The lock decides, and not this machine's mirrors, so that every clone has the same jobs."""
+    files = [] if source.is_mirrored() else source.downloads()
+    return [made("download", file=file.name) for file in files]
 
 
 def existing_set(w):
     return getattr(STUDY.language(w.language), w.setting)
+
+
+def published_copy(w):
+    if isinstance(existing := existing_set(w), CaptionFile) or existing in ("shapes", "mscoco-it"):
+        return None
+    copy = PublishedCopy(existing=existing, language=base_language(w.language))
+    return copy.pinned(LOCK, f"data {existing} in {copy.language}")
 
 
 rule download:
@@ -22,7 +31,8 @@ rule download:
     output:
         directory(DATA + "/corpus/download/{file}.{key}"),
     params:
-        resource=lambda w: vars(DOWNLOADS[w.file]),
+        resource=lambda w: vars(DOWNLOADS[w.file][1]),
+        source=lambda w: Unkeyed(DOWNLOADS[w.file][0]),
         version=1,
     log:
         LOGS + "/download/{file}.{key}.log",
@@ -40,6 +50,7 @@ rule cut_corpus:
     params:
         source=lambda w: SOURCE,
         settings=lambda w: STUDY.corpus,
+        instructions=COMPUTE.instructions,  # every later key inherits it from here
         version=1,
     log:
         LOGS + "/cut_corpus/corpus.{key}.log",
@@ -93,7 +104,7 @@ rule collect_existing:
         existing=existing_set,
         language=lambda w: w.language,
         checksums=lambda w: SOURCE.checksums,
-        local_copies=lambda w: local_copies(existing_set(w), w.language),
+        local_copies=published_copy,
         version=1,
     log:
         LOGS + "/collect_existing/{language}-{setting}.{key}.log",

@@ -21,6 +21,7 @@ rule decode_cell:
         directory(DATA + "/decode/decode_cell/" + CELL + ".{key}"),
     params:
         search=lambda w: RECIPES[w.recipe].search,
+        compute=COMPUTE,
         version=1,
     log:
         LOGS + "/decode_cell/" + CELL + ".{key}.log",
@@ -39,6 +40,7 @@ rule caption_baseline:
         directory(DATA + "/decode/caption_baseline/{language}-{shards}-{recipe}-{system}.{key}"),
     params:
         system=lambda w: w.system,
+        compute=COMPUTE,
         version=1,
     log:
         LOGS + "/caption_baseline/{language}-{shards}-{recipe}-{system}.{key}.log",
@@ -75,6 +77,7 @@ rule draft_captions:
         source=lambda w: SOURCE,
         model=lambda w: Unkeyed(STUDY.score.draft_baseline),
         identity=lambda w: hub.identity(STUDY.score.draft_baseline),
+        compute=COMPUTE,
         version=1,
     log:
         LOGS + "/draft_captions/drafts.{key}.log",

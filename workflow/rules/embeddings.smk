@@ -12,9 +12,10 @@ wildcard_constraints:
 @cache
 def unpaired_text(language):
     text = STUDY.language(language).text
-    if isinstance(text, Wikipedia) and not text.name:
-        return text.model_copy(update={"name": wikipedia_name(language)})
-    return text
+    if not isinstance(text, Wikipedia):
+        return text
+    named = text.model_copy(update={"name": text.name or wikipedia_name(language)})
+    return named.resolved_for(LOCK, STUDY.skipgram.words)
 
 
 def counted_words(w):
@@ -54,6 +55,7 @@ rule train_skipgram:
         language=lambda w: w.language,
         width=lambda w: int(w.width),
         settings=lambda w: STUDY.skipgram,
+        instructions=COMPUTE.instructions,
         version=1,
     log:
         LOGS + "/train_skipgram/{language}-{width}.{key}.log",
@@ -89,6 +91,7 @@ rule encode_words:
         directory(DATA + "/embeddings/encode_words/" + VOCABULARY + "-{encoder}.{key}"),
     params:
         encoder=lambda w: ENCODERS[w.encoder],
+        compute=COMPUTE,
         version=WORD_VECTORS_VERSION,
     log:
         LOGS + "/encode_words/" + VOCABULARY + "-{encoder}.{key}.log",

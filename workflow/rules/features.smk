@@ -10,6 +10,7 @@ rule encode_part:
     params:
         source=lambda w: source_of(w.part),
         encoder=lambda w: ENCODERS[w.encoder],
+        compute=COMPUTE,
         version=FEATURES_VERSION,
     log:
         LOGS + "/encode_part/{encoder}-{part}.{key}.log",

@@ -60,6 +60,10 @@ def stop_polling():
         workflow.scheduler.job_rate_limiter = None
 
 
+def is_dry_run():
+    return workflow.output_settings.dryrun
+
+
 def forced_names():
     """The rules, phases and folders that -R, -f or -F ask to have done again."""
     settings = workflow.dag_settings

@@ -2,7 +2,8 @@
 from functools import cache
 from types import SimpleNamespace
 
-from didascalia.pipeline.keys import KEY_LENGTH, Unkeyed, canonical, job_key
+from didascalia.pipeline.keys import KEY_LENGTH, job_key
+from didascalia.utils.identity import Unkeyed, identity
 
 MEMO = {}  # each setting's digest, so that the user's files are looked at once
 KEYED = {}  # the input folders of each folder that `made` has named

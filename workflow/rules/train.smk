@@ -33,12 +33,13 @@ rule train_cell:
         decoder=lambda w: TRAININGS[w.recipe].decoder,
         training=lambda w: TRAININGS[w.recipe].training,
         seed=lambda w: int(w.seed),
-        fast_gpu=MACHINE.fast_gpu,
+        fast_gpu=FAST_GPU,
+        compute=TRAINING_COMPUTE,
         version=1,
     log:
         LOGS + "/train_cell/" + CELL + ".{key}.log",
     priority: lambda w: int(w.shards)  # or the largest cell may end the run alone
-    threads: max(THREADS, min(8, CORES // len(CELLS)))  # a lone cell has the machine to itself
+    threads: THREADS
     resources: mem_mb=4000, runtime=720, gpu=GPU
     script: "../scripts/train_cell.py"
 

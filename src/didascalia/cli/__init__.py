@@ -18,6 +18,7 @@ COMMANDS = {
     "caption": "caption photographs with a trained model",
     "score": "score captions against references",
     "compare": "compare two results folders or git revisions",
+    "lock": "settle what `auto`, `latest` and models' names stand for, in params.lock",
     "prune": "list or remove outputs that the settings no longer lead to",
     "plan": "write the keys that dvc.yaml's stages depend on",
 }

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from didascalia.pipeline.outputs import MANIFEST, MESSAGES, RUNNING
-from didascalia.utils.files import read_json, remove_folder
+from didascalia.pipeline.outputs import MESSAGES, RUNNING, timings
+from didascalia.utils.files import remove_folder
 
 QUIET_SECONDS = 30  # without a terminal, the longest wait for a line
 START_SECONDS = 0.5  # of a job, before it begins to count
@@ -60,7 +60,7 @@ class Display:
         running = self._running()
         for label in finished:
             folder = self.waiting.pop(label)
-            seconds = read_json(folder / MANIFEST)["seconds"]
+            seconds = timings(folder)["seconds"]
             self.durations[folder.parent.name].append(START_SECONDS + seconds)
             self.bar.update()
             if self.bar.disable:

@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from didascalia.cli.workflow import list_outputs
 from didascalia.pipeline.outputs import PHASES, restore_backups
 from didascalia.utils.files import write_text
+from didascalia.utils.progress import log
 
 SECTIONS = ("corpus", "languages", "recipes", "skipgram", "score")  # that a study may leave out
 
@@ -19,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Write each phase's keys to the file on which its DVC stage depends."""
-    home, folders, *_ = list_outputs()
+    home, folders, *_, lock = list_outputs(save_lock=True)
+    for warning in lock.warnings:
+        log.warning(f"warning: {warning}")
     _add_missing_sections(home.name)
     if restored := restore_backups(home):
         print(f"Restored {restored:,} finished outputs that were missing from {home}.")

@@ -13,9 +13,15 @@ def run(arguments: Namespace) -> None:
     """List the old outputs, and remove them if asked to."""
     from didascalia.cli.workflow import list_outputs
     from didascalia.pipeline.outputs import BACKUPS, PARTIAL, PHASES, lock_study
+    from didascalia.utils.errors import DidascaliaError, some
     from didascalia.utils.files import remove_folder
 
-    home, folders, *_ = list_outputs(arguments.study)
+    home, folders, *_, lock = list_outputs(arguments.study)
+    if unsettled := [name for name in lock.entries if name not in lock.before]:
+        raise DidascaliaError(
+            f"params.lock lacks {some(unsettled)} for the study {home.name}, so outputs that are "
+            "in use could pass for old. Restore that file with git, or run `didascalia lock`."
+        )
     current = {folder.parts[-3:] for folder in folders}
     places = [home / above / phase for above in ("", BACKUPS, PARTIAL) for phase in PHASES]
     with lock_study(home):

@@ -3,30 +3,46 @@
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from didascalia.pipeline.flow import shipped
 from didascalia.utils.errors import DidascaliaError
+
+SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
+
+
+class LockState(NamedTuple):
+    """A study's part of params.lock."""
+
+    entries: dict[str, Any]  # those that today's settings use; None where it takes a network
+    before: dict[str, Any]  # what the file held
+    warnings: list[str]  # where this machine differs
 
 
 class Outputs(NamedTuple):
     """The folders that today's settings lead to, made yet or not."""
 
     home: Path  # data/STUDY
-    folders: list[Path]
+    folders: list[Path]  # each after its inputs
     translations: dict[str, dict[str, str]]  # unreviewed, by language and part
     translators: dict[str, str]  # each language's, as a digest
+    lock: LockState
 
 
-def list_outputs(study: str | None = None) -> Outputs:
-    """The outputs of `study`, or of the one that params.yaml picks."""
-    command = [sys.executable, "-P", "-m", "snakemake", "--workflow-profile", "none"]
+def list_outputs(
+    study: str | None = None, save_lock: bool = False, update: Sequence[str] = (), **where: Any
+) -> Outputs:
+    """The outputs of `study`, or of the one that params.yaml picks.
+
+    Only with `save_lock` may it use the network, or write. `where` is a `cwd` and an `env`.
+    """
+    command = [*SNAKEMAKE, "--workflow-profile", "none", *["--dry-run"] * (not save_lock)]
     command += ["--snakefile", str(shipped("workflow/list_outputs.smk")), "--list-rules"]
-    if study:
-        command += ["--config", f"study={study}"]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    command += ["--config", f"update_lock={json.dumps(update)}", *[f"study={study}"] * bool(study)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", **where)
     if done.returncode:
         raise DidascaliaError(done.stderr.strip().removeprefix("error: "))
-    home, folders, translations, translators = json.loads(done.stdout.splitlines()[0])
-    return Outputs(Path(home), [*map(Path, folders)], translations, translators)
+    home, folders, translations, translators, lock = json.loads(done.stdout.splitlines()[0])
+    return Outputs(Path(home), [*map(Path, folders)], translations, translators, LockState(**lock))

@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -11,9 +12,10 @@ import torch
 from filelock import FileLock, Timeout
 
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.machine import machine
+from didascalia.utils.machine import CAP_VARIABLE, arithmetic, machine
 from didascalia.utils.progress import log
 
+GPU_BATCH = 128
 _gpu_slots: list[object] = []
 
 
@@ -60,12 +62,31 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether it has the instructions. Older processors, and cards before Ampere, emulate them."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return CAP_VARIABLE not in os.environ and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def can_train_fast(device: torch.device) -> bool:
     """Whether it has bfloat16 and graphs."""
     return device.type == "cuda" and has_bfloat16(device)
+
+
+def rounding(device: torch.device) -> list[object]:
+    """What decides how a network rounds in this process, for the name of its cache."""
+    engine = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+    return [engine, torch.get_num_threads(), *arithmetic("torch")]
+
+
+def batch_invariant(
+    function: Callable[[torch.Tensor], torch.Tensor], rows: torch.Tensor, device: torch.device
+) -> torch.Tensor:
+    """`function` of a batch, such that no row's result depends on the other rows.
+
+    A batch's size picks the kernels, and so the rounding. A CPU is about as quick row by row.
+    A card is not, and gets full batches, the last one padded.
+    """
+    size = 1 if device.type == "cpu" else GPU_BATCH
+    padded = torch.cat([rows, rows.new_zeros(-len(rows) % size, *rows.shape[1:])])
+    return torch.cat([function(batch) for batch in padded.split(size)])[: len(rows)]
 
 
 def least_busy(cards: int) -> int:

@@ -1,15 +1,17 @@
 """The sections of a recipe. Their defaults are the paper's, and they load without torch."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from didascalia.models.compute import with_precision
 from didascalia.utils import hub
+from didascalia.utils.lock import Lock
 from didascalia.utils.schema import Settings
 
 # Raised when the same settings come to give other features. Keys and the cache follow it.
-FEATURES_VERSION = 1
-WORD_VECTORS_VERSION = 1  # likewise
+FEATURES_VERSION = 2
+WORD_VECTORS_VERSION = 2  # likewise
 
 
 class EncoderSettings(Settings):
@@ -28,6 +30,14 @@ class EncoderSettings(Settings):
     def fingerprint(self) -> Any:
         """The model's name, or its folder's content."""
         return hub.identity(self.name)
+
+    def resolved(self, lock: Lock) -> Self:
+        """With its commit and its precision."""
+        settings = with_precision(self, lock)
+        if self.name == "pixels" or (self.random_weights and self.is_built_in()):
+            return settings
+        repository = self.name.replace("torchvision/inception_v3", "timm/inception_v3.tv_in1k")
+        return settings.model_copy(update={"revision": hub.locked(lock, repository, self.revision)})
 
     def is_built_in(self) -> bool:
         """Whether it is of a family that transformers does not load."""
@@ -74,11 +84,17 @@ class TrainingSettings(Settings):
     dev_pairs: PositiveInt = 2000  # at most this many are looked at after each epoch
     freeze_vectors: bool = False
     # Products in bfloat16 on a processor that has it. A card follows `fast_gpu` instead.
-    bfloat16: Literal[False, "auto"] = False
+    bfloat16: Literal[False, "auto"] = False  # `auto` may resolve to True
     # The aligned decoder does without its word vectors if their `alignment` on dev is lower.
     min_alignment: float = Field(0.6, ge=0, le=1)
     # Where pairs are borrowed, the share of each epoch that the study's own pairs fill.
     own_share: float = Field(0.3, gt=0, lt=1)
+
+    def resolved(self, lock: Lock) -> Self:
+        """With its precision."""
+        if lock.compute.device != "cpu":
+            return self.model_copy(update={"bfloat16": False})
+        return with_precision(self, lock)
 
 
 class SearchSettings(Settings):

@@ -15,11 +15,15 @@ from filelock import FileLock
 from pydantic import validate_call
 
 from didascalia.pipeline import outputs
-from didascalia.pipeline.keys import Unkeyed, job_key
+from didascalia.pipeline.keys import job_key
 from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.files import CHECKPOINT
+from didascalia.utils.files import CHECKPOINT, write_json
+from didascalia.utils.identity import Unkeyed
 from didascalia.utils.progress import Progress, log, log_to
 from didascalia.utils.provenance import provenance
+from didascalia.utils.schema import Settings
+
+NOT_ARGUMENTS = ("version", "compute", "instructions")  # params that no stage takes
 
 
 class Job:
@@ -33,7 +37,7 @@ class Job:
         self.arguments: dict[str, Any] = {
             name: value.value if isinstance(value, Unkeyed) else value
             for name, value in [*snakemake.input.items(), *snakemake.params.items()]
-            if name != "version"
+            if name not in NOT_ARGUMENTS
         }
 
     def __enter__(self) -> "Job":
@@ -63,6 +67,7 @@ class Job:
             # It exists if a job outlived a killed Snakemake.
             if self.folder.exists() or outputs.restore(self.folder):
                 return
+            self._follow_lock()
             for folder in self.snakemake.input:
                 outputs.verify(Path(folder))
             self._check_key(partial)
@@ -72,11 +77,24 @@ class Job:
             (partial / CHECKPOINT).unlink(missing_ok=True)
             made = provenance() | {"inputs": [*self.snakemake.input]}
             made["version"] = self.snakemake.params.version
-            made["cpu_seconds"] = round(sum(os.times()[:4]), 1)  # with start-up and children
-            made["seconds"] = round(time.monotonic() - self.started, 1)
             outputs.write_manifest(partial, made)
+            timings = {
+                "cpu_seconds": round(sum(os.times()[:4]), 1),  # with start-up and children
+                "seconds": round(time.monotonic() - self.started, 1),
+            }
+            write_json(outputs.aside(self.folder, outputs.TIMINGS), timings)
             outputs.link_folder(partial, outputs.aside(self.folder, outputs.BACKUPS))
             partial.rename(self.folder)
+
+    def _follow_lock(self) -> None:
+        """Stop unless this machine can give what the key promises, and then compute that way."""
+        for param in self.snakemake.params:
+            settings = param.value if isinstance(param, Unkeyed) else param
+            for pin in settings.needs() if isinstance(settings, Settings) else ():
+                if message := pin.mismatch():
+                    raise DidascaliaError(message)
+        if compute := self.snakemake.params.get("compute"):
+            compute.apply()
 
     def _check_key(self, partial: Path) -> None:
         inputs, params = dict(self.snakemake.input.items()), dict(self.snakemake.params.items())

@@ -22,6 +22,7 @@ from didascalia.utils.files import (
 PHASES = ("corpus", "translate", "features", "embeddings", "train", "decode", "score", "report")
 MANIFEST, FORMAT = "manifest.json", 1
 BACKUPS, PARTIAL = ".kept", ".partial"
+TIMINGS = ".timings"  # a file for each output, which is no part of it
 RUNNING, MESSAGES = ".running", ".messages"  # what the jobs of a run tell its display
 
 
@@ -72,6 +73,12 @@ def link_folder(folder: Path, copy: Path) -> None:
         except shutil.Error:
             shutil.rmtree(staged)
             shutil.copytree(folder, staged)
+
+
+def timings(folder: Path) -> dict[str, float]:
+    """The `seconds` and `cpu_seconds` that an output took here. Zero if it was made elsewhere."""
+    file = aside(folder, TIMINGS)
+    return read_json(file) if file.exists() else {"seconds": 0, "cpu_seconds": 0}
 
 
 def restore(folder: Path) -> bool:

@@ -23,6 +23,7 @@ from didascalia.data.sources.borrowed import Borrowed
 from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.outside import OutsideSystem
+from didascalia.models.compute import Compute
 from didascalia.models.recipes import PRESETS, Recipe
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
@@ -100,6 +101,7 @@ class Study(Settings):
     recipes: dict[Name, Recipe] = Field(default_factory=dict)
     skipgram: SkipGramSettings = SkipGramSettings()
     score: ScoreSettings = ScoreSettings()
+    compute: Compute = Compute()
     systems: dict[Name, OutsideSystem] = Field(default_factory=dict)  # others', to compare with
 
     @field_validator("recipes", mode="before")

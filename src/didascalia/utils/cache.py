@@ -68,7 +68,7 @@ class Store:
             }
 
     def get_unchecked(self, keys: Iterable[str]) -> dict[str, bytes]:
-        """Likewise from the table without checksums, which is all that version 0.1 wrote."""
+        """Likewise from the table without checksums, which releases before 0.3 wrote."""
         with self._transaction() as database:
             if not database.execute("PRAGMA table_info(entries)").fetchall():
                 return {}

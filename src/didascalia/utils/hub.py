@@ -1,6 +1,7 @@
 """Pretrained models from Hugging Face or a folder. No code in them is ever run."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -10,6 +11,7 @@ from typing import Any
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import digest, located, read_json
+from didascalia.utils.lock import Lock
 
 revisions: dict[str, str] = {}  # of the models that this process has loaded, for the record
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in order of preference
@@ -21,6 +23,16 @@ VOCABULARIES = (
     ("source.spm", "target.spm", "vocab.json"),
 )
 FEWEST_WORDS = 10
+COMMIT = re.compile("[0-9a-f]{40}")
+# What the presets and the built-in studies were measured with. They resolve without a network.
+KNOWN_COMMITS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "google-t5/t5-small": "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "timm/inception_v3.tv_in1k": "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
 
 
 def identity(name: str) -> str:
@@ -30,6 +42,32 @@ def identity(name: str) -> str:
     found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     files = [file for file in found if not any(part.startswith(".") for part in file.parts)]
     return digest([[*map(str, files)], remembered_digests(folder / file for file in files)])
+
+
+def locked(lock: Lock, name: str, revision: str | None) -> str | None:
+    """The commit that a model's name and `revision` stand for. A folder counts by its files."""
+    if located(name).is_dir():
+        lock.record(f"folder {name}", identity(name)[:16])
+        return revision
+    if revision and COMMIT.fullmatch(revision):
+        return revision
+    wish = f"{name}@{revision}" if revision else name
+    is_updated = lock.is_updated(f"model {wish}")
+
+    def find() -> str | None:
+        if wish in KNOWN_COMMITS and not is_updated:
+            return KNOWN_COMMITS[wish]
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        with loading(name):
+            config = try_to_load_from_cache(name, "config.json", revision=revision)
+            if lock.online and (is_updated or not isinstance(config, str)):
+                config = hf_hub_download(
+                    name, "config.json", revision=revision, force_download=True
+                )
+        return Path(config).parent.name if isinstance(config, str) else None
+
+    return lock.settle(f"model {wish}", find) or revision
 
 
 @contextmanager

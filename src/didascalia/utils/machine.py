@@ -1,9 +1,14 @@
-"""Settings of this machine, which change where work happens. Only `fast_gpu` changes a result.
+"""Settings of this machine, and what its processor offers.
 
-They come from an untracked `local.yaml`, and the environment overrides them.
+The settings come from an untracked `local.yaml`, and the environment overrides them.
+Those that can change a result do so only through the lock.
 """
 
 import os
+import platform
+import re
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -14,6 +19,18 @@ from didascalia.utils.schema import Settings, read_yaml, validate
 
 LOCAL_FILE = Path("local.yaml")
 MIRROR_VARIABLE = "DIDASCALIA_MIRROR_"
+CAP_VARIABLE = "DIDASCALIA_INSTRUCTIONS"  # set while a cap holds
+# Each library picks its own code for the processor as it loads.
+AVX2_CAPS = {
+    CAP_VARIABLE: "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",  # torch
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_CBWR": "COMPATIBLE",  # the only branch that MKL takes on every vendor's processors
+    "OPENBLAS_CORETYPE": "Haswell",  # NumPy's, and SciPy's, which gensim calls
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+    "CT2_USE_MKL": "0",  # or CTranslate2 takes MKL on Intel's processors and oneDNN on others
+}
 
 
 class Machine(Settings):
@@ -43,3 +60,39 @@ def machine() -> Machine:
         fast_gpu=local.fast_gpu,
         mirrors=local.mirrors | mirrors,
     )
+
+
+def usable_cores() -> int:
+    """How many cores this process may run on, which under Slurm is fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def processor_flags() -> list[str]:
+    """The processor's instruction sets, as Linux names them."""
+    return _cpuinfo("flags").split()
+
+
+def processor_name() -> str:
+    """Its model. Virtual machines often give only a brand, so the numbers follow."""
+    name, family, model = map(_cpuinfo, ("model name", "cpu family", "model"))
+    return f"{name} (family {family}, model {model})" if name else platform.machine()
+
+
+def cap_instructions(instructions: str) -> bool:
+    """Hold the processes that this one starts to `instructions`. False if it lacks them."""
+    if instructions == "avx2" and {"avx2", "fma"} <= set(processor_flags()):
+        os.environ.update(AVX2_CAPS)
+        return True
+    return instructions == "native"
+
+
+def arithmetic(library: str) -> list[str]:
+    """What decides this process's rounding besides a key, so that caches never mix two kinds."""
+    return [os.environ.get(CAP_VARIABLE, "native"), processor_name(), version(library)]
+
+
+@cache
+def _cpuinfo(field: str) -> str:
+    file = Path("/proc/cpuinfo")
+    found = re.search(rf"(?m)^{field}\s*: (.*)", file.read_text() if file.exists() else "")
+    return found[1] if found else ""

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -19,8 +19,12 @@ from pydantic import (
 from ruamel.yaml import YAML, YAMLError
 
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import located
+from didascalia.utils.files import digest, located
 
+if TYPE_CHECKING:
+    from didascalia.utils.lock import Lock, Pin
+
+PUBLISHED = "published"  # in the lock, for data that no local copy stands in for
 LANGUAGE_CODE = r"[a-z]{2,3}(-[A-Za-z0-9]{1,20}){0,3}"
 
 
@@ -60,9 +64,50 @@ class Settings(BaseModel):
     )
     # The fields that stay out of keys: they cannot change a result, or `fingerprint` covers them.
     unkeyed: ClassVar[frozenset[str]] = frozenset()
+    # For a field that a later release adds: the value that means what its absence did.
+    # It stays out of keys, so that old outputs hold.
+    added_later: ClassVar[dict[str, Any]] = {}
+    _pin: Any = None
+    _needs: tuple[Any, ...] = ()
 
     def fingerprint(self) -> Any:
         """What the local files behind these settings hold, for keys."""
+
+    def resolved(self, lock: "Lock") -> Self:
+        """A copy with values in place of wishes. By default, its sections resolve themselves."""
+        sections = {name: value for name, value in self if isinstance(value, Settings)}
+        return self.model_copy(update={name: s.resolved(lock) for name, s in sections.items()})
+
+    def pinned(self, lock: "Lock", name: str) -> Self:
+        """A copy whose keys take the lock's `name` in place of this machine's `local_state`."""
+        copy = self.needing(pin := lock.pin(name, self.local_state))
+        copy._pin = pin
+        return copy
+
+    def local_state(self) -> str | None:
+        """What this machine has behind these settings, in a few words for the lock."""
+        fingerprint = self.fingerprint()
+        return f"local copy {digest(fingerprint)[:16]}" if _has_content(fingerprint) else PUBLISHED
+
+    def is_mirrored(self) -> bool:
+        """Whether the lock names a local copy of published data."""
+        return self._pin is not None and self._pin.value != PUBLISHED
+
+    def needing(self, pin: "Pin") -> Self:
+        """A copy with which a job runs only on a machine that meets `pin`."""
+        copy = self.model_copy()
+        copy._needs += (pin,)
+        return copy
+
+    @property
+    def pin(self) -> "Pin | None":
+        """What `pinned` put in place of the fingerprint."""
+        return self._pin
+
+    def needs(self) -> list["Pin"]:
+        """What these settings and their sections ask of the machine."""
+        sections = [value for _, value in self if isinstance(value, Settings)]
+        return [*self._needs, *(pin for section in sections for pin in section.needs())]
 
     @classmethod
     def with_current_names(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -89,6 +134,10 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
+
+
+def _has_content(value: Any) -> bool:
+    return any(map(_has_content, value)) if isinstance(value, list | tuple) else bool(value)
 
 
 def suggest(wrong: str, choices: list[str]) -> str:

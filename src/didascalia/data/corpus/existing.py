@@ -81,6 +81,17 @@ def local_copies(existing: Existing, language: str) -> list[Path]:
     return []
 
 
+class PublishedCopy(Settings):
+    """The copy of a published set that a study reads, for the lock."""
+
+    existing: Published
+    language: str
+
+    def fingerprint(self) -> Any:
+        """The bytes of its local files."""
+        return remembered_digests(local_copies(self.existing, self.language))
+
+
 def collect(
     output: Path, corpus: Path, existing: Existing, language: str, checksums: dict[str, str]
 ) -> None:

@@ -1,13 +1,15 @@
 """Where word vectors come from."""
 
 import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, FilePath, PositiveInt, model_validator
 
-from didascalia.data.embeddings.wikipedia import local_dump
+from didascalia.data.embeddings.wikipedia import local_dump, newest_dump, text_cache
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.download.resources import Checksum, is_address
+from didascalia.utils.files import write_bytes
+from didascalia.utils.lock import Lock
 from didascalia.utils.schema import USER_PATH, Settings
 
 ALIGNED = "aligned.safetensors"  # a vocabulary's vectors, as training reads them
@@ -25,6 +27,24 @@ class Wikipedia(Settings):
         """The bytes of a local dump, if one stands in for Wikimedia's."""
         dump = local_dump(str(self.name))
         return remembered_digests([dump]) if dump else None
+
+    def resolved_for(self, lock: Lock, words: int) -> Self:
+        """With the local dump that the lock names, or else with one dump in place of `latest`."""
+        wiki, entry = str(self.name), f"dump {self.name}"
+
+        def find() -> str | None:
+            # Earlier releases cached text without its date. It is kept, and named by its digest.
+            if (old := text_cache(wiki, "latest", words)).exists() and not lock.is_updated(entry):
+                dump = f"latest {remembered_digests([old])[0][:16]}"
+                if not text_cache(wiki, dump, words).exists():
+                    write_bytes(text_cache(wiki, dump, words), old.read_bytes())
+                return dump
+            return newest_dump(wiki) if lock.online else None
+
+        text = self.pinned(lock, f"data {wiki}")
+        if self.dump != "latest" or text.is_mirrored():
+            return text
+        return text.model_copy(update={"dump": lock.settle(entry, find)})
 
 
 class TextFile(Settings):

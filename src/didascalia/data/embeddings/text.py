@@ -15,13 +15,16 @@ import smart_open
 
 from didascalia.data.corpus.scenes import Scene
 from didascalia.data.embeddings.settings import AnyText, TextFile, Wikipedia
-from didascalia.data.embeddings.wikipedia import article_paragraphs, local_dump, remote_paragraphs
+from didascalia.data.embeddings.wikipedia import (
+    article_paragraphs,
+    local_dump,
+    newest_dump,
+    remote_paragraphs,
+    text_cache,
+)
 from didascalia.data.text.tokens import base_language, split
-from didascalia.utils.download.http import without_secrets
-from didascalia.utils.download.resources import Resource
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import atomic, digest
-from didascalia.utils.machine import machine
+from didascalia.utils.files import atomic
 from didascalia.utils.progress import Progress, log
 
 FILE = "text.txt.gz"
@@ -38,10 +41,10 @@ def gather_text(output: Path, text: AnyText, language: str, words: int) -> None:
     elif dump := local_dump(str(text.name)):
         _write(output / FILE, file_paragraphs(dump), language, words, str(dump))
     else:
-        address = without_secrets(Resource("wikipedia", str(text.name)).address)
-        cached = machine().cache / "wikipedia" / digest([address, str(text.dump), words])[:16]
-        if not cached.exists():
-            _write(cached, remote_paragraphs(str(text.name), text.dump), language, words, address)
+        wiki = str(text.name)
+        version = newest_dump(wiki) if text.dump == "latest" else str(text.dump)
+        if not (cached := text_cache(wiki, version, words)).exists():
+            _write(cached, remote_paragraphs(wiki, version), language, words, f"{wiki} {version}")
         shutil.copyfile(cached, output / FILE)
 
 

@@ -1,7 +1,7 @@
 """Article text from a MediaWiki dump, read as a stream."""
 
 import bz2
-import datetime
+import hashlib
 import io
 import re
 from collections.abc import Iterator
@@ -10,10 +10,14 @@ from pathlib import Path
 from typing import IO, Any
 from xml.etree import ElementTree
 
-from didascalia.utils.download.http import NotFoundError, stream
+from didascalia.utils.download.http import NotFoundError, stream, without_secrets
 from didascalia.utils.download.resources import Resource, local_mirror
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import digest
+from didascalia.utils.machine import machine
 
+EXPORTS = "other/mediawiki_content_current"
+UNDATED = "{0}/latest/{0}-latest-pages-articles.xml.bz2"  # Wikimedia is retiring it for the exports
 MIN_WORDS = 5  # shorter lines are headings, list items and table cells
 
 
@@ -32,25 +36,56 @@ def local_dump(wiki: str) -> Path | None:
     return max(dumps, key=lambda path: path.stat().st_size)
 
 
-def remote_paragraphs(wiki: str, dump: str | datetime.date) -> Iterator[str]:
-    """Paragraphs from Wikimedia's servers, fetched only as far as they are read."""
-    if dump == "latest":
-        with suppress(NotFoundError):  # Wikimedia is retiring this address for the exports below
-            yield from _streamed(f"{wiki}/latest/{wiki}-latest-pages-articles.xml.bz2")
-            return
-    exports = f"other/mediawiki_content_current/{wiki}"
-    listing = _page(f"{exports}/") if dump == "latest" else str(dump)
-    for date in sorted(set(re.findall(r"\d{4}-\d\d-\d\d", listing)), reverse=True):
-        folder = f"{exports}/{date}/xml/bzip2"
-        # An export that is still being written has no list of checksums yet.
-        if parts := re.findall(r"([\w.-]+\.bz2)$", _page(f"{folder}/SHA256SUMS"), re.MULTILINE):
-            for part in sorted(parts, key=lambda name: [*map(int, re.findall(r"\d+", name))]):
-                yield from _streamed(f"{folder}/{part}")
-            return
+def newest_dump(wiki: str) -> str:
+    """The date of the newest finished export, or else a digest of the dump called `latest`."""
+    for date in sorted(set(re.findall(r"\d{4}-\d\d-\d\d", _page(f"{EXPORTS}/{wiki}/"))))[::-1]:
+        if _export_parts(wiki, date):
+            return date
+    if undated := _undated_dump(wiki):
+        return undated
     raise DidascaliaError(
-        f"Wikimedia has no {dump} dump of {wiki}. Check this language's `text.name` and "
-        "`text.dump` in params.yaml, or give it a text file."
+        f"Wikimedia has no dump of {wiki}. Check this language's `text.name` in params.yaml, or "
+        "give it a text file."
     )
+
+
+def remote_paragraphs(wiki: str, dump: str) -> Iterator[str]:
+    """Paragraphs of a dump that `newest_dump` may name, fetched only as far as they are read."""
+    if dump.startswith("latest"):
+        parts = [UNDATED.format(wiki)] if dump == _undated_dump(wiki) else []
+    else:
+        parts = _export_parts(wiki, dump)
+    if not parts:
+        raise DidascaliaError(
+            f"Wikimedia has no dump {dump} of {wiki}; it keeps each for some months. Get the "
+            f"outputs with `dvc pull`, or take the newest with `didascalia lock --update {wiki}`, "
+            "or change this language's `text.dump` in params.yaml."
+        )
+    for part in parts:
+        yield from _streamed(part)
+
+
+def text_cache(wiki: str, dump: str, words: int) -> Path:
+    """Where the cache keeps the first `words` words of a dump."""
+    address = without_secrets(Resource("wikipedia", wiki).address)
+    return machine().cache / "wikipedia" / digest([address, dump, words])[:16]
+
+
+def _export_parts(wiki: str, date: str) -> list[str]:
+    folder = f"{EXPORTS}/{wiki}/{date}/xml/bzip2"
+    # An export that is still being written has no list of checksums yet.
+    names = re.findall(r"([\w.-]+\.bz2)$", _page(f"{folder}/SHA256SUMS"), re.MULTILINE)
+    names.sort(key=lambda name: [*map(int, re.findall(r"\d+", name))])
+    return [f"{folder}/{name}" for name in names]
+
+
+def _undated_dump(wiki: str) -> str | None:
+    """Its first pages' revisions tell one dump from the next."""
+    chunks = stream(Resource("wikipedia", UNDATED.format(wiki)).address)
+    with suppress(NotFoundError):
+        start = io.BufferedReader(_Reader(chunks)).read(1 << 20)
+        return f"latest {hashlib.sha256(start).hexdigest()[:16]}"
+    return None
 
 
 def _page(path: str) -> str:
@@ -69,6 +104,9 @@ class _Reader(io.RawIOBase):
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self.chunks, self.rest = chunks, b""
+
+    def readable(self) -> bool:
+        return True
 
     def readinto(self, buffer: Any) -> int:
         self.rest = self.rest or next(self.chunks, b"")

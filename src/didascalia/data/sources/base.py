@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 from pydantic import Field
 
 from didascalia.data.corpus.captions import Caption
 from didascalia.utils.download.resources import Checksum, Resource
+from didascalia.utils.lock import Lock
 from didascalia.utils.schema import LanguageCode, Settings
 
 Splits = dict[str, list[Caption]]  # train, dev and test
@@ -36,8 +38,16 @@ class Source(Settings):
         """Where the named images are, fetched if need be. A missing one's path does not exist."""
 
     def downloads(self) -> list[Resource]:
-        """What `load` will fetch."""
+        """What `load` will fetch, unless a mirror stands in for it."""
         return []
+
+    def resolved(self, lock: Lock) -> Self:
+        """A published set is the copy that the lock names, whatever mirror this machine has."""
+        return self.pinned(lock, f"data {self.lock_name()}") if self.downloads() else self
+
+    def lock_name(self) -> str:
+        """What the lock calls this set."""
+        return str(dict(self)["kind"])
 
 
 def photograph_sizes(folder: Path | None, pattern: str) -> list[tuple[str, int]]:

@@ -59,10 +59,14 @@ class Coco(Source):
 
     def downloads(self) -> list[Resource]:
         """The captions, and MSCOCO-it where it decides the split or the pairs."""
-        resources = [] if _unpacked_captions() else [ANNOTATIONS.expecting(self.checksums)]
+        resources = [ANNOTATIONS.expecting(self.checksums)]
         if self._needs_italian():
             resources += mscoco_it.files(self.checksums).values()
         return resources
+
+    def lock_name(self) -> str:
+        """Karpathy's split has a file of its own."""
+        return "coco karpathy" if self.split == "karpathy" else "coco"
 
     def fingerprint(self) -> Any:
         """The local files that stand in for downloads."""

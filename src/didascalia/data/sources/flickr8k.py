@@ -32,9 +32,8 @@ class Flickr8k(Source):
         return 30_000
 
     def downloads(self) -> list[Resource]:
-        """The two archives, unless a local folder has their content."""
-        needed = [(TEXT, _unpacked_text()), (IMAGES, _unpacked_images())]
-        return [resource.expecting(self.checksums) for resource, local in needed if not local]
+        """The two archives."""
+        return [resource.expecting(self.checksums) for resource in (TEXT, IMAGES)]
 
     def fingerprint(self) -> Any:
         """The local files that stand in for downloads."""

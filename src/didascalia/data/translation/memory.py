@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from filelock import FileLock
-
-from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators.base import Translator
 from didascalia.utils.cache import Store
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import digest
+from didascalia.utils.lock import Lock
+from didascalia.utils.machine import machine
 from didascalia.utils.progress import Progress, log
 
 MOST_FAILED = 0.1  # share of the sentences; beyond it the translator is broken
@@ -20,37 +20,51 @@ class Memory:
     """A translator behind the cache."""
 
     def __init__(self, translator: Translator, source: str, target: str) -> None:
-        self.translator = translator
-        self.languages = base_language(source), _code(target)
-        self.name = translator.name(*self.languages)
-        identity = translator.cache_key(*self.languages)
-        self.store = Store.named("translations", identity, translator.version)
+        self.languages = translator.languages(source, target)
+        # A study has resolved it already. A command has not.
+        self.translator = translator.resolved_for(Lock(), *self.languages)
+        self.name = self.translator.name(*self.languages)
+        self.identity = self.translator.cache_key(*self.languages)
+        root = machine().cache if translator.paid else None
+        self.store = Store.named("translations", self.identity, translator.version, root)
 
     def unknown(self, sentences: Iterable[str]) -> list[str]:
         """The distinct sentences that the cache lacks."""
         distinct = list(dict.fromkeys(sentences))
-        self.store.put(self.store.get_unchecked(distinct))
+        self._inherit(distinct)
         known = self.store.get(distinct)
         return [sentence for sentence in distinct if sentence not in known]
 
     def translate(self, sentences: list[str]) -> list[str]:
         """A translation of each sentence, or "" where it failed. Only new ones are asked for."""
-        # One job at a time, or two shards would both pay for a sentence that they share.
-        with FileLock(self.store.path.with_suffix(".lock")):
-            if missing := self.unknown(sentences):
-                characters = sum(map(len, missing))
-                log.info(f"{self.name}: {len(missing):,} sentences, {characters:,} characters")
-                progress = Progress("sentences translated", len(missing))
-                failed, allowed = 0, max(5, MOST_FAILED * len(set(sentences)))
-                for batch in self.translator.translate(missing, *self.languages):
-                    bad = degenerate(batch)
-                    self.store.put({s: text.encode() for s, text in batch.items() if s not in bad})
-                    progress.update(len(batch))
-                    failed += len(bad)
-                    if failed > allowed:
-                        raise self._broken(failed, *next(iter(bad.items())))
-        known = self.store.get(sentences)
+        allowed = max(5, MOST_FAILED * len(set(sentences)))
+        with self.store.lock():  # or two shards would both pay for a sentence that they share
+            self._inherit(sentences)
+            known = self.store.memoize(sentences, lambda new: self._ask(new, allowed))
         return [" ".join(known.get(sentence, b"").decode().split()) for sentence in sentences]
+
+    def _ask(self, sentences: list[str], allowed: float) -> Iterator[dict[str, bytes]]:
+        characters = sum(map(len, sentences))
+        log.info(f"{self.name}: {len(sentences):,} sentences, {characters:,} characters")
+        progress, failed = Progress("sentences translated", len(sentences)), 0
+        for batch in self.translator.translate(sentences, *self.languages):
+            bad = degenerate(batch)
+            suspect = bad | _alike(batch)
+            failed += len(suspect)
+            # Being alike depends on the batch, so it can stop a run and never change a result.
+            refused = suspect if failed > allowed else bad
+            yield {source: text.encode() for source, text in batch.items() if source not in refused}
+            progress.update(len(batch))
+            if failed > allowed:
+                raise self._broken(failed, *next(iter(suspect.items())))
+
+    def _inherit(self, sentences: list[str]) -> None:
+        """Earlier releases stored paid sentences without their endpoint. The first gets them."""
+        old = Store.named("translations", [self.name], 1, machine().cache)
+        if self.translator.paid and old.path.exists():
+            heir = digest(self.identity).encode()
+            if old.memoize(["heir"], lambda _: [{"heir": heir}])["heir"] == heir:
+                self.store.put(old.get_unchecked(set(sentences) - self.store.get(sentences).keys()))
 
     def _broken(self, count: int, sentence: str, text: str) -> DidascaliaError:
         return DidascaliaError(
@@ -61,19 +75,16 @@ class Memory:
 
 
 def degenerate(batch: dict[str, str]) -> dict[str, str]:
-    """The translations that have no letter, run in a loop, or are given for most of the batch."""
-    uses = Counter(batch.values())
+    """The translations that have no letter, or run in a loop."""
     return {
         sentence: text
         for sentence, text in batch.items()
         if (any(map(str.isalpha, sentence)) and not any(map(str.isalpha, text)))
         or (_LOOP.search(text) and not _LOOP.search(sentence))
-        or uses[text] > max(10, len(batch) / 2)
     }
 
 
-def _code(language: str) -> str:
-    """Keeps a script or region, as in zh-Hant, and drops a label, as in de-human."""
-    return "-".join(
-        part for n, part in enumerate(language.split("-")) if not (n and part.islower())
-    )
+def _alike(batch: dict[str, str]) -> dict[str, str]:
+    """The translations that are given for most of the batch."""
+    uses = Counter(batch.values())
+    return {source: text for source, text in batch.items() if uses[text] > max(10, len(batch) / 2)}

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from transformers import AutoConfig, AutoTokenizer
 
 from didascalia.data.translation.languages import T5_NAMES, find_tag, same_language
 from didascalia.utils import hub
+from didascalia.utils.cache import computed_cache
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import digest, read_json, write_json
-from didascalia.utils.machine import machine
+from didascalia.utils.machine import usable_cores
 
 MAX_TOKENS = 256
 PRECISION = "int8"
@@ -33,26 +35,33 @@ class Seq2Seq:
         self.prefix, self.first = steer(name, family, self.tokenizer, source, target, tag)
         folder = _converted(original, [hub.identity(name), hub.revisions.get(name)])
         self.beam = read_json(folder / "search.json")["beam"]
-        threads = int(os.environ.get("OMP_NUM_THREADS", 0))
-        self.engine = ctranslate2.Translator(str(folder), intra_threads=threads)
+        # Batches run side by side, each on one thread, so the cores do not change the rounding.
+        workers = int(os.environ.get("OMP_NUM_THREADS") or min(4, usable_cores()))
+        self.engine = ctranslate2.Translator(str(folder), inter_threads=workers, intra_threads=1)
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
-        """A translation of each sentence."""
+        """A translation of each sentence, which does not depend on the other sentences."""
         tokenizer = self.tokenizer
         encoded = tokenizer([self.prefix + sentence for sentence in sentences])["input_ids"]
-        results = self.engine.translate_batch(
-            [tokenizer.convert_ids_to_tokens(numbers) for numbers in encoded],
-            target_prefix=[self.first] * len(sentences) if self.first else None,
-            beam_size=self.beam,
-            max_batch_size=128,
-            max_decoding_length=MAX_TOKENS,
-            disable_unk=True,  # NLLB lacks common Chinese characters, and must find other words
-        )
-        outputs = (result.hypotheses[0][len(self.first) :] for result in results)
-        return [
-            tokenizer.decode(tokenizer.convert_tokens_to_ids(tokens), skip_special_tokens=True)
-            for tokens in outputs
-        ]
+        # Padding changes the rounding, so only sentences of one length share a batch.
+        rows_by_length = defaultdict(list)
+        for row, token_ids in enumerate(encoded):
+            rows_by_length[len(token_ids)].append(row)
+        pending: dict[int, Any] = {}
+        for rows in rows_by_length.values():
+            results = self.engine.translate_batch(
+                [tokenizer.convert_ids_to_tokens(encoded[row]) for row in rows],
+                target_prefix=[self.first] * len(rows) if self.first else None,
+                beam_size=self.beam,
+                max_batch_size=128,
+                max_decoding_length=MAX_TOKENS,
+                disable_unk=True,  # NLLB lacks common Chinese characters, and must find other words
+                asynchronous=True,
+            )
+            pending.update(zip(rows, results, strict=True))
+        outputs = (pending[row].result().hypotheses[0] for row in range(len(sentences)))
+        written = (tokenizer.convert_tokens_to_ids(tokens[len(self.first) :]) for tokens in outputs)
+        return [tokenizer.decode(token_ids, skip_special_tokens=True) for token_ids in written]
 
 
 def steer(
@@ -117,7 +126,7 @@ class _Converter(ctranslate2.converters.TransformersConverter):
 def _converted(original: str, model: list[str | None]) -> Path:
     engine = ctranslate2.__version__.split(".")[0]
     identity = digest([*model, PRECISION, engine, CONVERSION])
-    folder = machine().cache / "translators" / identity[:16]
+    folder = computed_cache() / "translators" / identity[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():

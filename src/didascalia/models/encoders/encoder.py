@@ -1,7 +1,7 @@
 """A frozen encoder, and the cache that lets it see each photograph once."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,12 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
-from didascalia.models.device import has_bfloat16
+from didascalia.models.device import GPU_BATCH, batch_invariant, has_bfloat16, rounding
 from didascalia.models.encoders.backbones import load_backbone
 from didascalia.models.kernels import QuickInference
 from didascalia.models.settings import FEATURES_VERSION, EncoderSettings
 from didascalia.utils.cache import Store, remembered_digests
+from didascalia.utils.identity import identity
 from didascalia.utils.images import open_image
 from didascalia.utils.progress import Progress
 
@@ -46,7 +47,7 @@ class Encoder:
         self.backbone, self.bfloat16 = load_backbone(settings), uses_bfloat16(settings, device)
         self.backbone.network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # A CPU is quickest while the activations fit its cache.
-        self.batch_size = 4 if device.type == "cpu" else 128
+        self.batch_size = 4 if device.type == "cpu" else GPU_BATCH
 
     @cached_property
     def weights_digest(self) -> str:
@@ -63,31 +64,31 @@ class Encoder:
 
     def encode_files(self, paths: Sequence[Path]) -> Tensor:
         """As `encode`, remembering by weights and pixels, so across studies and killed runs."""
-        name = f"features/{self.weights_digest[:16]}-{self.settings.regions}"
-        name += "-bfloat16" if self.bfloat16 else ""
-        name += f"-merge{self.settings.merge}" if self.settings.merge else ""
-        store = Store.named("features", name, FEATURES_VERSION)
+        settings = self.settings.model_copy(update={"bfloat16": self.bfloat16})
+        component = [identity(settings), self.weights_digest, rounding(self.device)]
+        store = Store.named("features", component, FEATURES_VERSION)
         progress, size, features = Progress("images encoded", len(paths)), 8 * self.batch_size, []
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             for start in range(0, len(paths), size):
                 pixels = list(pool.map(self._read, paths[start : start + size]))
-                features.append(self._recall_or_run(pixels, store))
+                features += self._memoized(pixels, store)
                 progress.update(len(pixels))
-        return torch.cat(features)
+        return torch.stack(features)
 
     def _read(self, path: Path) -> Tensor:
         return self.preprocess(open_image(path, DECODE_SIZE))
 
-    def _recall_or_run(self, pixels: list[Tensor], store: Store) -> Tensor:
-        keys = [hashlib.sha256(each.numpy().tobytes()).hexdigest() for each in pixels]
-        known = store.get(keys)
-        new = {key: each for key, each in zip(keys, pixels, strict=True) if key not in known}
-        if new:
-            rows = zip(new, self.run(list(new.values())), strict=True)
-            made = {key: save({"features": row.clone()}) for key, row in rows}
-            store.put(made)
-            known |= made
-        return torch.stack([load(known[key])["features"] for key in keys])
+    def _memoized(self, pixels: list[Tensor], store: Store) -> list[Tensor]:
+        keys = [hashlib.sha256(image.numpy().tobytes()).hexdigest() for image in pixels]
+        by_key = dict(zip(keys, pixels, strict=True))
+
+        def compute(missing: list[str]) -> Iterator[dict[str, bytes]]:
+            batch = torch.stack([by_key[key] for key in missing])
+            rows = batch_invariant(lambda images: self.run(list(images)), batch, self.device)
+            yield {k: save({"features": row.clone()}) for k, row in zip(missing, rows, strict=True)}
+
+        stored = store.memoize(keys, compute)
+        return [load(stored[key])["features"] for key in keys]
 
     @torch.no_grad()
     def run(self, pixels: list[Tensor]) -> Tensor:

@@ -38,6 +38,6 @@ def encoder_weights(folders: Sequence[Path]) -> str:
     if len(made_by) > 1:
         raise DidascaliaError(
             f"{' and '.join(map(str, made_by.values()))} come from different revisions of the "
-            "encoder. Set the recipe's `encoder.revision`, or run `snakemake -R features`."
+            "encoder. Run `snakemake -R features`."
         )
     return next(iter(made_by), "")

@@ -1,15 +1,14 @@
 """A vocabulary's words through SigLIP's text tower, which puts them in the images' own space."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
-from filelock import FileLock
 from safetensors.torch import load, save
 from torch import Tensor
 
 from didascalia.data.text.vocabulary import MARKS, Vocabulary
-from didascalia.models.device import choose_device
+from didascalia.models.device import GPU_BATCH, batch_invariant, choose_device, rounding
 from didascalia.models.encoders.encoder import uses_bfloat16, weights_digest
 from didascalia.models.encoders.siglip import TextTower, is_siglip, load_tower
 from didascalia.models.folder import WORD_VECTORS
@@ -18,9 +17,10 @@ from didascalia.models.tensors import save_tensors
 from didascalia.utils import hub
 from didascalia.utils.cache import Store
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.identity import identity
 from didascalia.utils.progress import Progress
 
-BATCH = 16
+CPU_BATCH = 16  # words between two writes to the cache
 
 
 class TextEncoder:
@@ -36,7 +36,7 @@ class TextEncoder:
             )
         torch.manual_seed(0)  # random weights are the same in every job
         network, self.file = load_tower(TextTower, settings)
-        self.network, self.device = network.to(device), device
+        self.settings, self.network, self.device = settings, network.to(device), device
         self.bfloat16 = uses_bfloat16(settings, device)
         self.tokenizer = hub.pretrained(AutoTokenizer, settings.name, settings.revision)
 
@@ -46,28 +46,30 @@ class TextEncoder:
         padding = {"padding": "max_length", "max_length": self.network.length, "truncation": True}
         tokens = self.tokenizer(list(texts), return_tensors="pt", **padding)["input_ids"]
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
-            return self.network(tokens.to(self.device)).half().cpu()
+            return batch_invariant(self.network, tokens.to(self.device), self.device).half().cpu()
 
     def encode_once(self, texts: Sequence[str]) -> Tensor:
         """As `encode`, remembering each text across vocabularies, studies and killed runs."""
-        name = f"words/{weights_digest(self.network, self.file)[:16]}"
-        store = Store.named("words", [name, self.bfloat16], WORD_VECTORS_VERSION)
-        # One job at a time, or two vocabularies would both pay for the words that they share.
-        with FileLock(store.path.with_suffix(".lock")):
-            return self._recall_or_encode(texts, store)
+        # The text tower is the same whatever is kept of the image tower's output.
+        tower = {"bfloat16": self.bfloat16, "regions": 0, "crop": False, "merge": 0}
+        component = [
+            identity(self.settings.model_copy(update=tower)),
+            weights_digest(self.network, self.file),
+            rounding(self.device),
+        ]
+        store = Store.named("words", component, WORD_VECTORS_VERSION)
+        with store.lock():  # or two vocabularies would both pay for the words that they share
+            stored = store.memoize(texts, self._encode_batches)
+        return torch.stack([load(stored[text])["vector"] for text in texts])
 
-    def _recall_or_encode(self, texts: Sequence[str], store: Store) -> Tensor:
-        known = store.get(texts)
-        new = [text for text in dict.fromkeys(texts) if text not in known]
-        progress = Progress("words encoded", len(new))
-        for start in range(0, len(new), BATCH):
-            batch = new[start : start + BATCH]
+    def _encode_batches(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
+        progress = Progress("words encoded", len(texts))
+        size = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
+        for start in range(0, len(texts), size):
+            batch = texts[start : start + size]
             rows = zip(batch, self.encode(batch), strict=True)
-            made = {text: save({"vector": row.clone()}) for text, row in rows}
-            store.put(made)
-            known |= made
+            yield {text: save({"vector": row.clone()}) for text, row in rows}
             progress.update(len(batch))
-        return torch.stack([load(known[text])["vector"] for text in texts])
 
 
 def encode_words(output: Path, vocabulary: Path, encoder: EncoderSettings) -> None:

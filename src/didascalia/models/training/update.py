@@ -21,7 +21,7 @@ class Updater:
         self.parameters = [each for each in decoder.parameters() if each.requires_grad]
         self.device = self.parameters[0].device
         on_cpu = AVAILABLE and self.device.type == "cpu"
-        self.rough = on_cpu and settings.bfloat16 == "auto" and has_bfloat16(self.device)
+        self.rough = on_cpu and bool(settings.bfloat16) and has_bfloat16(self.device)
         kind = {"sgd": torch.optim.SGD, "adamw": torch.optim.AdamW}[settings.optimizer]
         self.optimizer: torch.optim.Optimizer = kind(
             self.parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True

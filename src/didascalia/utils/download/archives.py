@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from didascalia.utils.cache import remembered_digests
 from didascalia.utils.download.fetch import fetch
 from didascalia.utils.download.resources import Resource
 from didascalia.utils.errors import DidascaliaError
@@ -61,7 +62,7 @@ def unpack(resource: Resource, names: Sequence[str]) -> list[Path]:
     Entries are picked by their last name alone and written under ours, so no path in an
     archive can lead anywhere.
     """
-    identity = digest(resource.checksum or [resource.origin, resource.path])
+    identity = digest(resource.checksum or remembered_digests([fetch(resource)]))
     folder = machine().cache / "unpacked" / identity[:16]
     targets = [folder / plain_name(name) for name in names]
     if missing := [target for target in targets if not target.exists()]:

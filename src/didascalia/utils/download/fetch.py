@@ -29,8 +29,9 @@ def fetch(resource: Resource) -> Path:
             f"{folder} stands in for {resource.origin} but has no {resource.path}. "
             "Put the file there, or remove the mirror to download it."
         )
-    identity = digest(resource.checksum or without_secrets(resource.address))
-    target = machine().cache / "downloads" / identity[:16] / resource.name
+    query = resource.query and f"?{resource.query}"
+    identity = digest(resource.checksum or without_secrets(resource.address) + query)
+    target = machine().cache / "downloads" / identity[:16] / (resource.name or "file")
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.parent / ".lock"):
         if not target.exists():

@@ -47,8 +47,8 @@ def new_session(retry: Retry = RETRY) -> requests.Session:
 
 
 def without_secrets(address: str) -> str:
-    """An address without its user name and password."""
-    return re.sub(r"(?<=://)[^/]*@", "", address)
+    """An address without its user name and password, or its query, which may hold a token."""
+    return re.sub(r"(?<=://)[^/]*@", "", address).partition("?")[0]
 
 
 def stream(address: str, offset: int = 0, page: bool = False) -> Iterator[bytes]:

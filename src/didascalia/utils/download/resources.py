@@ -66,13 +66,14 @@ class Resource:
     path: str
     checksum: str | None = None
     home: str = ""  # the address of an origin that is not built in
+    query: str = ""
 
     @classmethod
     def at(cls, address: str, checksum: str | None = None) -> "Resource":
         """The resource at a whole address."""
         url = urlsplit(address)
         home = f"{url.scheme}://{url.netloc}"
-        return cls(url.hostname or "", unquote(url.path).lstrip("/"), checksum, home)
+        return cls(url.hostname or "", unquote(url.path).lstrip("/"), checksum, home, url.query)
 
     @property
     def name(self) -> str:
@@ -84,7 +85,7 @@ class Resource:
         """Where this machine gets it: from a mirror, or from its own host."""
         mirror = machine().mirrors.get(self.origin, "")
         base = mirror if is_address(mirror) else self.home or ORIGINS[self.origin]
-        return f"{base.rstrip('/')}/{quote(self.path)}"
+        return f"{base.rstrip('/')}/{quote(self.path)}" + (f"?{self.query}" if self.query else "")
 
     def expecting(self, checksums: Mapping[str, str]) -> "Resource":
         """This resource with the checksum that a study gives for its file name, if it does."""

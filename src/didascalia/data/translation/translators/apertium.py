@@ -8,12 +8,15 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
 from didascalia.data.translation.translators.base import Translator
+from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import digest
+from didascalia.utils.lock import Lock
 
 BATCH = 4000
 _RESERVED = re.compile(r"([\\\[\]{}^$/@<>])")
@@ -25,6 +28,19 @@ class Apertium(Translator):
     kind: Literal["apertium"]
     modes: list[str] = Field(min_length=1)  # such as [eng-spa, spa-ita]
     cheap: ClassVar[bool] = True
+
+    def resolved(self, lock: Lock) -> Self:
+        """With the version of its dictionaries and rules."""
+        return self.pinned(lock, f"apertium {' '.join(self.modes)}")
+
+    def local_state(self) -> str | None:
+        """A digest of the files that its modes read, if they are installed."""
+        modes = [*map(_mode_file, self.modes)]
+        if not all(map(Path.exists, modes)):
+            return None
+        named = [Path(word) for mode in modes for word in shlex.split(mode.read_text())]
+        files = [path for path in named if path.is_absolute() and path.is_file()]
+        return f"data {digest(remembered_digests(files))[:16]}"
 
     def name(self, source: str, target: str) -> str:
         """The modes say which languages."""
@@ -42,12 +58,15 @@ class Apertium(Translator):
             yield dict(zip(batch, texts, strict=True))
 
 
+def _mode_file(mode: str) -> Path:
+    usual = Path(shutil.which("apertium") or "/").resolve().parent.parent / "share/apertium"
+    return Path(os.environ.get("APERTIUM_DATADIR", usual)) / "modes" / f"{mode}.mode"
+
+
 def _pipeline(mode: str) -> list[str]:
     """The mode's shell commands, set to flush at each NUL."""
-    program = shutil.which("apertium")
-    usual = Path(program or "/").resolve().parent.parent / "share/apertium"
-    file = Path(os.environ.get("APERTIUM_DATADIR", usual)) / "modes" / f"{mode}.mode"
-    if not (program and file.exists()):
+    file = _mode_file(mode)
+    if not (shutil.which("apertium") and file.exists()):
         raise DidascaliaError(
             f"Apertium's {mode} is not installed. "
             f"On Debian or Ubuntu: sudo apt-get install apertium apertium-{mode}"

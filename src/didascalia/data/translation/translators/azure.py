@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import requests
 from pydantic import NonNegativeInt
@@ -10,6 +10,8 @@ from pydantic import NonNegativeInt
 from didascalia.data.translation.translators.base import Translator
 from didascalia.utils.download.http import RETRY, TIMEOUT, new_session
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import digest
+from didascalia.utils.lock import Lock
 
 ENDPOINT = "https://api.cognitive.microsofttranslator.com"
 MAX_TEXTS = 1000
@@ -32,6 +34,19 @@ class Azure(Translator):
     tag: str | None = None  # Azure's code for the language, where it is not ours
     max_characters: NonNegativeInt = 2_000_000  # the free tier's month
     unkeyed: ClassVar[frozenset[str]] = frozenset({"max_characters"})
+    paid: ClassVar[bool] = True
+
+    def resolved(self, lock: Lock) -> Self:
+        """Another endpoint may be another translator."""
+        return self.pinned(lock, "AZURE_TRANSLATOR_ENDPOINT")
+
+    def local_state(self) -> str:
+        """An endpoint of the user's own by its digest, since it may name their account."""
+        return ENDPOINT if _endpoint() == ENDPOINT else digest(_endpoint())[:16]
+
+    def cache_key(self, source: str, target: str) -> list[str]:
+        """All that the service is told, and no more, so that nothing is paid for twice."""
+        return [self.name(source, target), self.local_state()]
 
     def name(self, source: str, target: str) -> str:
         """The service and the languages."""
@@ -52,6 +67,10 @@ class Azure(Translator):
             else:
                 yield dict(zip(batch, answers, strict=True))
                 start += len(batch)
+
+
+def _endpoint() -> str:
+    return (os.environ.get("AZURE_TRANSLATOR_ENDPOINT") or ENDPOINT).rstrip("/")
 
 
 def _fitting(sentences: Sequence[str]) -> Sequence[str]:
@@ -82,7 +101,7 @@ def _request(
     """The batch's translations, or None if Azure wants a smaller one."""
     try:
         response = session.post(
-            f"{os.environ.get('AZURE_TRANSLATOR_ENDPOINT', ENDPOINT).rstrip('/')}/translate",
+            f"{_endpoint()}/translate",
             params={"api-version": "3.0", "from": source, "to": target},
             json=[{"Text": sentence} for sentence in batch],
             headers=_headers(),

@@ -2,8 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
+from didascalia.data.text.tokens import base_language
+from didascalia.utils.identity import identity
+from didascalia.utils.lock import Lock
 from didascalia.utils.schema import Settings
 
 
@@ -14,10 +17,21 @@ class Translator(Settings):
     cheap: ClassVar[bool] = False
     # Raised when the same settings come to give other translations. Keys and the cache follow it.
     version: ClassVar[int] = 1
+    # Whether a sentence costs money. `didascalia verify` then takes it from the cache.
+    paid: ClassVar[bool] = False
+
+    def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
+        """As `resolved`, for a pair of languages."""
+        return self.resolved(lock)
+
+    def languages(self, source: str, target: str) -> tuple[str, str]:
+        """What it is told. By default the target keeps a script or region, and drops a label."""
+        base, *parts = target.split("-")  # as in zh-Hant, and de-human
+        return base_language(source), "-".join([base, *(p for p in parts if not p.islower())])
 
     def cache_key(self, source: str, target: str) -> list[str]:
         """What tells this translator's sentences from another's in the cache."""
-        return [self.name(source, target)]
+        return [identity(self), source, target]
 
     def memory_mb(self, source: str, target: str) -> int:
         """The memory that a job must ask for."""

@@ -1,11 +1,13 @@
 """Sequence-to-sequence models from Hugging Face: Opus-MT, NLLB, M2M100 and T5."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from didascalia.data.translation.languages import default_model
 from didascalia.data.translation.translators.base import Translator
 from didascalia.utils import hub
+from didascalia.utils.lock import Lock
+from didascalia.utils.machine import arithmetic
 
 BATCH = 512
 NLLB_MEMORY_MB = 8000  # converting NLLB-600M peaks at 4,800, and a batch is translated on top
@@ -19,7 +21,7 @@ class HuggingFace(Translator):
     revision: str | None = None
     tag: str | None = None  # the model's own code for the language, where we cannot tell it
     unkeyed: ClassVar[frozenset[str]] = frozenset({"model"})
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     def model_for(self, source: str, target: str) -> str:
         """The given model, or the default for these languages."""
@@ -29,9 +31,20 @@ class HuggingFace(Translator):
         """The model's name, or its folder's content."""
         return self.model and hub.identity(self.model)
 
+    def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
+        """With its model and that model's commit."""
+        entry = f"translator {source} to {target}"
+        model = self.model or lock.settle(entry, lambda: default_model(source, target))
+        revision = hub.locked(lock, model, self.revision)
+        return self.model_copy(update={"model": model, "revision": revision})
+
+    def languages(self, source: str, target: str) -> tuple[str, str]:
+        """Whole, since the model's own tags say which scripts it tells apart."""
+        return source, target
+
     def cache_key(self, source: str, target: str) -> list[str]:
-        """A folder counts by its content, since two projects may give it one name."""
-        return [self.model_copy(update={"model": self.fingerprint()}).name(source, target)]
+        """Rounding can change a word."""
+        return [*super().cache_key(source, target), *arithmetic("ctranslate2")]
 
     def memory_mb(self, source: str, target: str) -> int:
         """The peak comes once, while the weights are converted."""
@@ -40,13 +53,13 @@ class HuggingFace(Translator):
 
     def name(self, source: str, target: str) -> str:
         """The model, its revision and the languages."""
-        revision = f"@{self.revision}" if self.revision else ""
+        revision = f"@{hub.COMMIT.sub(lambda m: m[0][:7], self.revision)}" if self.revision else ""
         return f"{self.model_for(source, target)}{revision} {source} to {self.tag or target}"
 
     def translate(
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
-        """Batches of sentences of like length, which need little padding."""
+        """Sorted, so that a batch holds many sentences with the same number of tokens."""
         from didascalia.data.translation.seq2seq import Seq2Seq
 
         model = Seq2Seq(self.model_for(source, target), self.revision, source, target, self.tag)

@@ -1,0 +1,90 @@
+"""The arithmetic of a study: device, threads, instructions and precision. They change rounding."""
+
+import os
+import shutil
+from typing import Literal, Self, TypeVar
+
+from pydantic import PositiveInt
+
+from didascalia.utils.lock import Lock, Pin
+from didascalia.utils.machine import machine, processor_flags, usable_cores
+from didascalia.utils.schema import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+class Compute(Settings):
+    """A study's `compute` settings. `auto` is what the machine of its first run had."""
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: PositiveInt | Literal["auto"] = "auto"  # of each job that runs a network
+    instructions: Literal["native", "avx2"] = "native"  # avx2 caps every library at that set
+
+    def resolved(self, lock: Lock) -> Self:
+        """Resolve this first, since the precision of other settings follows from it."""
+        device = lock.settle("device", device_kind) if self.device == "auto" else self.device
+        threads = lock.settle("threads", _threads) if self.threads == "auto" else self.threads
+        lock.compute = self.model_copy(update={"device": device, "threads": threads})
+        if self.device == "auto" and device == "cuda":
+            lock.compute = lock.compute.needing(Pin(lock.study, "device", device, device_kind))
+        return lock.compute
+
+    def apply(self) -> None:
+        """Have this job compute as resolved, whatever cores Snakemake gave it."""
+        import torch
+
+        torch.set_num_threads(int(self.threads))
+        if not machine().device.startswith(self.device):  # which leaves `cuda:1` as it is
+            os.environ["DIDASCALIA_DEVICE"] = self.device
+
+
+def with_precision(settings: S, lock: Lock) -> S:
+    """`settings`, with their `bfloat16: auto` as the lock has it for the study's device."""
+    if settings.bfloat16 != "auto":  # type: ignore[attr-defined]
+        return settings
+    device, name = lock.compute.device, f"bfloat16 on {lock.compute.device}"
+    find = _card_has_bfloat16 if device == "cuda" else _processor_has_bfloat16
+    is_capped = device == "cpu" and lock.compute.instructions != "native"
+    if is_capped or not lock.settle(name, find):
+        return settings.model_copy(update={"bfloat16": False})
+    return settings.model_copy(update={"bfloat16": True}).needing(Pin(lock.study, name, True, find))
+
+
+def with_fast_gpu(lock: Lock) -> tuple[Compute, bool]:
+    """What training needs of the machine, and whether it uses bfloat16 and CUDA graphs."""
+    if lock.compute.device == "cuda" and lock.settle("fast_gpu", _fast_gpu):
+        return lock.compute.needing(Pin(lock.study, "fast_gpu", True, _fast_gpu)), True
+    return lock.compute, False
+
+
+def device_kind() -> str:
+    """`cpu` or `cuda`, as local.yaml asks. A cluster's login node asks for a card that it lacks."""
+    name = machine().device
+    if name == "cpu" or (name == "auto" and not shutil.which("nvidia-smi")):
+        return "cpu"  # without the seconds that importing torch takes
+    if name.startswith("cuda"):
+        return "cuda"
+    from didascalia.models.device import choose_device
+
+    return choose_device().type
+
+
+def _threads() -> int:
+    # One thread a job fills a small machine best; a large one has more cores than jobs.
+    return min(8, max(1, usable_cores() // 4))
+
+
+def _processor_has_bfloat16() -> bool:
+    return "avx512_bf16" in processor_flags()
+
+
+def _card_has_bfloat16() -> bool:
+    if not shutil.which("nvidia-smi"):
+        return True  # a login node cannot tell. A job that meets an older card says so.
+    import torch
+
+    return not torch.cuda.is_available() or torch.cuda.get_device_capability() >= (8, 0)
+
+
+def _fast_gpu() -> bool:
+    return machine().fast_gpu and _card_has_bfloat16()

@@ -1,0 +1,115 @@
+"""params.lock: what each `auto`, `latest`, default and hub name of a study stood for."""
+
+import io
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+from ruamel.yaml import YAML
+
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import check_format, located, write_text
+from didascalia.utils.machine import machine
+from didascalia.utils.schema import Settings, read_yaml, validate
+
+LOCK_FILE, FORMAT = Path("params.lock"), 1
+HEADER = (
+    "# What the settings in params.yaml stood for when each study first ran. Commit this file.\n"
+    "# didascalia writes it, and `didascalia lock --update` settles it afresh.\n"
+)
+
+
+class LockFile(Settings):
+    """Each study's entries, by name."""
+
+    format: int
+    studies: dict[str, dict[str, str | bool | int]]
+
+
+class Pin(NamedTuple):
+    """A locked value that a machine may be unable to give, and how to find what it does give."""
+
+    study: str
+    name: str
+    value: Any
+    find: Callable[[], Any]
+
+    def mismatch(self) -> str | None:
+        """A message, if this machine gives something else."""
+        if (found := self.find()) == self.value or self.value is None:
+            return None
+        return (
+            f"{LOCK_FILE} has `{self.name}: {self.value}`, and this machine has "
+            f"{'none' if found is None else f'`{found}`'}. Give it the same (see local.yaml), or "
+            "get the outputs with `dvc pull`. To compute with what it has, run "
+            f"`didascalia lock --study {self.study} --update {shlex.quote(self.name)}`."
+        )
+
+
+class Lock:
+    """One study's entries. Without a `study`, it starts empty and is only for one process."""
+
+    def __init__(self, study: str = "", online: bool = True, update: Sequence[str] = ()) -> None:
+        """Entries whose names contain a word of `update` are settled afresh."""
+        self.study, self.online, self.update = study, online, update
+        self.stored = _read().get(study, {}) if study else {}
+        self.entries = {name: v for name, v in self.stored.items() if not self.is_updated(name)}
+        self.used: dict[str, Any] = {}  # what today's settings asked for; None if unknown as yet
+        self.pins: dict[str, Pin] = {}
+        self.compute: Any = None  # the study's resolved `Compute`, which decides its precision
+
+    def is_updated(self, name: str) -> bool:
+        """Whether the user asked for the newest value of this entry."""
+        return any(word in name for word in self.update)
+
+    def settle(self, name: str, find: Callable[[], Any]) -> Any:
+        """The entry `name`, or else what `find` gives. That is None if it cannot tell yet."""
+        if name not in self.used:
+            self.record(name, self.entries[name] if name in self.entries else find())
+        return self.used[name]
+
+    def record(self, name: str, value: Any) -> None:
+        """Set an entry. One for the user's own files is set on each run, and so follows them."""
+        self.used[name] = value
+        if value is not None:
+            self.entries[name] = value
+
+    def pin(self, name: str, find: Callable[[], Any]) -> Pin:
+        """As `settle`, for something on this machine that a job must find unchanged."""
+        self.pins[name] = Pin(self.study, name, self.settle(name, find), find)
+        return self.pins[name]
+
+    def mismatches(self) -> Iterator[str]:
+        """A message for each pin that this machine does not meet."""
+        for pin in self.pins.values():
+            with suppress(DidascaliaError):  # a job that needs it will say so
+                if pin.name in self.stored and (message := pin.mismatch()):
+                    yield message
+
+    def save(self) -> None:
+        """Write this study's entries if they have changed, and leave the other studies' alone."""
+        if self.entries == self.stored:
+            return
+        machine().cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(machine().cache / ".params.lock"):  # two studies may start at once
+            studies = _read() | {self.study: dict(sorted(self.entries.items()))}
+            yaml, text = YAML(), io.StringIO()
+            yaml.width = 1000
+            yaml.dump({"format": FORMAT, "studies": dict(sorted(studies.items()))}, text)
+            write_text(LOCK_FILE, HEADER + text.getvalue())
+
+
+def _read() -> dict[str, dict[str, Any]]:
+    if not (file := located(LOCK_FILE)).exists():
+        return {}
+    try:
+        stored = read_yaml(file)
+        check_format(file, stored, FORMAT)
+        return validate(LockFile, stored, file).studies
+    except DidascaliaError as error:
+        raise DidascaliaError(
+            f"{error} If the file is damaged, restore it with git, or delete it to settle afresh."
+        ) from None
