@@ -48,11 +48,15 @@ def test_a_setting_re_keys_what_follows_from_it(before, path, value, expected):
     assert phases(outputs(changed(path, value)) - before) == expected
 
 
-def test_fast_gpu_re_keys_training_and_the_device_nothing(before):
+def test_the_kind_of_device_is_in_keys_and_fast_gpu_only_on_a_card(before, monkeypatch):
     Path("local.yaml").write_text("fast_gpu: false")
-    assert phases(outputs(TINY) - before) == {"train", "decode", *LAST}
-    Path("local.yaml").write_text("device: cuda:3")
     assert outputs(TINY) == before
+    monkeypatch.setenv("DIDASCALIA_DEVICE", "cuda:3")
+    plain = outputs(TINY)
+    assert phases(plain - before) == {"features", "train", "decode", *LAST}
+    Path("local.yaml").unlink()
+    monkeypatch.setenv("DIDASCALIA_DEVICE", "cuda")
+    assert phases(outputs(TINY) - plain) == {"train", "decode", *LAST}
 
 
 def test_a_reworded_message_re_keys_nothing(before, monkeypatch):
