@@ -14,14 +14,18 @@ import transformers
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES
 
 from didascalia import DidascaliaError
-from didascalia.data.corpus.captions import numbered, read_captions, write_captions
+from didascalia.data.corpus.captions import Caption, numbered, read_captions, write_captions
+from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.corpus.scenes import Scene
 from didascalia.data.translation import translate as stage
 from didascalia.data.translation.languages import NLLB, default_model, find_tag, nllb_tag
 from didascalia.data.translation.memory import Memory
+from didascalia.data.translation.overlay import choose_references, corpus_statistics
 from didascalia.data.translation.seq2seq import Seq2Seq, steer
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
-from didascalia.evaluation.translation_quality import measure
+from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslated_warnings
+from didascalia.evaluation.report.entries import Language, ReportInputs
+from didascalia.evaluation.translation_quality import measure, rate_translator
 from didascalia.utils.hub import model_file, model_folder, pretrained
 from support.servers import AzureServer
 
@@ -98,8 +102,45 @@ def test_the_estimate_counts_what_is_still_to_pay_and_sends_nothing(azure, tmp_p
         tmp_path, numbered(("a.jpg", text) for text in ["paid", "12345", "12345", "678"])
     )
     with pytest.raises(DidascaliaError, match=r"will be sent 8 characters \(2 sentences\)"):
-        stage.estimate_cost([tmp_path], Azure(kind="azure", max_characters=7), "en", "it")
+        stage.translate(Path("out"), tmp_path, Azure(kind="azure", max_characters=7), "en", "it")
     assert azure.billed == ["paid"]
+
+
+def test_the_cap_holds_for_later_parts_and_for_rating_the_translator(azure):
+    capped = Azure(kind="azure", max_characters=7)
+    write_captions(Path("dev"), numbered([("a.jpg", "A dog")]))
+    write_captions(Path("test"), [Caption("b#0", "b.jpg", "Un gatto nero", True, "A black cat")])
+    with pytest.raises(DidascaliaError, match="will be sent 18 characters"):
+        stage.translate_part(Path("out"), Path(), "dev", capped, "en", "it", ["dev", "test"])
+    with pytest.raises(DidascaliaError, match=r"will be sent 11 characters.*max_characters"):
+        rate_translator(Path("out"), Path("test"), capped, "en", "it")
+    assert not azure.requests
+
+
+def test_a_failed_translation_is_no_reference_and_the_report_says_so(monkeypatch):
+    answers = {"A dog.": "Un cane.", "A cat.": "", "Pizza": "Pizza", "A cow.": ""}
+    monkeypatch.setattr(Azure, "translate", lambda *_: [answers])
+    names, it = ["a.jpg", "a.jpg", "b.jpg", "c.jpg"], Path("it")
+    write_captions(Path("en"), numbered(zip(names, answers, strict=True)))
+    Inventory(names, {}, 1).save(Path("en"))
+    stage.translate(it, Path("en"), AZURE, "en", "it")
+    decisions = [("c.jpg", "A cow.", "Una mucca.")]
+    choose_references(Path("references"), it, Path("en"), decisions, False)
+    assert [c.text for c in read_captions(Path("references"))] == [
+        "Un cane.",
+        "Pizza",
+        "Una mucca.",
+    ]
+
+    corpus_statistics(Path("counts"), [], Path("en"), it, decisions, "it")
+    language = Language(code="it", translator="", references="references", statistics="counts")
+    inputs = ReportInputs.model_construct(
+        languages=[language], photographs={}, settings={"score": {"split": "test"}}
+    )
+    (warning,) = untranslated_warnings(inputs)
+    assert "it translator failed on 1 test captions" in warning
+    row = next(corpus_tables(inputs)).rows[-1]
+    assert (row["Split"], row["Status"], row["Sentences"]) == ("test", "untranslated", "1")
 
 
 def test_quality_is_sacrebleus(azure):

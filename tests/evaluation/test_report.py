@@ -18,6 +18,7 @@ from didascalia.evaluation.report.comparison import open_results
 from didascalia.evaluation.report.differences import differences
 from didascalia.evaluation.report.results import Results
 from didascalia.utils.files import read_jsonl, write_jsonl
+from support.projects import Project
 
 NASTY = '=1+1 <script>document.title="x"</script> [a](b) a|b 5% a_b & #{ \\end $ ~^ 犬 è'
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
@@ -174,6 +175,38 @@ def test_compare_tests_on_the_images_that_both_sides_share(project, didascalia):
     assert "9 images, of A's 12 and B's 12" in out
     assert "The references differ in it" in out
     assert "is not a folder, and git has no" in didascalia("compare", "nowhere", other)[2]
+
+
+def test_compare_tests_no_scores_of_different_tokenizers(didascalia):
+    for side, release, tokenizer in [("a", 1, "ptb"), ("b", 1, "ptb-like"), ("c", 3, "ptb")]:
+        results = made_up({"random": [30 + release]})
+        signature = f"didascalia:0.{release}.0|pycocoevalcap:1.2|tok:{tokenizer}|lang:en|refs:r"
+        results.scores = results.scores.assign(signature=signature, system="model")
+        results.scores[["pairs", "bleu4", "meteor", "rouge_l"]] = 1
+        results.keys = {"random0": [*map(str, range(200))]}
+        results.save(Path(side))
+    said = didascalia("compare", "a", "b")[1]
+    assert "scoring differs" in said
+    assert "tok: ptb in A, ptb-like in B" in said
+    assert "+0.0" not in said
+    said = didascalia("compare", "a", "c")[1]
+    assert "+2.0 [+2.0, +2.0]" in said
+    assert "different releases (didascalia: 0.1.0 in A, 0.3.0 in B)" in said
+
+
+@pytest.mark.slow
+def test_each_encoder_has_its_own_nearest_image_whatever_the_recipes_are_called():
+    recipes = {
+        "a": {"base": "frugal", "encoder": {"name": "timm/resnet18.a1_in1k"}},
+        "b": {"base": "frugal", "encoder": {"name": "pixels", "regions": 2}},
+        "c": {"base": "frugal", "encoder": {"name": "pixels", "regions": 4}},
+    }
+    grid = [{"languages": "en", "shards": 1, "recipes": [*recipes]}]
+    grid += [{"languages": "en", "shards": 2, "recipes": "c"}]
+    study = {"source": {"kind": "shapes"}, "corpus": {"shard_size": 50}, "recipes": recipes}
+    entries = report_inputs(Project.create(Path.cwd(), study | {"grid": grid}))["entries"]
+    nearest = {(e["encoder"], e["cell"]["shards"]) for e in entries if e["system"] == "nearest"}
+    assert nearest == {("timm/resnet18.a1_in1k", 1), ("pixels", 2)}
 
 
 def test_an_outside_system_gets_a_row_a_test_and_a_mark_for_what_it_lacks(project):

@@ -33,3 +33,10 @@ def test_a_model_is_called_better_than_the_nearest_caption_only_if_the_test_show
     assert ("as far as this test can tell" in said) == (cider == 53)
     for part in (f"sw model scores {cider}", "person's caption scores 95", "only 100", "borrow"):
         assert part in said
+
+
+def test_a_model_is_held_against_the_nearest_caption_by_its_own_encoder():
+    own, other = entry("nearest", 50, 1), entry("human", 95, 2)
+    other = other.model_copy(update={"system": "nearest", "encoder": "another"})
+    for baselines in ([own, other], [other, own]):
+        assert "photograph's caption (50)" in verdict([entry("model", 90, 0), *baselines], "dev")

@@ -1,17 +1,30 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import timm
 import torch
+import transformers
 from PIL import Image
 from torchvision.models import Inception_V3_Weights, inception_v3
 from transformers import AutoImageProcessor, AutoModel
 
+from didascalia import DidascaliaError
 from didascalia.models.encoders import encoder as encoders
+from didascalia.models.encoders.backbones import CLASS_TOKEN_MODELS
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.settings import EncoderSettings
 from didascalia.utils.images import BadImageError, open_image
+from support.models import tiny_siglip
 
 CPU = torch.device("cpu")
+TINY = {
+    "hidden_size": 24,
+    "intermediate_size": 24,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+}
+TINY_VISION = TINY | {"image_size": 32, "patch_size": 8}
 
 
 @pytest.fixture
@@ -67,6 +80,59 @@ def test_dinov2_equals_transformers_own(picture):
     assert_same_features(Encoder(EncoderSettings(name=name), CPU), picture, expected)
     rough = Encoder(EncoderSettings(name=name, bfloat16=True), CPU).encode([picture])[:, 0]
     assert torch.cosine_similarity(rough.float(), expected) > 0.99
+
+
+def saved(model_type, config, dtype=torch.float32):
+    """A tiny model with random weights, as transformers saves it, in the folder `model`."""
+    torch.manual_seed(0)
+    model = AutoModel.from_config(transformers.AutoConfig.for_model(model_type, **config))
+    model.to(dtype).save_pretrained("model", max_shard_size="10KB")
+    processor = transformers.CLIPImageProcessor(size=32, crop_size=32)
+    processor.save_pretrained("model")
+    return model.float().eval(), processor
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("model_type", CLASS_TOKEN_MODELS)
+def test_each_known_family_gives_its_class_token_and_its_patches(picture, model_type):
+    both = {"vision_config": TINY_VISION, "text_config": TINY}
+    model, processor = saved(
+        model_type, both if model_type == "clip" else TINY_VISION, torch.bfloat16
+    )
+    pixels = processor(images=picture, return_tensors="pt")["pixel_values"]
+    output = (model.vision_model if model_type == "clip" else model)(pixels)
+    tokens = output.last_hidden_state
+    assert tokens.shape[1] > 16
+    encoder = Encoder(EncoderSettings(name="model", regions=4), CPU)
+    vector = output.pooler_output if model_type == "clip" else tokens[:, 0]
+    expected = torch.cat([vector[:, None], tokens[:, -16:]], dim=1)
+    torch.testing.assert_close(encoder.encode([picture]).float(), expected, rtol=0.01, atol=0.01)
+    assert encoder.weights_digest
+
+
+@pytest.mark.parametrize(
+    "model_type", ["ijepa", "siglip_vision_model", "vit_mae", "swin", "resnet"]
+)
+def test_any_other_family_is_refused(model_type):
+    transformers.AutoConfig.for_model(model_type).save_pretrained("model")
+    with pytest.raises(DidascaliaError, match=f"model is a {model_type} model.*dinov2"):
+        Encoder(EncoderSettings(name="model"), CPU)
+
+
+def test_siglip_loads_in_shards_and_with_its_processor_in_one_file(hub, picture):
+    whole = tiny_siglip(Path("whole"))
+    transformers.SiglipModel.from_pretrained(whole).save_pretrained(hub.root, max_shard_size="10KB")
+    parts = (
+        AutoImageProcessor.from_pretrained(whole),
+        transformers.AutoTokenizer.from_pretrained(whole),
+    )
+    transformers.SiglipProcessor(*parts).save_pretrained(hub.root)
+    assert not {"model.safetensors", "preprocessor_config.json"} & {
+        file.name for file in hub.root.iterdir()
+    }
+    expected = Encoder(EncoderSettings(name=whole), CPU).encode([picture])
+    for name in (str(hub.root), "some/model"):
+        assert Encoder(EncoderSettings(name=name), CPU).encode([picture]).equal(expected)
 
 
 def test_encoding_goes_on_from_its_last_batch(tmp_path, empty_cache):

@@ -9,7 +9,7 @@ rule add_pairs:
         directory(DATA + "/corpus/add_pairs/{language}.{key}"),
     params:
         source=lambda w: source_of(f"added-{w.language}"),
-        version=1,
+        version=2,
     log:
         LOGS + "/add_pairs/{language}.{key}.log",
     threads: 1
@@ -27,7 +27,7 @@ rule borrow_pairs:
     params:
         source=lambda w: BORROWED,
         seed=STUDY.corpus.seed,
-        version=1,
+        version=2,
     log:
         LOGS + "/borrow_pairs/borrowed.{key}.log",
     threads: 1

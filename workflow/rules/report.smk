@@ -93,8 +93,10 @@ def report_to_publish(w):
 
 
 def closing_notes():
-    """What the user gave, and no model has learnt from."""
+    """What the user gave and no model has learnt from, and what flatters the scores."""
     notes = [note for decisions in DECISIONS.values() for note in decisions.notes()]
+    if SOURCE.kind == "own":
+        notes += SOURCE.duplicate_notes(SOURCE.read())
     for language in LANGUAGES:
         if SOURCE.kind == "own" and (unused := STUDY.unused_pairs(language)):
             notes.append(

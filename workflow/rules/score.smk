@@ -6,7 +6,13 @@ from didascalia.evaluation.metrics import METRICS
 def baselines(language):
     """Each baseline's system and cell. They get as much data as the language's largest cell."""
     by_size = sorted(cells_in(language), key=lambda cell: -cell.shards)
-    chosen = [(system, by_size[0]) for system in ("fixed", "nearest", "human")]
+    # Which image is nearest depends on the encoder, so each has its own, at its largest cell.
+    by_encoder = {}
+    for cell in by_size:
+        encoder = RECIPES[cell.recipe].encoder.model_copy(update={"regions": 0})
+        by_encoder.setdefault(encoder_label(encoder), cell)
+    nearest = [("nearest", cell) for cell in by_encoder.values()]
+    chosen = [("fixed", by_size[0]), *nearest, ("human", by_size[0])]
     if STUDY.score.draft_baseline:
         chosen.append(("draft", by_size[0]))
     asked = STUDY.language(language).pivot_baseline

@@ -93,13 +93,18 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
         )
     share = round(min(0.1 if count >= 200 else 0.2, HELD_OUT_IMAGES / count), 4)
     source = {"kind": "own", "captions": captions, "images": images, "language": language}
-    source |= {"dev": share, "test": share}
+    source |= {"dev": share, "test": share, "duplicates": "similar"}
     if given := layout.model_dump(exclude_none=True):
         source["layout"] = given
-    splits = validate(Own, source, Path("the command line")).split(collection)
+    settings = validate(Own, source, Path("the command line"))
+    splits = settings.split(collection)
     corpus: dict[str, Any] = {"shard_size": CorpusSettings().shard_size}
     sizes = ", ".join(f"{len({c.image for c in own}):,} {split}" for split, own in splits.items())
-    news = [describe(collection.reading), f"Images: {sizes}."]
+    news = [
+        describe(collection.reading),
+        f"Images: {sizes}.",
+        *settings.duplicate_notes(collection),
+    ]
     if problems := [f"problem: {line}" for line in faults(collection.reading, collection)]:
         corpus["max_dropped"] = 0.2
         news += [*problems[:10], "Images that cannot be used will be left out, and listed."]

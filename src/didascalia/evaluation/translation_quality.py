@@ -7,6 +7,7 @@ from sacrebleu import BLEU, CHRF
 
 from didascalia.data.corpus.captions import read_captions
 from didascalia.data.translation.memory import Memory
+from didascalia.data.translation.translate import check_cost
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.tokenizers import is_unspaced
 from didascalia.utils.files import write_json
@@ -32,4 +33,5 @@ def rate_translator(
     """Store those figures for the sentences that people translated."""
     pairs = [(c.source, c.text) for c in read_captions(human) if c.human and c.source]
     sources, references = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    check_cost(sources, translator, source, target)
     write_json(output / FILE, measure(Memory(translator, source, target), sources, references))

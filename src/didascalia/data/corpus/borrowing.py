@@ -15,12 +15,9 @@ from didascalia.data.sources.base import Source
 from didascalia.data.sources.borrowed import Borrowed
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.images import BadImageError, open_image
+from didascalia.utils.perceptual_hash import SHAPE, image_hash, matches
 from didascalia.utils.progress import Progress, log
 
-SIDE = 16
-# The correlation of two sketches, above which they show one photograph. A user's added
-# photographs may well resemble their others, and each has cost someone's work.
-SAME_PICTURE, SAME_ADDED_PICTURE = 0.9, 0.98
 MOST_DAMAGED = 0.01
 
 
@@ -28,7 +25,7 @@ def borrow_pairs(output: Path, held_out: list[Path], source: Borrowed, seed: int
     """Store the pairs and their inventory. `held_out` has the thumbnails of dev and test."""
     # In the order of the public set's own shards, so that cached features and translations serve.
     lent = shuffled(source.load()["train"], seed, lambda each: each.id.removeprefix(BORROWED))
-    damaged, _ = _screen(output, lent[: source.pairs], source, held_out, SAME_PICTURE)
+    damaged, _ = _screen(output, lent[: source.pairs], source, held_out)
     if len(damaged) > MOST_DAMAGED * source.pairs:
         raise DidascaliaError(
             f"{len(damaged):,} of the borrowed images cannot be used ({some(damaged)}). "
@@ -38,7 +35,7 @@ def borrow_pairs(output: Path, held_out: list[Path], source: Borrowed, seed: int
 
 def add_pairs(output: Path, held_out: list[Path], source: Added) -> None:
     """Likewise for a user's added pairs, of which any that is left out is worth a warning."""
-    damaged, copies = _screen(output, source.load()["train"], source, held_out, SAME_ADDED_PICTURE)
+    damaged, copies = _screen(output, source.load()["train"], source, held_out)
     if dropped := [
         f"{name.removeprefix(ADDED)}: {why}" for name, why in (damaged | copies).items()
     ]:
@@ -46,39 +43,35 @@ def add_pairs(output: Path, held_out: list[Path], source: Added) -> None:
 
 
 def _screen(
-    output: Path, captions: list[Caption], source: Source, held_out: list[Path], same: float
+    output: Path, captions: list[Caption], source: Source, held_out: list[Path]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Store the usable pairs, and return the damaged images and the copies, each with why."""
     names = sorted({caption.image for caption in captions})
-    held_out_names, held_out_sketches = _read_sketches(held_out)
-    damaged, copies, progress = {}, {}, Progress("images checked", len(names))
+    damaged, hashes, progress = {}, {}, Progress("images checked", len(names))
     for name, path in zip(names, source.photographs(names), strict=True):
         try:
-            correlations = held_out_sketches @ sketch(open_image(path, THUMBNAIL_SIZE))
+            hashes[name] = image_hash(open_image(path, THUMBNAIL_SIZE))
         except BadImageError as error:
             damaged[name] = error.reason
-        else:
-            if correlations.max() > same:
-                copies[name] = f"looks like the held-out {held_out_names[correlations.argmax()]}"
         progress.update()
+    held_out_names, held_out_hashes = _hash_thumbnails(held_out)
+    found = matches(np.reshape([*hashes.values()], (-1, *SHAPE)), held_out_hashes)
+    copies = {
+        name: f"looks like the held-out {held_out_names[twins[0]]}"
+        for name, twins in zip(hashes, found, strict=True)
+        if twins
+    }
     dropped = damaged | copies
     write_captions(output, (caption for caption in captions if caption.image not in dropped))
     Inventory([name for name in names if name not in dropped], dropped, 0).save(output)
     return damaged, copies
 
 
-def sketch(image: Image.Image) -> np.ndarray:
-    """A picture's coarse edges as a unit vector, which resizing or compressing hardly changes."""
-    grey = np.asarray(image.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX), float)
-    edges = np.concatenate([np.diff(grey, axis=0).ravel(), np.diff(grey, axis=1).ravel()])
-    return edges / max(float(np.linalg.norm(edges)), 1e-9)
-
-
-def _read_sketches(folders: list[Path]) -> tuple[list[str], np.ndarray]:
-    names, sketches = [], []
+def _hash_thumbnails(folders: list[Path]) -> tuple[list[str], np.ndarray]:
+    names, hashes = [], []
     for folder in folders:
-        with zipfile.ZipFile(folder / THUMBNAILS) as album:
-            for name in album.namelist():
+        with zipfile.ZipFile(folder / THUMBNAILS) as archive:
+            for name in archive.namelist():
                 names.append(name)
-                sketches.append(sketch(Image.open(album.open(name))))
-    return names, np.stack(sketches)
+                hashes.append(image_hash(Image.open(archive.open(name))))
+    return names, np.stack(hashes)

@@ -19,6 +19,7 @@ class Caption(NamedTuple):
     human: bool = True  # written or validated by a person
     source: str | None = None  # the sentence that this one translates
     number: str = ""  # its number or id in a user's file, where `id` does not end with that
+    untranslated: bool = False  # the translator failed, and `text` is still the source
 
     def label(self) -> str:
         """What the user's file calls it, for messages."""
@@ -27,7 +28,8 @@ class Caption(NamedTuple):
 
 def write_captions(folder: Path, captions: Iterable[Caption], name: str = FILE) -> None:
     """Store captions in a job's folder."""
-    rows = ({k: v for k, v in c._asdict().items() if v or k != "number"} for c in captions)
+    optional = ("number", "untranslated")
+    rows = ({k: v for k, v in c._asdict().items() if v or k not in optional} for c in captions)
     write_jsonl(folder / name, rows)
 
 

@@ -40,6 +40,14 @@ def remarks(reading: Reading, collection: Collection | None) -> Iterator[str]:
             yield f"images without a caption: {some(unused, SHOWN)}"
         for copies in collection.copies()[:SHOWN]:
             yield f"duplicate files of one photograph, which are kept in one split: {some(copies)}"
+        identical = {name for copies in collection.copies() for name in copies[1:]}
+        distinct = set(collection.present()) - identical
+        if twins := collection.twins(distinct, distinct):
+            pairs = dict.fromkeys(" and ".join(sorted(pair)) for pair in twins.items())
+            yield (
+                f"{len(twins):,} images have a near duplicate: {some(pairs, SHOWN)}. A study keeps "
+                "them out of different splits if its `source` has `duplicates: similar`."
+            )
 
 
 def faults(reading: Reading, collection: Collection | None) -> Iterator[str]:
@@ -49,7 +57,11 @@ def faults(reading: Reading, collection: Collection | None) -> Iterator[str]:
     alias, splits = {name: group[0] for group in copies for name in group}, defaultdict(set)
     for pair in (pair for pair in pairs if pair.split):
         splits[alias.get(pair.image, pair.image)].add(pair.split)
-    if leaks := [image for image, own in splits.items() if len(own) > 1]:
+    leaks = [image for image, own in splits.items() if len(own) > 1]
+    if collection:
+        twins = collection.leaks({image: min(named) for image, named in splits.items()})
+        leaks += [f"{name} (as {twin})" for name, twin in twins.items()]
+    if leaks:
         yield f"one photograph in two splits: {some(leaks, SHOWN)}. Give each one split."
     if collection:
         present, places = collection.present(), {pair.image: pair.place for pair in reversed(pairs)}

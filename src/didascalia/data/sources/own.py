@@ -9,15 +9,13 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import DirectoryPath, Field
 
 from didascalia.data.corpus.captions import numbered
-from didascalia.data.readers.collection import Collection
+from didascalia.data.readers.collection import SPLITS, Collection
 from didascalia.data.readers.model import Layout, Pair
 from didascalia.data.sources.base import Source, Splits, by_split
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import some
 from didascalia.utils.progress import log
 from didascalia.utils.schema import USER_PATH
-
-PRECEDENCE = ("train", "dev", "test")
 
 
 class Own(Source):
@@ -30,6 +28,9 @@ class Own(Source):
     # Shares of the images, for a split that the captions file does not name itself.
     dev: float = Field(0.1, gt=0, lt=0.5)
     test: float = Field(0.1, gt=0, lt=0.5)
+    # Which files count as one photograph, and so stay out of different splits. `init` writes
+    # `similar`; the default keeps the splits of projects that are older than this setting.
+    duplicates: Literal["identical", "similar"] = "identical"
     unkeyed: ClassVar[frozenset[str]] = frozenset({"captions", "images", "layout"})
 
     def fingerprint(self) -> Any:
@@ -69,19 +70,11 @@ class Own(Source):
         return [self.images / n if ok else nowhere for n, ok in zip(names, inside, strict=True)]
 
     def split(self, collection: Collection) -> Splits:
-        """The splits that the file names, and the others drawn by the images' names."""
-        named = {pair.split for pair in collection.pairs}
-        split_of: dict[str, str] = {}
-        for pair in collection.pairs:
-            split = pair.split or "train"
-            if split == "train" and (drawn := self._draw(pair.image)) not in named:
-                split = drawn
-            split_of[pair.image] = max(split, split_of.get(pair.image, split), key=PRECEDENCE.index)
-        for copies in collection.copies():  # one photograph under several names stays in one split
-            home = max((split_of[name] for name in copies), key=PRECEDENCE.index)
-            for name in copies:
-                if split_of[name] != home:
-                    del split_of[name]
+        """The captions of each split, less those of a later split's photograph."""
+        split_of = self._assign(collection)
+        if self.duplicates == "similar":
+            for name in collection.leaks(split_of):
+                del split_of[name]
         numbers: dict[tuple[str, str], str] = {}  # a repeated caption counts once
         rows = numbered((pair.image, pair.text) for pair in collection.pairs)
         for pair, row in zip(collection.pairs, rows, strict=True):
@@ -96,6 +89,32 @@ class Own(Source):
     def read(self) -> Collection:
         """The captions file, matched to the folder."""
         return Collection.read(self.captions, self.images, self.layout, self.language)
+
+    def duplicate_notes(self, collection: Collection) -> list[str]:
+        """What near duplicates across the splits cost: some images, or the scores' worth."""
+        leaks = collection.leaks(self._assign(collection))
+        examples = some(f"{name} looks like {twin}" for name, twin in leaks.items())
+        found = f"{len(leaks):,} images are near duplicates of dev or test images ({examples})"
+        if self.duplicates == "similar":
+            return [f"{found}, and are left out."] if leaks else []
+        cure = "To leave them out, add `duplicates: similar` to the study's `source`."
+        return [f"{found}, so the scores are too high. {cure}"] if leaks else []
+
+    def _assign(self, collection: Collection) -> dict[str, str]:
+        """Each image's split: the one that the file names, or else one drawn by its name."""
+        named = {pair.split for pair in collection.pairs}
+        split_of: dict[str, str] = {}
+        for pair in collection.pairs:
+            split = pair.split or "train"
+            if split == "train" and (drawn := self._draw(pair.image)) not in named:
+                split = drawn
+            split_of[pair.image] = max(split, split_of.get(pair.image, split), key=SPLITS.index)
+        for copies in collection.copies():  # one photograph under several names stays in one split
+            home = max((split_of[name] for name in copies), key=SPLITS.index)
+            for name in copies:
+                if split_of[name] != home:
+                    del split_of[name]
+        return split_of
 
     def _draw(self, image: str) -> str:
         """A split from the name alone, so that a new photograph moves no other."""

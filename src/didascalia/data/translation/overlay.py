@@ -12,13 +12,16 @@ from didascalia.utils.files import write_json
 Decisions = list[tuple[str, str, str]]  # image, source sentence, validated translation
 ENOUGH_VALIDATED = 100  # images; CIDEr's weights mean little on fewer
 STATISTICS = "statistics.json"
+STATUSES = ("validated", "unvalidated", "partial", "untranslated")
 
 
 def reviewed(folder: Path, decisions: Decisions) -> list[Caption]:
     """A folder's captions, with each decided one replaced and marked as a person's."""
     texts = {(image, source): text for image, source, text in decisions}
     return [
-        c._replace(text=text, human=True) if (text := texts.get((c.image, c.source or ""))) else c
+        c._replace(text=text, human=True, untranslated=False)
+        if (text := texts.get((c.image, c.source or "")))
+        else c
         for c in read_captions(folder)
     ]
 
@@ -33,7 +36,9 @@ def choose_references(
 ) -> None:
     """Store a split's references: all, or only the validated ones once there are enough."""
     usable = set(Inventory.load(images).kept)
-    references = [caption for caption in reviewed(captions, decisions) if caption.image in usable]
+    references = [
+        c for c in reviewed(captions, decisions) if c.image in usable and not c.untranslated
+    ]
     validated = [caption for caption in references if caption.human]
     if validated_only is None:
         covered, total = (len({c.image for c in each}) for each in (validated, references))
@@ -64,12 +69,13 @@ def corpus_statistics(
     for split, folders in {"train": train, "dev": [dev], "test": [test]}.items():
         captions = [caption for folder in folders for caption in reviewed(folder, decisions)]
         touched = {caption.image for caption in captions if caption.human}
-        images: dict[str, set[str]] = {"validated": set(), "unvalidated": set(), "partial": set()}
+        images: dict[str, set[str]] = {status: set() for status in STATUSES}
         sentences: Counter[str] = Counter()
         words: Counter[str] = Counter()
         for caption in captions:
             unchecked = "partial" if caption.image in touched else "unvalidated"
             status = "validated" if caption.human else unchecked
+            status = "untranslated" if caption.untranslated else status
             images[status].add(caption.image)
             sentences[status] += 1
             words[status] += len(tokenize(caption.text, language))

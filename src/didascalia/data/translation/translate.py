@@ -1,5 +1,6 @@
 """One part's captions in another language."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from didascalia.data.corpus.captions import Caption, read_captions, write_captions
@@ -11,21 +12,31 @@ from didascalia.utils.progress import log
 
 
 def translate(
-    output: Path, captions: Path, translator: AnyTranslator, source: str, target: str
+    output: Path,
+    captions: Path,
+    translator: AnyTranslator,
+    source: str,
+    target: str,
+    later: Sequence[Path] = (),
 ) -> None:
-    """Store a machine translation of each caption in the folder `captions`."""
+    """Store a machine translation of each caption in the folder `captions`.
+
+    A paid translator starts only if it can also afford the folders that it will be given `later`.
+    """
     originals = read_captions(captions)
+    needed = (caption.text for folder in [captions, *later] for caption in read_captions(folder))
+    check_cost(needed, translator, source, target)
     texts = Memory(translator, source, target).translate([caption.text for caption in originals])
     if empty := texts.count(""):
         log.warning(
             f"the translator failed on {empty:,} of {len(texts):,} captions, "
-            "which keep their source text"
+            "which keep their source text in training, and are no references"
         )
     write_captions(
         output,
         (
-            Caption(original.id, original.image, text or original.text, False, original.text)
-            for original, text in zip(originals, texts, strict=True)
+            Caption(c.id, c.image, text or c.text, False, c.text, untranslated=not text)
+            for c, text in zip(originals, texts, strict=True)
         ),
     )
 
@@ -39,25 +50,28 @@ def translate_part(
     target: str,
     all_parts: list[str],
 ) -> None:
-    """Translate one part. A paid translator starts only if it can afford `all_parts`."""
-    if isinstance(translator, Azure):
-        estimate_cost([corpus / each for each in all_parts], translator, source, target)
-    translate(output, corpus / part, translator, source, target)
+    """Translate one of `all_parts`."""
+    later = [corpus / name for name in all_parts]
+    translate(output, corpus / part, translator, source, target, later)
 
 
-def estimate_cost(captions: list[Path], translator: Azure, source: str, target: str) -> None:
-    """Say what a paid translator will be sent, before it is sent anything."""
+def check_cost(
+    sentences: Iterable[str], translator: AnyTranslator, source: str, target: str
+) -> None:
+    """Say what a paid translator will be sent, and refuse more than its cap."""
+    if not isinstance(translator, Azure):
+        return
     memory = Memory(translator, source, target)
-    unknown = memory.unknown(c.text for folder in captions for c in read_captions(folder))
+    unknown = memory.unknown(sentences)
     characters = sum(map(len, unknown))
-    news = f"{memory.name} will be sent {characters:,} characters ({len(unknown):,} sentences)"
+    cost = f"{memory.name} will be sent {characters:,} characters ({len(unknown):,} sentences)"
     if characters > translator.max_characters:
         raise DidascaliaError(
-            f"{news}, which is more than it may be. To allow it, raise "
-            f"`languages.{target}.translator.max_characters` from {translator.max_characters:,}."
+            f"{cost}, which is more than it may be. To allow it, raise the translator's "
+            f"`max_characters` under `languages.{target}` from {translator.max_characters:,}."
         )
     if characters:
-        log.warning(news)
+        log.warning(cost)
 
 
 def look_up(

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from didascalia.evaluation.report import tables
-from didascalia.evaluation.report.corpus_tables import corpus_tables
+from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslated_warnings
 from didascalia.evaluation.report.differences import NOTE, differences, outside_differences
 from didascalia.evaluation.report.entries import ReportInputs
 from didascalia.evaluation.report.formats import latex_document, latex_input
@@ -42,7 +42,8 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
         for language in inputs.languages
     ]
     conditions, curves = tables.conditions(results.scores), _curves(inputs)
-    page = Page(inputs.study, verdicts, tables.warnings(results), main, statistics, conditions)
+    warnings = [*tables.warnings(results), *untranslated_warnings(inputs)]
+    page = Page(inputs.study, verdicts, warnings, main, statistics, conditions)
     page.method = NOTE if tests else ""
 
     results.save(output)

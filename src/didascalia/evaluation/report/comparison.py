@@ -1,8 +1,9 @@
 """Two sets of results side by side."""
 
 import json
+import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.schema import read_yaml
 
 FEWEST_SHARED = 5
+CIDER_DEPENDS_ON = ("tok", "pycocoevalcap")  # fields of a signature, besides the references
 
 
 def open_results(side: str, study: str | None) -> Results:
@@ -44,10 +46,12 @@ def compare(first: Results, second: Results) -> str:
     before, after = _groups(first), _groups(second)
     if not before.keys() & after.keys():  # only one side's grid says `all`
         before, after = first.groups(), second.groups()
-    rows, apart, partly = [], [], {}
+    rows, apart, partly, rescored = [], [], {}, {}
     for key in (key for key in before if key in after):
         a, b, of_a, of_b, is_tested = before[key], after[key], first, second, True
-        if a["references"].iloc[0] != b["references"].iloc[0]:
+        if scoring := _signature_changes(a, b, CIDER_DEPENDS_ON):
+            rescored[key[0]] = scoring
+        elif a["references"].iloc[0] != b["references"].iloc[0]:
             own, other = (r.keys.get(s["name"].iloc[0], []) for r, s in ((first, a), (second, b)))
             shared = sorted(set(own) & set(other))
             if is_tested := len(shared) >= FEWEST_SHARED:
@@ -58,7 +62,9 @@ def compare(first: Results, second: Results) -> str:
                 )
         row = labels(key)
         row |= {"CIDEr A": f"{a['cider'].mean():.1f}", "CIDEr B": f"{b['cider'].mean():.1f}"}
-        if is_tested:
+        if scoring:
+            rows.append(row | {"Difference": "scoring differs"})
+        elif is_tested:
             rows.append(row | difference(of_a, a, of_b, b))
         else:
             rows.append(row | {"Difference": "references differ"})
@@ -71,6 +77,11 @@ def compare(first: Results, second: Results) -> str:
             f"In {language}, the scores and the test are on what both sides share: {counts}. "
             "CIDEr's word weights are still each side's own.\n"
         )
+    for language, scoring in rescored.items():
+        parts.append(
+            f"In {language}, the sides were scored differently ({scoring}): those scores do not "
+            "compare, and are not tested. Run both with the same Java and libraries.\n"
+        )
     if apart:
         parts.append(
             f"The references differ in {some(dict.fromkeys(apart))}: those scores do not compare, "
@@ -79,6 +90,8 @@ def compare(first: Results, second: Results) -> str:
     for label, here, there in (("A", before, after), ("B", after, before)):
         if alone := ["-".join(map(str, key)) for key in here if key not in there]:
             parts.append(f"Only in {label}: {some(alone, 12)}\n")
+    if releases := _signature_changes(first.scores, second.scores, ["didascalia"]):
+        parts.append(f"The sides are from different releases ({releases}).\n")
     changes = [*_changes(first.settings, second.settings)]
     parts.append(
         Table("", "Settings that differ", changes).text()
@@ -86,6 +99,14 @@ def compare(first: Results, second: Results) -> str:
         else "The settings are the same."
     )
     return "\n".join(parts)
+
+
+def _signature_changes(first: pd.DataFrame, second: pd.DataFrame, fields: Sequence[str]) -> str:
+    """How two signatures differ in these fields."""
+    signatures = (rows["signature"].iloc[0] for rows in (first, second))
+    a, b = (dict(re.findall(r"([^|:]+):([^|]*)", signature)) for signature in signatures)
+    changed = [name for name in fields if a.get(name) != b.get(name)]
+    return "; ".join(f"{name}: {a.get(name)} in A, {b.get(name)} in B" for name in changed)
 
 
 def _groups(results: Results) -> dict[tuple[Any, ...], pd.DataFrame]:

@@ -14,6 +14,19 @@ def corpus_tables(inputs: ReportInputs) -> Iterator[Table]:
     return (table for table in tables if table.rows)
 
 
+def untranslated_warnings(inputs: ReportInputs) -> Iterator[str]:
+    """A sentence for each language whose translator failed on some captions."""
+    for language in inputs.languages:
+        rows = read_json(language.statistics / STATISTICS)
+        failed = [f"{r['sentences']:,} {r['split']}" for r in rows if r["status"] == "untranslated"]
+        if failed:
+            yield (
+                f"The {language.code} translator failed on {' and '.join(failed)} captions. They "
+                "are no references, and in training they keep their source text. "
+                "`didascalia review` can correct them."
+            )
+
+
 def _statistics(inputs: ReportInputs) -> Table:
     rows = [
         {"Language": language.code, "Split": row["split"], "Status": row["status"]}

@@ -113,7 +113,7 @@ class Results:
             groups = dict(list(per_image.groupby("name")))
             statistics = {n: groups[n][[*COLUMNS]].to_numpy(float) for n in scores["name"]}
             keys = {name: own["key"].tolist() for name, own in groups.items() if "key" in own}
-            shown = scores[[*LEADING, "name", "references"]]
+            shown = scores[[*LEADING, "name", "references", "signature"]]
             return cls(shown, statistics, stored["settings"], keys)
         except (ValueError, KeyError, EOFError, gzip.BadGzipFile) as error:
             raise DidascaliaError(

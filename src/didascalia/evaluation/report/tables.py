@@ -148,7 +148,9 @@ def system_label(row: dict[Any, Any], short: bool = False) -> str:
     if row["system"] == "outside":
         lack = f" (lacks {row['missing']:,.0f} images, which score 0)" if row["missing"] else ""
         return row["encoder"] + lack
-    detail = {"pivot": row["recipe"], "draft": row["encoder"]}.get(row["system"])
+    recipe = row["recipe"]
+    details = {"pivot": recipe, "draft": row["encoder"], "nearest": f"{recipe}'s encoder"}
+    detail = details.get(row["system"])
     name = (SHORT_NAMES if short else SYSTEMS)[row["system"]]
     return name + (f" ({detail})" if detail else "")
 

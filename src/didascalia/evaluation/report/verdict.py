@@ -12,6 +12,13 @@ def verdict(entries: list[Entry], split: str) -> str:
     baselines = {
         e.system: e for e in entries if e.system != "model" and (e.scores / split).exists()
     }
+    nearest = max(  # by the model's own encoder
+        (entry for entry in entries if entry.system == "nearest"),
+        key=lambda entry: (
+            entry.encoder == model.encoder,
+            entry.cell.get("recipe") == model.cell.get("recipe"),
+        ),
+    )
     figures = model.figures(split)
     is_human = figures["human_references"] > 50
     whose = "people wrote" if is_human else "a machine made"
@@ -19,12 +26,7 @@ def verdict(entries: list[Entry], split: str) -> str:
     sentences = [
         f"The best {model.cell['language']} model scores {figures['cider']:.0f} on CIDEr, which "
         f"grows with how closely its captions match those that {whose} for the same photographs.",
-        _against(
-            model,
-            baselines["nearest"],
-            split,
-            "copying the most similar training photograph's caption",
-        ),
+        _against(model, nearest, split, "copying the most similar training photograph's caption"),
     ]
     if draft := baselines.get("draft"):
         sentences.append(_against(model, draft, split, f"{draft.encoder} without training"))

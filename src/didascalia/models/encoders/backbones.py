@@ -16,6 +16,12 @@ from didascalia.utils import hub
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import read_json
 
+# The `model_type`s of transformers whose tokens are known to be a class token first, patches last.
+CLASS_TOKEN_MODELS = (
+    *("beit", "clip", "clip_vision_model", "data2vec-vision", "deit", "dinov2"),
+    *("dinov2_with_registers", "dinov3_vit", "vit", "vit_msn"),
+)
+
 
 @dataclass
 class Backbone:
@@ -99,11 +105,21 @@ def _transformer(settings: EncoderSettings) -> Backbone:
 
     name, revision = settings.name, settings.revision
     config = hub.pretrained(AutoConfig, name, revision)
+    if config.model_type not in CLASS_TOKEN_MODELS:
+        raise DidascaliaError(
+            f"{name} is a {config.model_type} model, whose features didascalia cannot read. "
+            "Set the recipe's `encoder.name` to a timm model (`timm/...`), or one of these types: "
+            f"siglip, {', '.join(CLASS_TOKEN_MODELS)}."
+        )
     processor = hub.pretrained(AutoImageProcessor, name, revision)
     if settings.random_weights:
         network = AutoModel.from_config(config)
     else:
-        network = hub.pretrained(AutoModel, name, revision, use_safetensors=True)
+        network = hub.pretrained(AutoModel, name, revision, weights_only=True)
+    if network.dtype == torch.bfloat16:  # as it was saved; our precision is a setting
+        network.float()
+    if is_clip := config.model_type == "clip":
+        network = network.vision_model
     whole = {}
     if not settings.crop and processor.do_center_crop:
         size = {side: processor.crop_size[side] for side in ("height", "width")}
@@ -113,9 +129,11 @@ def _transformer(settings: EncoderSettings) -> Backbone:
         return processor(images=image, return_tensors="pt", **whole)["pixel_values"][0]
 
     def describe(pixels: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = network(pixel_values=pixels).last_hidden_state
+        output = network(pixel_values=pixels)
+        tokens = output.last_hidden_state
+        vector = output.pooler_output if is_clip else tokens[:, 0]  # CLIP normalises it afterwards
         side = pixels.shape[-1] // network.config.patch_size
-        return tokens[:, 0], tokens[:, -side * side :].mT.unflatten(2, (side, side))
+        return vector, tokens[:, -side * side :].mT.unflatten(2, (side, side))
 
     return Backbone(network, preprocess, describe)
 
@@ -123,11 +141,17 @@ def _transformer(settings: EncoderSettings) -> Backbone:
 def _siglip(settings: EncoderSettings) -> Backbone:
     """SigLIP's image tower, which sees the whole picture squeezed into a square."""
     network, file = load_tower(ImageTower, settings)
-    given = read_json(hub.model_file(settings.name, "preprocessor_config.json", settings.revision))
-    mean, std = (torch.tensor(given[name])[:, None, None] for name in ("image_mean", "image_std"))
+    name, revision = settings.name, settings.revision
+    try:
+        config = read_json(hub.model_file(name, "preprocessor_config.json", revision))
+    except (DidascaliaError, FileNotFoundError):  # transformers 5 saves a processor in one file
+        config = read_json(hub.model_file(name, "processor_config.json", revision))[
+            "image_processor"
+        ]
+    mean, std = (torch.tensor(config[key])[:, None, None] for key in ("image_mean", "image_std"))
 
     def preprocess(image: Image.Image) -> Tensor:
-        square = image.resize((network.image_size,) * 2, given["resample"])
+        square = image.resize((network.image_size,) * 2, config["resample"])
         return (torch.from_numpy(np.array(square)).permute(2, 0, 1) / 255 - mean) / std
 
     return Backbone(network, preprocess, lambda pixels: network(pixels, settings.merge), file)

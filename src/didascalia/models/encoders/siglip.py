@@ -159,17 +159,21 @@ def is_siglip(settings: EncoderSettings) -> bool:
 
 
 def load_tower(kind: type[Tower], settings: EncoderSettings) -> tuple[Tower, Path | None]:
-    """A tower, and the file of its weights. The other tower's are never read."""
+    """A tower, and the file of its weights if there is just one. The other's are never read."""
     config = DEFAULTS | _config(settings).get(f"{kind.part}_config", {})
     if settings.random_weights:
         return kind(config).eval(), None
-    file, prefix = hub.weights_file(settings.name, settings.revision), f"{kind.part}_model."
+    files = hub.weight_files(hub.model_folder(settings.name, settings.revision, vocabulary=False))
     with torch.device("meta"):
         tower = kind(config)
-    with hub.loading(settings.name), safe_open(file, "pt") as stored:
-        weights = {name: stored.get_tensor(prefix + name).float() for name in tower.state_dict()}
+    names, weights = {f"{kind.part}_model.{name}": name for name in tower.state_dict()}, {}
+    with hub.loading(settings.name):
+        for file in files:
+            with safe_open(file, "pt") as stored:
+                for key in names.keys() & stored.keys():
+                    weights[names[key]] = stored.get_tensor(key).float()
         tower.load_state_dict(weights, assign=True)
-    return tower.eval(), file
+    return tower.eval(), files[0] if len(files) == 1 else None
 
 
 def _config(settings: EncoderSettings) -> Config:
