@@ -1,4 +1,5 @@
 from didascalia.data.corpus.existing import CaptionFile
+from didascalia.models.settings import EncoderSettings
 from didascalia.pipeline.publish import is_published
 
 PUBLISHED = "scores.csv captions.csv curves.csv metrics.json report.html provenance.json".split()
@@ -76,6 +77,19 @@ def recipes_in(language):
     return {cell.recipe: RECIPES[cell.recipe] for cell in cells_in(language)}
 
 
+def packed_recipe(name):
+    """A captioner names its encoder's commit, but `bfloat16: auto` follows the machine it is on."""
+    precision = {"bfloat16": STUDY.recipe(name).encoder.bfloat16}
+    encoder = RECIPES[name].encoder.model_dump() | precision
+    return STUDY.recipe(name).model_copy(update={"encoder": EncoderSettings(**encoder)})
+
+
+def study_settings():
+    """The wishes, with every default. The lock says what they stood for."""
+    recipes = {name: STUDY.recipe(name) for name in RECIPES}
+    return STUDY.model_copy(update={"recipes": recipes}).model_dump(mode="json")
+
+
 def shown_parts():
     parts = [SPLIT, "dev", *first_shards(max(cell.shards for cell in CELLS))]
     parts += [part for language in LANGUAGES for part in extra_parts(language)]
@@ -115,7 +129,7 @@ rule keep_model:
         directory(DATA + "/report/keep_model/{language}.{key}"),
     params:
         entries=lambda w: system_entries(w.language),
-        recipes=lambda w: recipes_in(w.language),
+        recipes=lambda w: {name: packed_recipe(name) for name in recipes_in(w.language)},
         data=STUDY.credit(),
         translator=lambda w: origin(w.language),
         split=SPLIT,
@@ -144,7 +158,7 @@ rule write_report:
     params:
         study=NAME,
         data=STUDY.credit(),
-        settings=lambda w: STUDY.model_copy(update={"recipes": RECIPES}).model_dump(mode="json"),
+        settings=lambda w: study_settings(),
         entries=lambda w: system_entries(*LANGUAGES),
         languages=lambda w: language_entries(),
         version=1,

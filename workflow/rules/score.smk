@@ -161,6 +161,7 @@ rule score_similarity:
     params:
         language=lambda w: captioning_systems()[w.scored][0],
         encoder=lambda w: JUDGE,
+        compute=COMPUTE,
         version=1,
     log:
         LOGS + "/score_similarity/{scored}.{key}.log",
