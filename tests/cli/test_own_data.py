@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -122,6 +123,22 @@ def test_a_translator_is_named_or_is_a_folder(didascalia):
         assert didascalia("init", folder, "--languages", "de", "--translator", model)[0] == 0
     found = [load_study(path=Path(each, "params.yaml"))[1].language("de") for each in given]
     assert [each.translator.model for each in found] == [given["p"], f"{Path.cwd()}/my model"]
+
+
+def test_a_translator_of_one_pair_is_refused_for_another(didascalia):
+    options = "--languages de,fr --translator Helsinki-NLP/opus-mt-en-de".split()
+    status, _, errors = didascalia("init", "p", *options)
+    assert (status, Path("p").exists()) == (1, False)
+    assert "translates en to de, not en to fr" in errors
+
+
+def test_a_project_pins_didascalia_and_its_dependencies(didascalia):
+    assert didascalia("init", "p")[0] == 0
+    lines = Path("p/constraints.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if line[0] != "#")
+    assert {"didascalia", "torch", "snakemake", "tokenizers", "pulp", "aiohttp"} <= pins.keys()
+    assert "pytest" not in pins
+    assert all(version(name).split("+")[0] == pinned for name, pinned in pins.items())
 
 
 def test_the_papers_project_has_the_published_studies(didascalia):

@@ -389,12 +389,22 @@ def test_a_model_of_one_pair_refuses_another():
         Seq2Seq("marian", None, "it", "de", None)
 
 
-def test_nllb_is_told_the_source_language_and_refuses_a_script_that_it_lacks():
+def test_nllb_is_told_the_source_language_and_refuses_a_script_that_it_lacks(caplog):
     _, tokenizer = random_translator("nllb", [])
     assert steer("nllb", "m2m_100", tokenizer, "it", "zh-HK", None) == ("", ["zho_Hant"])
     assert tokenizer.convert_ids_to_tokens(tokenizer("un cane").input_ids)[0] == "ita_Latn"
     with pytest.raises(DidascaliaError, match="language `sr-Latn`; it knows srp_Cyrl"):
         steer("nllb", "m2m_100", tokenizer, "en", "sr-Latn", None)
+    assert not caplog.text
+    steer("nllb", "m2m_100", tokenizer, "en", "zh-HK", "zho_Hans")  # as 0.1.0's `init` wrote it
+    assert "writes zh-HK in another script" in caplog.text
+
+
+def test_apertiums_modes_must_fit_the_languages():
+    assert Memory(APERTIUM, "en", "it-rules").name == "Apertium eng-spa + spa-ita"
+    for source, target in [("en", "fr"), ("de", "it")]:
+        with pytest.raises(DidascaliaError, match=f"does not translate {source} to {target}"):
+            Memory(APERTIUM, source, target)
 
 
 def test_sharded_weights_are_fetched_and_translate_alike(monkeypatch, hub):

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from didascalia import DidascaliaError
 from didascalia.models import device
+from didascalia.utils.provenance import provenance
 
 
 def make_install(pythons):
@@ -95,3 +96,14 @@ def test_the_declared_bounds_are_the_tested_versions():
     locked = dict(re.findall(r"- ([\w-]+)=([\w.]+)=", (top / "environment.yml").read_text()))
     assert locked["pytorch"] in tested["torch"]
     assert locked["torchvision"] in tested["torchvision"]
+
+
+def test_provenance_has_the_libraries_and_follows_a_new_java(monkeypatch, empty_cache):
+    monkeypatch.setenv("PATH", str(Path.cwd()))
+    assert {"torch", "tokenizers", "snakemake"} <= provenance()["libraries"].keys()
+    assert "java" not in provenance()["libraries"]
+    answers = {"java": """'Picked up -Xmx2g\nopenjdk version "17.0.15" 2025-04-15' >&2"""}
+    for name, answer in (answers | {"apertium": "Apertium 3.8.3"}).items():
+        Path(name).write_text(f"#!/bin/sh\necho {answer}\n")
+        Path(name).chmod(0o755)
+    assert {("java", "17.0.15"), ("apertium", "3.8.3")} <= provenance()["libraries"].items()

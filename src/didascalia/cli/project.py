@@ -2,6 +2,7 @@
 
 import io
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -18,12 +19,19 @@ from didascalia.data.readers.model import Layout
 from didascalia.data.sources import Own
 from didascalia.data.sources.borrowed import TERMS
 from didascalia.data.text.tokens import base_language
-from didascalia.data.translation.languages import NLLB, default_model, nllb_tag, wikipedia_name
+from didascalia.data.translation.languages import (
+    NLLB,
+    default_model,
+    nllb_tag,
+    same_language,
+    wikipedia_name,
+)
 from didascalia.models.recipes import PRESETS
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.study import FORMAT, PARAMS, Study
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_bytes, write_text
+from didascalia.utils.provenance import commit, libraries
 from didascalia.utils.schema import validate
 
 COPIED = (
@@ -35,6 +43,7 @@ IGNORED = (
     *("/results/*/models", "/results/*/report.html", "/results/*/captions.csv"),
 )
 HEADER = "# Every setting that changes a result. didascalia's docs/settings.md lists the others.\n"
+CONSTRAINTS = "constraints.txt"
 FEWEST_IMAGES = 40
 HELD_OUT_IMAGES = 1000  # in dev and again in test; more would cost time and tell little
 FEW_PAIRS = 2000
@@ -173,6 +182,8 @@ def _write(folder: Path, params: str) -> list[str]:
         if not (folder / name).exists():
             write_bytes(folder / name, shipped(name).read_bytes())
     _ignore_outputs(folder / ".gitignore")
+    if not (folder / CONSTRAINTS).exists():
+        write_text(folder / CONSTRAINTS, _pins())
     if not shutil.which("git"):
         news.append("git is not installed. `snakemake` works without it; `dvc repro` needs it.")
     elif not (folder / ".git").exists():
@@ -181,10 +192,27 @@ def _write(folder: Path, params: str) -> list[str]:
     return news
 
 
+def _pins() -> str:
+    """Constraints, not requirements: a pin of a CUDA library then does no harm on a Mac."""
+    header = (
+        f"# The versions that this project was made with, on Python {platform.python_version()}.\n"
+        f"# To install them: pip install -c {CONSTRAINTS} git+URL@{commit() or 'COMMIT'}\n"
+    )
+    # Without a build's label, as in 2.13.0+cpu, which PyPI does not have.
+    pins = (f"{name}=={version.split('+')[0]}\n" for name, version in libraries().items())
+    return header.replace("+changes", "") + "".join(pins)
+
+
 def _translator(source: str, target: str, given: str | None, news: list[str]) -> dict[str, Any]:
     model = given or default_model(source, target)
     if given and Path(given).is_dir():  # its path must still hold from inside the project
         model = str(Path(given).resolve())
+    pair = re.fullmatch(r"Helsinki-NLP/opus-mt-(?:tc-big-)?([a-z]{2})-([a-z]{2})", model)
+    if pair and not all(map(same_language, (source, target), pair.groups())):
+        raise DidascaliaError(
+            f"{model} translates {pair[1]} to {pair[2]}, not {source} to {target}. "
+            "Leave out --translator, and each language gets a model of its own."
+        )
     tag = {"tag": nllb_tag(target)} if model == NLLB else {}
     terms = f" as {tag['tag']} (2.5 GB; its licence is non-commercial)" if tag else ""
     news.append(f"{target}: translated from {source} by {model}{terms}.")

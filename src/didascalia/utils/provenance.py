@@ -1,32 +1,73 @@
 """What a job ran with."""
 
-import os
+import json
 import platform
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, distribution, version
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from typing import Any
 
-from didascalia.utils import hub
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-LIBRARIES = (
-    "didascalia torch torchvision timm transformers ctranslate2 gensim numpy PIL pycocoevalcap "
-    "sacrebleu pandas"
-)
+from didascalia.utils import hub
+from didascalia.utils.cache import Store
+from didascalia.utils.files import digest
+from didascalia.utils.machine import processor_name
+
+PROGRAMS = {"java": "-version", "apertium": "-V"}  # and the flag that asks each for its version
 
 
 def provenance() -> dict[str, Any]:
     """The commit, libraries, models and hardware of this process."""
-    used = [name.replace("PIL", "pillow") for name in LIBRARIES.split() if name in sys.modules]
     return {
         "commit": commit(),
-        "libraries": {"python": platform.python_version()} | {name: version(name) for name in used},
+        "libraries": {"python": platform.python_version()} | _environment(),
         "models": hub.revisions,
         "hardware": hardware(),
     }
+
+
+def libraries() -> dict[str, str]:
+    """The installed version of didascalia, and of all that it depends on, directly or not."""
+    versions: dict[str, str] = {}
+    seen, waiting = set(), [("didascalia", "")]
+    while waiting:
+        name, extra = wanted = waiting.pop()
+        with suppress(PackageNotFoundError):
+            if wanted not in seen:
+                seen.add(wanted)
+                metadata = distribution(name).metadata
+                versions[name] = metadata["Version"]
+                for needed in map(Requirement, metadata.get_all("Requires-Dist", [])):
+                    if not needed.marker or needed.marker.evaluate({"extra": extra}):
+                        waiting += [
+                            (canonicalize_name(needed.name), e) for e in ("", *needed.extras)
+                        ]
+    return dict(sorted(versions.items()))
+
+
+def _environment() -> dict[str, str]:
+    """The libraries and programs. Asking takes a second, so it is redone only after a change."""
+    programs = {name: Path(path) for name in PROGRAMS if (path := shutil.which(name))}
+    installed = [path for folder in sys.path for path in sorted(Path(folder).glob("*.*-info"))]
+    state = digest(
+        [[str(p.resolve()), p.stat().st_mtime] for p in [*installed, *programs.values()]]
+    )
+
+    def ask(_: list[str]) -> list[dict[str, bytes]]:
+        versions = libraries()
+        for name, path in programs.items():
+            said = subprocess.run([path, PROGRAMS[name]], capture_output=True, errors="replace")
+            if found := re.search(r'(?:version "|Apertium )([\w.+-]+)', said.stdout + said.stderr):
+                versions[name] = found[1]
+        return [{state: json.dumps(versions).encode()}]
+
+    return json.loads(Store.named("environments", None, 1).memoize([state], ask)[state])
 
 
 def commit() -> str | None:
@@ -45,13 +86,9 @@ def commit() -> str | None:
 
 def hardware() -> str:
     """The processor, and the card if one was used."""
-    processor = platform.processor() or platform.machine()
-    with suppress(OSError):
-        if found := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
-            processor = found[1]
     torch = sys.modules.get("torch")
     card = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
-    return f"{processor}, {os.cpu_count()} cores{card}"
+    return processor_name() + card
 
 
 def _git(*arguments: str) -> str:

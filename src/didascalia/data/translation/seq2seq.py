@@ -18,6 +18,7 @@ from didascalia.utils.cache import computed_cache
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import digest, read_json, write_json
 from didascalia.utils.machine import usable_cores
+from didascalia.utils.progress import log
 
 MAX_TOKENS = 256
 PRECISION = "int8"
@@ -98,6 +99,8 @@ def steer(
         pattern = "__{}__" if codes else "{}"
         codes = codes or [t for t in tokenizer.get_vocab() if t == tag or NLLB_TAG.fullmatch(t)]
         tokenizer.src_lang = choose(source, sorted(codes))
+        if tag and same_language(target, tag) and not find_tag(target, [tag]):
+            log.warning(f"The translator's `tag: {tag}` writes {target} in another script.")
         return "", [pattern.format(choose(target, sorted(codes), tag))]
     if family == "t5":
         choose(source, ["en"])

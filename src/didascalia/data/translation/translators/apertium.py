@@ -12,6 +12,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
+from didascalia.data.translation.languages import same_language
 from didascalia.data.translation.translators.base import Translator
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import DidascaliaError
@@ -32,6 +33,18 @@ class Apertium(Translator):
     def resolved(self, lock: Lock) -> Self:
         """With the version of its dictionaries and rules."""
         return self.pinned(lock, f"apertium {' '.join(self.modes)}")
+
+    def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
+        """The modes must lead from `source` to `target`."""
+        chain = "-".join(self.modes).split("-")
+        for language, code in ((source, chain[0]), (target, chain[-1])):
+            # Apertium's `hbs` is Bosnian, Croatian and Serbian, and its `nor` both Norwegians.
+            if code[:3] not in ("hbs", "nor") and not same_language(language, code):
+                raise DidascaliaError(
+                    f"{self.name(source, target)} does not translate {source} to {target}. "
+                    "Correct this translator's `modes` in params.yaml."
+                )
+        return self.resolved(lock)
 
     def local_state(self) -> str | None:
         """A digest of the files that its modes read, if they are installed."""
