@@ -120,3 +120,18 @@ def multi30k_mirror(root, translations, descriptions):
 def csv_rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def flickr8k(root, train, held_out):
+    """Flickr8k unpacked, with drawn scenes and five captions of each."""
+    sizes = {"train": train, "dev": held_out, "test": held_out}
+    splits = {split: [f"{n}_{split}.jpg" for n in range(size)] for split, size in sizes.items()}
+    (root / "Images").mkdir(parents=True)
+    lines = []
+    for split, names in splits.items():
+        put(root / f"Flickr_8k.{split}Images.txt", "\n".join(names))
+        for name in names:
+            scene = Scene.named(name)
+            scene.draw().save(root / "Images" / name)
+            lines += [f"{name}#{n}\t{scene.caption('en', n % 4)}\n" for n in range(5)]
+    put(root / "Flickr8k.token.txt", "".join(lines))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support import mirrors
 from support.projects import TINY, Project, changed, own_data, rules
 
 
@@ -73,3 +74,35 @@ def test_a_queued_experiment_finds_photographs_beside_the_project(tmp_path):
     assert "error" not in project.run("dvc exp run --run-all").lower()
     recorded = project.run("git for-each-ref --format=%(refname) refs/exps/*/*/tried").strip()
     assert "data/tiny/corpus" in project.run(f"git show {recorded}:dvc.lock")
+
+
+@pytest.mark.slow
+def test_a_clone_without_the_mirror_uses_what_was_pulled_and_stops_only_at_new_work(tmp_path):
+    mirrors.put(Path("mirror/enwiki-sample.txt"), "A red circle and a blue star.\n" * 9)
+    mirrors.flickr8k(Path("mirror"), train=12, held_out=2)
+    study = changed("grid.1.languages", ["en"]) | {"source": {"kind": "flickr8k"}}
+    study["languages"] = {"en": {"text": {"kind": "wikipedia"}}}
+    project = Project.create(tmp_path / "author", study)
+    project.variables = {f"DIDASCALIA_MIRROR_{o}": "../mirror" for o in ("FLICKR8K", "WIKIPEDIA")}
+    # The first stage shows it, and the keys show it for the rest.
+    for command in (
+        "git init",
+        "dvc repro corpus",
+        f"dvc remote add --default store {tmp_path / 'remote'}",
+        "dvc push corpus plan",
+        "git add --all",
+        "git commit --message corpus",
+        "git clone . ../clone",
+    ):
+        project.run(command)
+    clone = Project(tmp_path / "clone")
+    clone.variables = {"DIDASCALIA_CACHE": str(tmp_path / "empty")}
+    clone.run("dvc pull corpus")
+    assert "snakemake corpus" not in clone.run("dvc repro corpus")
+    for keys in (project.folder / "data/tiny/keys").iterdir():
+        assert (clone.folder / "data/tiny/keys" / keys.name).read_text() == keys.read_text()
+    assert "Removed 0 old outputs" in clone.run("didascalia prune --delete")
+
+    stopped = clone.run("snakemake features", fails=True)
+    assert "this machine has `published`" in stopped.rpartition("Exiting because")[2]
+    assert not clone.outputs("encode_part/*")

@@ -1,8 +1,9 @@
 from didascalia.data.corpus.existing import CaptionFile
 from didascalia.models.settings import EncoderSettings
-from didascalia.pipeline.publish import is_published
+from didascalia.pipeline.publish import is_published, is_recorded
 
 PUBLISHED = "scores.csv captions.csv curves.csv metrics.json report.html provenance.json".split()
+PUBLISHED += ["digests.json"]
 
 
 def origin(language):
@@ -100,8 +101,9 @@ def report_to_publish(w):
     """Going back to an earlier value makes nothing new, so results/ is judged by its content."""
     copies = {made("keep_model", language=each): f"{RESULTS}/models/{each}" for each in LANGUAGES}
     copies[made("write_report")] = RESULTS
-    if not all(is_published(Path(folder), Path(copy)) for folder, copy in copies.items()):
-        force(rules.publish.output)
+    for folder, copy in copies.items():
+        if not (is_published(Path(folder), Path(copy)) and is_recorded(folder, Path(RESULTS))):
+            force(rules.publish.output)
     force_what_follows()
     return made("write_report")
 
@@ -180,6 +182,7 @@ rule publish:
         [update(directory(f"{RESULTS}/models/{language}")) for language in LANGUAGES],
     params:
         results=RESULTS,
+        lock=lambda w: LOCK.used,
     localrule: True
     script: "../scripts/publish.py"
 

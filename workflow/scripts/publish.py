@@ -1,9 +1,12 @@
 import sys
 from pathlib import Path
 
-from didascalia.pipeline.publish import publish
+from didascalia.pipeline.publish import publish, record_digests
 from didascalia.utils.errors import exit_status
 
 results, report = Path(snakemake.params.results), Path(snakemake.input.report)
 models = [Path(folder) for folder in snakemake.input.models]
-sys.exit(exit_status(lambda: publish(results, report, models)))
+sys.exit(
+    exit_status(lambda: publish(results, report, models))
+    or exit_status(lambda: record_digests(results, report, models, snakemake.params.lock))
+)

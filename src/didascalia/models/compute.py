@@ -6,9 +6,9 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import PositiveInt
 
-from didascalia.utils.lock import Lock, Pin
+from didascalia.utils.lock import LOCK_FILE, Lock, Pin
 from didascalia.utils.machine import machine, processor_flags, usable_cores
-from didascalia.utils.schema import Settings
+from didascalia.utils.schema import Settings, validate
 
 S = TypeVar("S", bound=Settings)
 
@@ -24,7 +24,8 @@ class Compute(Settings):
         """Resolve this first, since the precision of other settings follows from it."""
         device = lock.settle("device", device_kind) if self.device == "auto" else self.device
         threads = lock.settle("threads", _threads) if self.threads == "auto" else self.threads
-        lock.compute = self.model_copy(update={"device": device, "threads": threads})
+        values = dict(self) | {"device": device, "threads": threads}
+        lock.compute = validate(type(self), values, LOCK_FILE, "studies", lock.study)
         if self.device == "auto" and device == "cuda":
             lock.compute = lock.compute.needing(Pin(lock.study, "device", device, device_kind))
         return lock.compute

@@ -19,6 +19,7 @@ from didascalia.pipeline.keys import job_key
 from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.files import CHECKPOINT, write_json
 from didascalia.utils.identity import Unkeyed
+from didascalia.utils.lock import Pin
 from didascalia.utils.progress import Progress, log, log_to
 from didascalia.utils.provenance import provenance
 from didascalia.utils.schema import Settings
@@ -88,11 +89,9 @@ class Job:
 
     def _follow_lock(self) -> None:
         """Stop unless this machine can give what the key promises, and then compute that way."""
-        for param in self.snakemake.params:
-            settings = param.value if isinstance(param, Unkeyed) else param
-            for pin in settings.needs() if isinstance(settings, Settings) else ():
-                if message := pin.mismatch():
-                    raise DidascaliaError(message)
+        for pin in _needs([*self.snakemake.params]):
+            if message := pin.mismatch():
+                raise DidascaliaError(message)
         if compute := self.snakemake.params.get("compute"):
             compute.apply()
 
@@ -103,6 +102,13 @@ class Job:
             raise DidascaliaError(
                 "A file or setting that this job reads changed during the run. Run it again."
             )
+
+
+def _needs(param: Any) -> list[Pin]:
+    """What the settings in a param, or in a list or `Unkeyed` of them, ask of the machine."""
+    if isinstance(param, list | Unkeyed):
+        return [pin for item in param for pin in _needs(item)]
+    return param.needs() if isinstance(param, Settings) else []
 
 
 def _clear(partial: Path) -> None:

@@ -21,6 +21,7 @@ from didascalia.utils.files import (
 
 PHASES = ("corpus", "translate", "features", "embeddings", "train", "decode", "score", "report")
 MANIFEST, FORMAT = "manifest.json", 1
+NOT_CONTENT = (MANIFEST, ".snakemake_timestamp")
 BACKUPS, PARTIAL = ".kept", ".partial"
 TIMINGS = ".timings"  # a file for each output, which is no part of it
 RUNNING, MESSAGES = ".running", ".messages"  # what the jobs of a run tell its display
@@ -43,12 +44,18 @@ def lock_study(home: Path) -> AbstractContextManager[object]:
         ) from None
 
 
+def file_digests(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file of an output."""
+    names = (p.relative_to(folder).as_posix() for p in sorted(folder.rglob("*")) if p.is_file())
+    return {name: file_digest(folder / name) for name in names if name not in NOT_CONTENT}
+
+
 def write_manifest(folder: Path, provenance: dict[str, Any]) -> None:
     """Record each file's size and digest, and what made them."""
-    files = {}
-    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-        name = path.relative_to(folder).as_posix()
-        files[name] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
+    files = {
+        name: {"bytes": (folder / name).stat().st_size, "sha256": sha256}
+        for name, sha256 in file_digests(folder).items()
+    }
     write_json(folder / MANIFEST, {"format": FORMAT, "files": files} | provenance)
 
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from didascalia.pipeline.digests import DIGESTS, Digests, job_name
 from didascalia.pipeline.outputs import MANIFEST, verify
 from didascalia.utils.files import atomic_folder, file_digest, read_json, write_bytes, write_json
 
@@ -15,6 +16,18 @@ def is_published(folder: Path, target: Path) -> bool:
     """Whether `target` holds the files of the finished output `folder`."""
     files = _listed(folder / MANIFEST)
     return bool(files) and all(_is_same(target / name, each) for name, each in files.items())
+
+
+def is_recorded(folder: str, results: Path) -> bool:
+    """Whether the digests in `results` have this output. Two keys may give the same tables."""
+    file = results / DIGESTS
+    return file.exists() and job_name(Path(folder)).encode() in file.read_bytes()
+
+
+def record_digests(results: Path, report: Path, models: list[Path], lock: dict[str, Any]) -> None:
+    """Write what `didascalia verify` holds the study against."""
+    digests = Digests.of(report, _manifests([report, *models]), lock, _provenance(report))
+    write_json(results / DIGESTS, digests.model_dump())
 
 
 def publish(results: Path, report: Path, models: list[Path]) -> None:
@@ -52,14 +65,20 @@ def _is_same(file: Path, written: dict[str, Any]) -> bool:
     return file.is_file() and file_digest(file) == written["sha256"]
 
 
-def _provenance(report: Path) -> dict[str, Any]:
-    """Outputs outlive the commit that made them, so each of these may have several values."""
-    manifests, waiting = {}, [report]
+def _manifests(folders: list[Path]) -> dict[Path, Any]:
+    """Those of these outputs, and of all that they were made from."""
+    manifests, waiting = {}, [*folders]
     while waiting:
         folder = waiting.pop()
         if folder not in manifests and folder.exists():
             manifests[folder] = read_json(folder / MANIFEST)
             waiting += map(Path, manifests[folder]["inputs"])
+    return manifests
+
+
+def _provenance(report: Path) -> dict[str, Any]:
+    """Outputs outlive the commit that made them, so each of these may have several values."""
+    manifests = _manifests([report])
 
     def gathered(field: str) -> dict[str, list[str]]:
         pairs = sorted({pair for each in manifests.values() for pair in each[field].items()})

@@ -90,7 +90,8 @@ def _start_from(file: Path, decoder: Decoder) -> Callable[[], None]:
     numbers, vectors = stored["numbers"].to(table.device), stored["vectors"].to(table.device)
     # Centred, and as large as the random rows, so that only what they know sets them apart.
     vectors = vectors - vectors.mean(0)
-    vectors *= table.square().mean().sqrt() / vectors.square().mean().sqrt().clamp(min=1e-12)
+    # Not torch's root: it starts from an estimate that the processor makes in its own way.
+    vectors *= math.sqrt(table.square().mean().item() / (vectors.square().mean().item() or 1))
 
     def put() -> None:
         table[numbers, : vectors.shape[1]] = vectors
