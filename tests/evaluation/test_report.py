@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import json
@@ -26,7 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
 
 def report_inputs(project):
     """What the rule `write_report` hands to its stage."""
-    Path("inputs.smk").write_text(
+    (project.folder / "inputs.smk").write_text(
         'include: "Snakefile"\n'
         "import json\n"
         "given = dict(rules.write_report.params.items())\n"
@@ -35,12 +36,19 @@ def report_inputs(project):
         "Path('inputs.json').write_text(json.dumps(inputs | {'meteor': None}))\n"
     )
     project.run("snakemake --snakefile inputs.smk --list-rules")
-    return json.loads(Path("inputs.json").read_text())
+    return json.loads((project.folder / "inputs.json").read_text())
 
 
-@pytest.fixture
-def nasty_report(project):
+@pytest.fixture(scope="module")
+def nasty_report(finished, tmp_path_factory):
     """The report of a study in which every text that a user can supply is hostile."""
+    project = finished.copy(tmp_path_factory.mktemp("nasty") / "my project")
+    with contextlib.chdir(project.folder):
+        write_nasty_report(project)
+    return project.folder / "out"
+
+
+def write_nasty_report(project):
     inputs = report_inputs(project) | {"data": NASTY}
     for language in inputs["languages"]:
         language["translator"], folder = NASTY, Path(language["references"])
@@ -53,7 +61,6 @@ def nasty_report(project):
         pd.Series({"kept": [], "dropped": {NASTY: "missing"}, "long_side": 1}).to_json()
     )
     validate_call(write_report)(project.folder / "out", inputs)
-    return project.folder / "out"
 
 
 def test_text_stays_text_in_markdown_and_csv(nasty_report):
