@@ -24,8 +24,14 @@ def outputs(study):
 
 
 @pytest.fixture(scope="module")
-def before():
-    return outputs(TINY)
+def tiny():
+    write_params(Path(), TINY)
+    return list_outputs()
+
+
+@pytest.fixture(scope="module")
+def before(tiny):
+    return set(tiny.folders)
 
 
 def phases(folders):
@@ -101,9 +107,8 @@ def test_one_languages_settings_leave_the_others_alone(before):
         ("train", "new", True),
     ],
 )
-def test_a_review_retrains_only_if_a_training_caption_changed(before, split, text, retrains):
-    write_params(Path(), TINY)
-    shown = {"machine": "old", "translator": list_outputs().translators["it"]}
+def test_a_review_retrains_only_if_a_training_caption_changed(tiny, before, split, text, retrains):
+    shown = {"machine": "old", "translator": tiny.translators["it"]}
     decisions = Decisions("tiny", "it")
     with decisions.lock():
         decisions.add([Decision(split=split, image="a.png", source="A", text=text, **shown)])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from langcodes import Language, tag_is_valid
 
@@ -17,6 +18,7 @@ WIKIPEDIAS = {"nb": "no", "fil": "tl", "yue": "zh_yue"}
 MEMBERS = {"ff": "fuv", "no": "nb", "ps": "pbt", "qu": "quy", "tw": "twi"}
 
 
+@cache
 def _parse(code: str) -> Language:
     """Our code or a model's tag, less any label: `de-human` is German, and `zh-hk` is `zh-HK`."""
     first, *rest = re.split("[-_]", code)
