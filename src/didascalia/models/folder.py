@@ -9,6 +9,7 @@ WEIGHTS, DECODER, HISTORY = "weights.safetensors", "decoder.json", "history.json
 EXAMPLES, FAMILIAR, CAPTIONER = "examples.safetensors", "familiar.safetensors", "captioner.json"
 FEATURES_INDEX = "features.json"  # in a part's features: the images, and the encoder's digest
 WORD_VECTORS, SIGNALS = "words.safetensors", "signals.json"  # in two other jobs' outputs
+ADAPTER, ADAPTER_CONFIG = "adapter_model.safetensors", "adapter_config.json"  # peft's names
 FORMAT = 2
 
 

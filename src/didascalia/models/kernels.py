@@ -65,12 +65,12 @@ class _Product(torch.autograd.Function):
         return product(inputs, weight, bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (inputs, weight), needed = context.saved_tensors, context.needs_input_grad
         rows = gradient.flatten(0, -2)
         return (
             product(gradient, weight.T) if needed[0] else None,
-            product(rows.T, inputs.flatten(0, -2).T),
+            product(rows.T, inputs.flatten(0, -2).T) if needed[1] else None,
             rows.sum(0) if needed[2] else None,
         )
 

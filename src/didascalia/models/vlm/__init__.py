@@ -1,0 +1,1 @@
+"""A pretrained vision-language model, as it comes or tuned to a study's captions."""

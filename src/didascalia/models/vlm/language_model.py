@@ -1,0 +1,105 @@
+"""A vision-language model's other half, which reads a prompt and answers with a caption."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from transformers import DynamicCache
+
+from didascalia.models.kernels import linear
+from didascalia.models.vlm.adapter import Adapter
+from didascalia.models.vlm.network import ONE_TILE, chat_prompt
+
+# A prompt that has been read: its keys and values, layers × 2 × heads × tokens × channels.
+Prefix = Tensor
+QUESTION = "\0"  # holds its place in the chat template
+
+
+class LanguageModel:
+    """The language model with its adapter. Any number of captions can share one prompt."""
+
+    def __init__(self, network: Any, processor: Any, rank: int) -> None:
+        self.adapter, self.tokenizer = Adapter(network, rank), processor.tokenizer
+        self.decoder, self.head = network.get_decoder(), network.get_output_embeddings()
+        self.device, self.dtype = self.head.weight.device, self.head.weight.dtype
+        self.image_token, self.end_token = network.config.image_token_id, self.tokenizer.eos_token_id
+        before, after = chat_prompt(processor, QUESTION).split(QUESTION)
+        options = ONE_TILE[network.config.model_type]
+        blank = Image.new("RGB", (64, 64))
+        self.opening = list(processor(text=[before], images=[[blank]], **options).input_ids[0])
+        closing = self.tokenizer(after, add_special_tokens=False).input_ids
+        *self.closing, self.start_token = closing
+        self.space = "" if after[-1].isspace() else " "
+
+    def encode(self, caption: str) -> list[int]:
+        """A caption's tokens, without the end mark."""
+        return self._plain(self.space + caption)
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """The caption, on one line."""
+        return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
+
+    def prompt(self, question: str) -> list[int]:
+        """The tokens of a picture and a question, up to `start_token`, which opens the answer."""
+        return [*self.opening, *self._plain(question), *self.closing]
+
+    @torch.no_grad()
+    def read(self, image: Tensor, question: str) -> Prefix:
+        """Run the published model over a question about an image's tokens × width."""
+        tokens = torch.tensor(self.prompt(question), device=self.device)
+        embeddings = self.decoder.get_input_embeddings()(tokens)
+        embeddings[tokens == self.image_token] = image.to(embeddings)
+        cache = DynamicCache()
+        with self.adapter.disabled():
+            self.decoder(inputs_embeds=embeddings[None], cache=cache)
+        return torch.stack([torch.cat([layer.keys, layer.values]) for layer in cache.layers])
+
+    def cache(self, prefixes: Tensor) -> Any:
+        """What transformers attends to, from rows × layers × 2 × heads × tokens × channels."""
+        cache = DynamicCache()
+        for number, layer in enumerate(prefixes.to(self.device, self.dtype).unbind(1)):
+            cache.update(layer[:, 0], layer[:, 1], number)
+        return cache
+
+    def logits(self, tokens: Tensor, positions: Tensor, visible: Tensor, cache: Any) -> Tensor:
+        """For rows × tokens, which join the `cache`. Each sees the `visible` ones of those."""
+        mask = torch.zeros_like(visible, dtype=self.dtype)
+        mask.masked_fill_(~visible, torch.finfo(self.dtype).min)
+        hidden = self.decoder(
+            input_ids=tokens,
+            position_ids=positions,
+            attention_mask=mask[:, None],
+            cache=cache,
+        ).last_hidden_state
+        return linear(hidden, self.head.weight, self.head.bias).float()
+
+    def losses(self, prefixes: Sequence[Prefix], captions: Sequence[Sequence[list[int]]]) -> Tensor:
+        """The cross-entropy of each token of each prefix's captions, end marks too, in order.
+
+        All lie in one row without padding. A caption sees its own prefix, and itself.
+        """
+        lengths = [prefix.shape[-2] for prefix in prefixes]
+        places = [
+            (token, target, lengths[image] + step, image, number)
+            for image, alternatives in enumerate(captions)
+            for number, caption in enumerate(alternatives)
+            for step, (token, target) in enumerate(
+                zip([self.start_token, *caption], [*caption, self.end_token], strict=True)
+            )
+        ]
+        tokens, targets, positions, images, numbers = torch.tensor(places, device=self.device).T
+        owners = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths))
+        same_caption = (images[:, None] == images) & (numbers[:, None] == numbers)
+        visible = torch.cat([images[:, None] == owners.to(self.device), same_caption.tril()], 1)
+        cache = self.cache(torch.cat(list(prefixes), -2)[None])
+        logits = self.logits(tokens[None], positions[None], visible[None], cache)
+        return cross_entropy(logits[0], targets, reduction="none")
+
+    def _plain(self, text: str) -> list[int]:
+        """In a user's text, `<image>` is only text."""
+        return list(
+            self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
+        )
