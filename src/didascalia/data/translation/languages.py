@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from langcodes import Language, tag_is_valid
+from langcodes.registry_parser import parse_registry
 
 from didascalia.data.text.tokens import base_language
 from didascalia.utils.errors import DidascaliaError
@@ -35,6 +36,19 @@ def script_of(language: str) -> str:
     """Such as `Hant` for `zh-HK`: the script that the code names, or else the usual one."""
     script = _parse(language).maximize().script or "Latn"
     return "Hang" if script == "Kore" else script
+
+
+def language_name(language: str) -> str:
+    """Such as `Portuguese, Brazil` for `pt-BR`, in the words of the registry of language tags."""
+    parsed = _parse(language)
+    subtags = {"language": base_language(language), "script": parsed.script}
+    subtags["region"] = parsed.territory
+    names = [
+        re.sub(r" \((macrolanguage|individual language|[\d-]+)\)", "", entry["Description"][0])
+        for entry in parse_registry()
+        if "Subtag" in entry and subtags.get(entry["Type"]) == entry["Subtag"]
+    ]
+    return ", ".join(names) or language
 
 
 def same_language(code: str, other: str) -> bool:

@@ -1,13 +1,12 @@
-"""Where training stands after an epoch, so that a killed job goes on from there."""
+"""Where training stands, so that a killed job goes on from there."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from didascalia.models.tensors import load_tensors, save_tensors
-from didascalia.models.training.update import Updater
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.progress import log
 
@@ -17,21 +16,22 @@ class Checkpoint:
     """The weights, the optimizer's state, the losses so far, and the best epoch's weights."""
 
     path: Path
-    updater: Updater
-    losses: list[list[float]] = field(default_factory=list)  # per epoch: training, dev
+    network: nn.Module
+    optimizer: torch.optim.Optimizer
+    losses: list[list[float]] = field(default_factory=list)  # training, dev
     best: dict[str, Tensor] = field(default_factory=dict)
 
     def save(self) -> None:
         """Write all of it as one file."""
-        groups = {"weights": self.updater.decoder.state_dict(), "best": self.best}
-        for number, state in self.updater.optimizer.state_dict()["state"].items():
+        groups = {"weights": self.network.state_dict(), "best": self.best}
+        for number, state in self.optimizer.state_dict()["state"].items():
             groups[str(number)] = state  # the optimizer's, for that parameter
         groups["run"] = {"losses": torch.tensor(self.losses, dtype=torch.double)}
         tensors = {f"{g}/{name}": t for g, group in groups.items() for name, t in group.items()}
         save_tensors(self.path, tensors)
 
-    def restore(self) -> None:
-        """Go on from the file, if there is a sound one."""
+    def restore(self, unit: str = "epoch") -> None:
+        """Go on from the file, if there is a valid one. `losses` has a row for each `unit`."""
         if not self.path.exists():
             return
         try:
@@ -44,8 +44,7 @@ class Checkpoint:
             group, name = key.split("/")
             groups.setdefault(group, {})[name] = tensor.clone()
         self.losses, self.best = groups.pop("run")["losses"].tolist(), groups.pop("best", {})
-        self.updater.decoder.load_state_dict(groups.pop("weights"))
+        self.network.load_state_dict(groups.pop("weights"))
         state = {int(number): group for number, group in groups.items()}
-        optimizer = self.updater.optimizer
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        log.info(f"going on after epoch {len(self.losses)}")
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+        log.info(f"going on after {unit} {len(self.losses)}")

@@ -39,7 +39,7 @@ def fit(
     if settings.max_updates:
         epochs = min(epochs, math.ceil(settings.max_updates / updates))
     patience = max(settings.patience, least) if steady else epochs
-    run, saved = Checkpoint(checkpoint_file, updater), time.monotonic()
+    run, saved = Checkpoint(checkpoint_file, decoder, updater.optimizer), time.monotonic()
     run.restore()
     done, planned = len(run.losses) * updates, epochs * updates
     schedule = LambdaLR(updater.optimizer, lambda step: rate_factor(done + step, planned, steady))

@@ -1,0 +1,1 @@
+"""Rating captions as right or wrong, without knowing which system wrote them."""

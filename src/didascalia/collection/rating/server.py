@@ -1,0 +1,46 @@
+"""The rating page's routes. Things are asked for by id, so no request can name a file."""
+
+import threading
+from http import HTTPStatus
+
+from flask import Flask, abort, request
+from flask.typing import ResponseReturnValue
+
+from didascalia.collection.loopback import jpeg_response, new_app
+from didascalia.collection.rating.session import Item, RatingSession
+
+
+def create_app(session: RatingSession) -> Flask:
+    """The page, its captions and photographs, and the saving of a rating."""
+    app, turn = new_app(__name__), threading.Lock()
+
+    def find(name: str) -> Item:
+        if name not in session.all_items:
+            abort(HTTPStatus.NOT_FOUND, "The server now has other captions to rate. Reload.")
+        return session.all_items[name]
+
+    @app.get("/")
+    def page() -> ResponseReturnValue:
+        return app.send_static_file("page.html")
+
+    @app.get("/captions")
+    def captions() -> ResponseReturnValue:
+        return [
+            {"id": i.id, "photograph": i.photograph, "text": i.text, "right": session.mark(i)}
+            for i in session.items
+        ]
+
+    @app.get("/images/<name>")
+    def image(name: str) -> ResponseReturnValue:
+        return jpeg_response(session.systems.photographs[find(name).image], 1400)
+
+    @app.post("/ratings/<name>")
+    def rate(name: str) -> ResponseReturnValue:
+        sent = request.get_json()
+        if not isinstance(right := sent.get("right", 0) if isinstance(sent, dict) else 0, bool | None):
+            abort(HTTPStatus.BAD_REQUEST, "That is not a rating. Reload.")
+        with turn:
+            session.rate({find(name): right})
+        return {"right": right}
+
+    return app

@@ -1,0 +1,71 @@
+"""Several systems' captions of the same photographs, as a rater meets them."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from didascalia.data.ratings import Rater, Rating, Ratings, photograph_digests
+from didascalia.data.readers.model import clean
+from didascalia.evaluation.report.rating_tables import rating_tables
+from didascalia.evaluation.rightness import FEWEST, Rightness
+from didascalia.utils.files import digest
+
+
+class Systems(NamedTuple):
+    """What is rated."""
+
+    captions: dict[str, dict[str, str]]  # by system and image
+    photographs: dict[str, Path]  # by image
+    confidences: dict[str, dict[str, float]] = {}
+
+
+class Item(NamedTuple):
+    """A caption of a photograph. Nothing in it tells whose it is."""
+
+    image: str
+    photograph: str  # its SHA-256
+    text: str
+
+    @property
+    def id(self) -> str:
+        """A short name, which no spreadsheet takes for a number."""
+        return f"c{digest([self.photograph, self.text])[:12]}"
+
+
+class RatingSession:
+    """The captions of the first `count` photographs, each distinct one once, in random order."""
+
+    def __init__(self, systems: Systems, ratings: Ratings, rater: Rater, count: int) -> None:
+        self.systems, self.ratings, self.rater = systems, ratings, rater
+        self.digests = photograph_digests(systems.photographs)
+        self.all_items = {item.id: item for image in self.digests for item in self._items(image)}
+        shown = set([*self.digests][:count])
+        self.items = [item for item in self.all_items.values() if item.image in shown]
+
+    def mark(self, item: Item) -> bool | None:
+        """What this kind of rater has said. A person is not shown a model's opinion."""
+        return self.ratings.by_rater[self.rater].get((item.photograph, item.text))
+
+    def rate(self, marks: Mapping[Item, bool | None]) -> None:
+        """Record them, all or none. None withdraws a rating."""
+        self.ratings.add(
+            Rating(**item._asdict(), right=right, by=self.rater) for item, right in marks.items()
+        )
+
+    def summary(self) -> str:
+        """The tables of what has been rated so far, with the systems' names."""
+        by_photograph: dict[str, dict[str, tuple[bool, Rater]]] = {}
+        for (photograph, text), verdict in self.ratings.verdicts().items():
+            by_photograph.setdefault(photograph, {})[text] = verdict
+        verdicts = {n: by_photograph[d] for n, d in self.digests.items() if d in by_photograph}
+        found = {n: Rightness.of(texts, verdicts) for n, texts in self.systems.captions.items()}
+        rated = {name: rightness for name, rightness in found.items() if rightness}
+        parts = [table.text() for table in rating_tables(rated, self.systems.confidences)]
+        if waiting := [name for name in found if name not in rated]:
+            parts.append(f"A figure needs {FEWEST} rated photographs: {', '.join(waiting)}.")
+        return "\n".join(parts)
+
+    def _items(self, image: str) -> Iterator[Item]:
+        texts = {clean(texts.get(image, "")) for texts in self.systems.captions.values()} - {""}
+        items = (Item(image, self.digests[image], text) for text in texts)
+        return iter(sorted(items, key=lambda item: item.id))
