@@ -15,6 +15,7 @@ include: "rules/features.smk"
 include: "rules/embeddings.smk"
 include: "rules/train.smk"
 include: "rules/decode.smk"
+include: "rules/tuned.smk"
 include: "rules/score.smk"
 include: "rules/report.smk"
 

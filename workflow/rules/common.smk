@@ -29,7 +29,8 @@ def encoder_label(encoder):
 
 def training_label(recipe):
     """Recipes that differ only in their search have the same label, and so share their models."""
-    return label(recipe.base, recipe.encoder, recipe.vocabulary, recipe.decoder, recipe.training)
+    networks = [recipe.vlm] if recipe.vlm else [recipe.vocabulary, recipe.decoder]
+    return label(recipe.base, recipe.encoder, *networks, recipe.training)
 
 
 def one_of(values):
@@ -122,7 +123,7 @@ def translator(language):
 
 @cache
 def english_translator(language):
-    """What puts borrowed pairs and drafts, which are English, into `language`."""
+    """What puts borrowed pairs, drafts and tuned captions, which are English, into `language`."""
     settings = STUDY.language(language)
     chosen = settings.from_english or (SOURCE.language == "en" and settings.translator)
     return (chosen or HuggingFace(kind="huggingface")).resolved_for(LOCK, "en", language)
@@ -232,5 +233,17 @@ def vectors(language, shards, recipe):
 
 
 def model(cell):
-    shared = cell._replace(recipe=training_label(RECIPES[cell.recipe]))
-    return made("train_cell", **shared._asdict())
+    recipe = RECIPES[cell.recipe]
+    shared = STUDY.trained_cell(cell)._replace(recipe=training_label(recipe))
+    return made("tune_cell" if recipe.vlm else "train_cell", **shared._asdict())
+
+
+def decoded(cell):
+    """What a cell's model wrote, before any translation."""
+    rule_name = "decode_tuned" if RECIPES[cell.recipe].vlm else "decode_cell"
+    return made(rule_name, **STUDY.trained_cell(cell)._asdict())
+
+
+def cell_captions(cell):
+    is_translated = STUDY.trained_cell(cell) != cell
+    return made("translate_tuned", **cell._asdict()) if is_translated else decoded(cell)

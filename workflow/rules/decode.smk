@@ -1,4 +1,5 @@
 from didascalia.utils import hub
+from didascalia.utils.chat import is_address
 
 
 wildcard_constraints:
@@ -7,7 +8,11 @@ wildcard_constraints:
 
 
 def source_language_captions(w):
-    return made("decode_cell", **cell_of(w)._replace(language=SOURCE.language)._asdict())
+    return cell_captions(cell_of(w)._replace(language=SOURCE.language))
+
+
+def draft_revision(name):
+    return None if is_address(name) else hub.locked(LOCK, name, None)
 
 
 rule decode_cell:
@@ -77,6 +82,7 @@ rule draft_captions:
         source=lambda w: SOURCE,
         model=lambda w: Unkeyed(STUDY.score.draft_baseline),
         identity=lambda w: hub.identity(STUDY.score.draft_baseline),
+        revision=lambda w: draft_revision(STUDY.score.draft_baseline),
         compute=COMPUTE,
         version=1,
     log:

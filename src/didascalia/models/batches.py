@@ -1,5 +1,6 @@
 """Caption any number of photographs with several models, in memory that does not grow."""
 
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,15 +8,20 @@ from typing import Any
 
 import torch
 
+from didascalia.data.text.tokens import base_language
+from didascalia.data.translation.translators import named_translator
 from didascalia.models.captioner import Captioner, RatedCaption
-from didascalia.models.drafts import Drafter
 from didascalia.models.encoders.encoder import DECODE_SIZE
+from didascalia.models.settings import SMOLVLM
+from didascalia.models.vlm.drafts import load_drafter, sentences
+from didascalia.utils.chat import is_address
+from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.images import BadImageError, open_image
+from didascalia.utils.progress import log
+from didascalia.utils.schema import LANGUAGE_CODE
 
-AnyCaptioner = Captioner | Drafter
+AnyCaptioner = Captioner
 Outcome = list[RatedCaption] | BadImageError  # a caption from each model, or why there is none
-UNTRAINED = "HuggingFaceTB/SmolVLM-500M-Instruct"
-FEWEST = 32  # photographs in a batch, for the search is slow on fewer
 
 
 def load_models(
@@ -23,24 +29,45 @@ def load_models(
     device: str | None,
     language: str | None = None,
     translator: str | None = None,
-) -> list[AnyCaptioner]:
-    """Our own models by their folders, and vision-language models by folder or name on the hub."""
-    folders = [Path(place) for place in places or [UNTRAINED]]
+) -> list[Captioner]:
+    """Our own models by their folders, and untrained ones by folder, hub name or address."""
+    if language and not re.fullmatch(LANGUAGE_CODE, language):
+        raise DidascaliaError(f"--language: give a code such as it, sw or pt-BR, not {language!r}.")
+    if not places:
+        log.info(f"Captioning with {SMOLVLM}, untrained. The first run downloads 1 GB.")
+    names = [str(place) for place in places or [SMOLVLM]]
+    folders = [name for name in names if not _is_untrained(name)]
+    trained = iter(Captioner.load_all(folders, device, translator))
+    models = [next(trained) if name in folders else _untrained(name, device) for name in names]
+    for model in models:
+        if language and language != model.language:
+            if base_language(language) == "en":
+                raise DidascaliaError(
+                    f"The model {model.name} captions in `{model.language}`. Leave out --language."
+                )
+            model.translate_into(language, named_translator(translator))
+    if translator and not any(model.is_translated for model in models):
+        raise DidascaliaError("--translator has nothing to translate. Give --language too.")
+    return models
 
-    def is_drafter(place: Path) -> bool:
-        is_hub_name = len(place.parts) == 2 and not place.parent.exists()
-        return is_hub_name or (place / "config.json").exists()
 
-    ours = iter(Captioner.load_all([place for place in folders if not is_drafter(place)], device))
-    return [Drafter(str(place), device) if is_drafter(place) else next(ours) for place in folders]
+def _is_untrained(name: str) -> bool:
+    path = Path(name)
+    is_hub_name = len(path.parts) == 2 and not path.parent.exists()
+    return is_address(name) or is_hub_name or (path / "config.json").exists()
+
+
+def _untrained(name: str, device: str | None) -> Captioner:
+    drafter = load_drafter(name, device=device)
+    return Captioner(drafter, sentences, name=drafter.name)
 
 
 def caption_batches(
-    models: Sequence[AnyCaptioner], paths: Sequence[Path]
+    models: Sequence[Captioner], paths: Sequence[Path]
 ) -> Iterator[list[tuple[Path, Outcome]]]:
     """Each batch's photographs with their outcomes. Threads decode the next batch meanwhile."""
     encoders = list(dict.fromkeys(model.encoder for model in models))
-    size = max(FEWEST, *(encoder.batch_size for encoder in encoders))
+    size = min(model.batch_size for model in models)
 
     def prepare(path: Path) -> list[Any] | BadImageError:
         try:

@@ -1,20 +1,24 @@
-"""A trained captioner, opened from its folder."""
+"""A captioner: an encoder of photographs, what writes their captions, and maybe a translator."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from PIL import Image
 
-from didascalia.models.confidence import Confidence
+from didascalia.data.text.tokens import base_language
+from didascalia.data.translation.memory import Memory
+from didascalia.data.translation.translators import Server, named_translator
+from didascalia.data.translation.translators.base import Translator
+from didascalia.models.confidence import Confidence, Generated
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import DECODE_SIZE, Encoder
-from didascalia.models.folder import CAPTIONER, FORMAT, WEIGHTS, Description
+from didascalia.models.folder import ADAPTER, CAPTIONER, FORMAT, WEIGHTS, Description
 from didascalia.models.search.consensus import Examples
-from didascalia.models.search.decode import CaptionGenerator, Generated
+from didascalia.models.search.decode import CaptionGenerator
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import EncoderSettings
 from didascalia.utils.errors import DidascaliaError
@@ -23,44 +27,72 @@ from didascalia.utils.images import open_image, to_rgb
 from didascalia.utils.schema import validate
 
 Picture = str | os.PathLike[str] | Image.Image
+Folder = str | os.PathLike[str]
+LSTM_BATCH = 32
 
 
 class RatedCaption(NamedTuple):
     """A caption, and how far to trust it."""
 
     caption: str
-    confidence: float | None  # from 0 to 1; None from a model that has no way to tell
+    confidence: float | None  # from 0 to 1; None where the model cannot tell
     is_unfamiliar: bool = False  # the photograph is unlike those that the model learnt from
     is_cut: bool = False  # the caption reached the length limit
+
+
+class PhotographEncoder(Protocol):
+    """The part of a captioner that looks at photographs. Several captioners may share one."""
+
+    batch_size: int
+
+    def preprocess(self, image: Image.Image) -> Any:
+        """One picture as `run` takes it. Other threads call this."""
+
+    def run(self, pixels: list[Any]) -> Any:
+        """The features of a batch."""
 
 
 class Captioner:
     """`Captioner.load("results/demo/models/it").caption(["dog.jpg"])` gives one sentence."""
 
     def __init__(
-        self, encoder: Encoder, generator: CaptionGenerator, confidence: Confidence | None = None
+        self,
+        encoder: PhotographEncoder,
+        generator: Callable[[Any], list[Generated]],
+        confidence: Confidence | None = None,
+        language: str = "en",
+        name: str = "",
     ) -> None:
         self.encoder, self._generator, self._confidence = encoder, generator, confidence
-        self.language, self.has_confidence = generator.vocabulary.language, confidence is not None
-        self.name = ""
+        self.language, self.name, self.has_confidence = language, name, confidence is not None
+        self._translation: Memory | None = None
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Captioner":
-        """`device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting."""
-        return cls._load(Path(folder), choose_device(device), {})
+    def load(
+        cls, folder: Folder, device: str | None = None, translator: str | None = None
+    ) -> "Captioner":
+        """`device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting.
+
+        For a model that translates its captions, `translator` replaces the one that it names.
+        """
+        return cls.load_all([folder], device, translator)[0]
 
     @classmethod
     def load_all(
-        cls, folders: Iterable[str | os.PathLike[str]], device: str | None = None
+        cls, folders: Iterable[Folder], device: str | None = None, translator: str | None = None
     ) -> list["Captioner"]:
         """As `load`, but models that have the same encoder share one copy of it."""
         chosen = choose_device(device)
         encoders: dict[EncoderSettings, Encoder] = {}
-        return [cls._load(Path(folder), chosen, encoders) for folder in folders]
+        return [cls._load(Path(folder), chosen, encoders, translator) for folder in folders]
 
     @classmethod
     def _load(
-        cls, folder: Path, device: torch.device, encoders: dict[EncoderSettings, Encoder]
+        cls,
+        folder: Path,
+        device: torch.device,
+        encoders: dict[EncoderSettings, Encoder],
+        translator: str | None,
     ) -> "Captioner":
         if not (path := folder / CAPTIONER).is_file():
             raise DidascaliaError(
@@ -68,7 +100,11 @@ class Captioner:
             )
         check_format(path, stored := read_json(path), FORMAT)
         description = validate(Description, stored, path)
-        model = Model.load(folder, device)
+        if isinstance(description.translator, Server) and not translator:
+            raise DidascaliaError(
+                f"{folder} has its captions translated by a server, and nothing is sent unless you "
+                f"name it. To allow it, give --translator {description.translator.address}"
+            )
         if description.encoder not in encoders:
             encoders[description.encoder] = Encoder(description.encoder, device)
         encoder = encoders[description.encoder]
@@ -78,17 +114,49 @@ class Captioner:
                 "was trained with. Set `encoder.revision` there to the one in the study's "
                 "provenance.json."
             )
-        examples = Examples.load(folder) if description.search.needs_examples() else None
         confidence = Confidence.load(folder)
-        familiarity = Familiarity.load(folder) if confidence else None
-        generator = CaptionGenerator(model, description.search, examples, familiarity)
-        captioner = cls(encoder, generator, confidence)
-        captioner.name = f"{description.cell['recipe']} {file_digest(folder / WEIGHTS)[:8]}"
+        if description.vlm:
+            from didascalia.models.vlm.decode import load_tuned
+
+            language = "en" if description.translator else description.cell["language"]
+            parts = load_tuned(folder, description, language, encoder)
+            captioner, weights = cls(*parts, confidence, language), folder / ADAPTER
+        else:
+            model = Model.load(folder, device)
+            examples = Examples.load(folder) if description.search.needs_examples() else None
+            familiarity = Familiarity.load(folder) if confidence else None
+            generator = CaptionGenerator(model, description.search, examples, familiarity)
+            captioner = cls(encoder, generator, confidence, model.vocabulary.language)
+            weights = folder / WEIGHTS
+        captioner.name = f"{description.cell.get('recipe', 'model')} {file_digest(weights)[:8]}"
+        if description.translator:
+            chosen = named_translator(translator) if translator else description.translator
+            captioner.translate_into(description.cell["language"], chosen)
         return captioner
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether its captions go through a translator."""
+        return self._translation is not None
+
+    @property
+    def batch_size(self) -> int:
+        """How many photographs to give it at once. An LSTM's search is slow on few."""
+        is_lstm = isinstance(self._generator, CaptionGenerator)
+        return max(self.encoder.batch_size, LSTM_BATCH if is_lstm else 1)
+
+    def translate_into(self, language: str, translator: Translator) -> None:
+        """From now on, put its English captions into `language`."""
+        if base_language(self.language) != "en" and not self._translation:
+            raise DidascaliaError(
+                f"The model {self.name} captions in `{self.language}`, and only English captions "
+                "are translated. Leave out --language."
+            )
+        self.language, self._translation = language, Memory(translator, "en", language)
 
     def caption(self, images: Iterable[Picture]) -> list[str]:
         """A sentence for each path or PIL image. A bad file raises a DidascaliaError."""
-        return [each.caption for each in self.caption_with_confidence(images)]
+        return [rated.caption for rated in self.caption_with_confidence(images)]
 
     def caption_with_confidence(self, images: Iterable[Picture]) -> list[RatedCaption]:
         """As `caption`, but each result has a `caption` and a `confidence`."""
@@ -97,22 +165,28 @@ class Captioner:
         waiting, size = list(images), self.encoder.batch_size
         captions: list[RatedCaption] = []
         for start in range(0, len(waiting), size):
-            pictures = [
-                to_rgb(each)
-                if isinstance(each, Image.Image)
-                else open_image(Path(each), DECODE_SIZE)
-                for each in waiting[start : start + size]
-            ]
-            captions += self.describe(self.encoder.encode(pictures))
+            pixels = [self.encoder.preprocess(_opened(p)) for p in waiting[start : start + size]]
+            captions += self.describe(self.encoder.run(pixels))
         return captions
 
-    def describe(self, features: torch.Tensor) -> list[RatedCaption]:
+    def describe(self, features: Any) -> list[RatedCaption]:
         """The captions for what its encoder made of some pictures."""
-        return [self._rate(each) for each in self._generator(features)]
+        captions = [self._rate(generated) for generated in self._generator(features)]
+        if not self._translation:
+            return captions
+        english = [rated.caption for rated in captions if rated.caption]
+        texts = dict(zip(english, self._translation.translate(english), strict=True))
+        return [rated._replace(caption=texts.get(rated.caption, "")) for rated in captions]
 
     def _rate(self, generated: Generated) -> RatedCaption:
         text, signals, is_cut = generated
-        if not self._confidence:
+        if not (self._confidence and signals):
             return RatedCaption(text, None, is_cut=is_cut)
-        confidence = round(self._confidence.of(signals), 3)
+        confidence = self._confidence.of(signals)
         return RatedCaption(text, confidence, self._confidence.is_unfamiliar(signals), is_cut)
+
+
+def _opened(picture: Picture) -> Image.Image:
+    if isinstance(picture, Image.Image):
+        return to_rgb(picture)
+    return open_image(Path(picture), DECODE_SIZE)

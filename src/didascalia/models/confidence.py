@@ -25,6 +25,14 @@ class Signals(NamedTuple):
     word_similarity: float  # of its words to the image, if the decoder has word vectors
 
 
+class Generated(NamedTuple):
+    """A caption, and what its confidence is judged by."""
+
+    text: str
+    signals: Signals | None = None
+    is_cut: bool = False  # it reached the length limit before its end
+
+
 class Confidence(Settings):
     """A linear model of a caption's rank by CIDEr among the dev captions, from 0 to 1."""
 
@@ -46,7 +54,8 @@ class Confidence(Settings):
     def of(self, signals: Signals) -> float:
         """The confidence in one caption."""
         rank = 0.5 + float((np.array(signals) - self.mean) / self.std @ self.weights)
-        return min(1, max(0, rank)) * min(1, self._share_less_familiar(signals) / FADING)
+        fading = min(1, self._share_less_familiar(signals) / FADING)
+        return round(min(1, max(0, rank)) * fading, 3)
 
     def is_unfamiliar(self, signals: Signals) -> bool:
         """Whether the image is less like the training images than nearly any dev image."""

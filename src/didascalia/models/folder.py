@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from didascalia.models.settings import EncoderSettings, SearchSettings
+from didascalia.data.translation.translators import AnyTranslator
+from didascalia.models.settings import EncoderSettings, SearchSettings, VlmSettings
 from didascalia.utils.schema import Settings
 
 WEIGHTS, DECODER, HISTORY = "weights.safetensors", "decoder.json", "history.json"
@@ -10,14 +11,17 @@ EXAMPLES, FAMILIAR, CAPTIONER = "examples.safetensors", "familiar.safetensors", 
 FEATURES_INDEX = "features.json"  # in a part's features: the images, and the encoder's digest
 WORD_VECTORS, SIGNALS = "words.safetensors", "signals.json"  # in two other jobs' outputs
 ADAPTER, ADAPTER_CONFIG = "adapter_model.safetensors", "adapter_config.json"  # peft's names
-FORMAT = 2
+NEIGHBOURS, NEIGHBOUR_CAPTIONS = "neighbours.safetensors", "neighbours.json"
+FORMAT = 3
 
 
 class Description(Settings):
-    """What makes a decoder a captioner."""
+    """What makes a decoder, or an adapter, a captioner."""
 
     format: int
     cell: dict[str, Any]
     encoder_weights: str
     encoder: EncoderSettings
     search: SearchSettings
+    vlm: VlmSettings | None = None  # what the adapter fits
+    translator: AnyTranslator | None = None  # from the model's English to the cell's language

@@ -1,6 +1,7 @@
-"""A recipe is an encoder, a decoder, and the way to train and search."""
+"""A recipe is an encoder, a decoder or a vision-language model, and the way to train and search."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
 
 from pydantic import model_validator
 
@@ -9,6 +10,7 @@ from didascalia.models.settings import (
     EncoderSettings,
     SearchSettings,
     TrainingSettings,
+    VlmSettings,
     VocabularySettings,
 )
 from didascalia.utils.schema import Settings
@@ -33,30 +35,68 @@ FRUGAL: dict[str, dict[str, Any]] = {
     },
     "search": {"beam": 8, "max_length": 40, "allow_unknown": False, "consensus": True},
 }
+# It learnt from images with their text, so its features and its words share a space.
+SIGLIP_ENCODER = FRUGAL["encoder"] | {"name": SIGLIP, "bfloat16": "auto"}
 # The settings' own defaults are the paper's, so a preset holds only what it changes.
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "paper": {},
     "frugal": FRUGAL,
     "aligned": FRUGAL
     | {
-        # It learnt from images with their text, so its features and its words share a space.
-        "encoder": FRUGAL["encoder"] | {"name": SIGLIP, "bfloat16": "auto"},
+        "encoder": SIGLIP_ENCODER,
         "decoder": FRUGAL["decoder"] | {"kind": "aligned"},
         # A more modest consensus costs a point of CIDEr, and adds fewer false clauses.
         "search": FRUGAL["search"] | {"constrained": True, "steering": 0.25, "fluency": 0.02},
     },
+    "tuned": {
+        "vlm": {},
+        "encoder": SIGLIP_ENCODER,  # it finds the neighbours, and checks each candidate caption
+        "training": {
+            "optimizer": "adamw",
+            "learning_rate": 8e-4,
+            "schedule": "cycle",
+            "epochs": 1,
+            "batch_size": 4,  # photographs, each with all of its captions
+            "min_updates": 0,
+            "clip": 1.0,
+            "dev_pairs": 16,
+        },
+        "search": {"beam": 4, "max_length": 48},
+    },
+}
+# Of the sections that it shares with the others, the settings that the tuned recipe reads.
+TUNED_READS: dict[str, Sequence[str]] = {
+    "vocabulary": (),
+    "decoder": (),
+    "training": "learning_rate epochs batch_size min_updates clip weight_decay dev_pairs".split(),
+    "search": ("beam", "max_length"),
 }
 
 
 class Recipe(Settings):
     """A preset, with the user's own values laid over it."""
 
-    base: Literal["paper", "frugal", "aligned"]
+    base: Literal["paper", "frugal", "aligned", "tuned"]
+    vlm: VlmSettings | None = None  # takes the place of the vocabulary and the decoder
     encoder: EncoderSettings = EncoderSettings()
     vocabulary: VocabularySettings = VocabularySettings()
     decoder: DecoderSettings = DecoderSettings()
     training: TrainingSettings = TrainingSettings()
     search: SearchSettings = SearchSettings()
+    added_later: ClassVar[dict[str, Any]] = {"vlm": None}
+
+    @model_validator(mode="after")
+    def _has_what_its_base_takes(self) -> "Recipe":
+        if (self.base == "tuned") != (self.vlm is not None):
+            raise ValueError("the section `vlm` goes with `base: tuned`, and only with that")
+        for section, read in TUNED_READS.items() if self.vlm else ():
+            preset = type(getattr(self, section))(**PRESETS["tuned"].get(section, {}))
+            for name, value in getattr(self, section):
+                if name not in read and value != getattr(preset, name):
+                    raise ValueError(
+                        f"the tuned recipe has no use for `{section}.{name}`. Remove it"
+                    )
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -66,10 +106,11 @@ class Recipe(Settings):
         merged = dict(given)
         for section, preset in PRESETS.get(str(given.get("base")), {}).items():
             if isinstance(own := given.get(section, {}), dict):
-                merged[section] = preset | cls.model_fields[section].default.with_current_names(own)
+                defaults = cls.model_fields[section].default or VlmSettings()
+                merged[section] = preset | defaults.with_current_names(own)
         return merged
 
 
 def similarity_encoder(name: str = SIGLIP) -> EncoderSettings:
     """The encoder of the score without references. It shares the aligned recipe's features."""
-    return EncoderSettings.model_validate(PRESETS["aligned"]["encoder"] | {"name": name})
+    return EncoderSettings.model_validate(SIGLIP_ENCODER | {"name": name})

@@ -12,6 +12,8 @@ from didascalia.utils.schema import Settings
 # Raised when the same settings come to give other features. Keys and the cache follow it.
 FEATURES_VERSION = 2
 WORD_VECTORS_VERSION = 2  # likewise
+IMAGE_TOKENS_VERSION = 1  # likewise
+SMOLVLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
 class EncoderSettings(Settings):
@@ -46,6 +48,37 @@ class EncoderSettings(Settings):
     def label(self) -> str:
         """Its name in tables."""
         return self.name + " with random weights" * self.random_weights
+
+
+class VisionSettings(Settings):
+    """A pretrained vision-language model, as far as it shapes a photograph's tokens."""
+
+    name: str = SMOLVLM
+    revision: str | None = None
+    int8: bool = True  # run its vision tower in whole numbers on an x86 processor, which is quicker
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
+
+    def fingerprint(self) -> Any:
+        """The model's name, or its folder's content."""
+        return hub.identity(self.name)
+
+    def resolved(self, lock: Lock) -> Self:
+        """With its commit."""
+        return self.model_copy(update={"revision": hub.locked(lock, self.name, self.revision)})
+
+
+class VlmSettings(VisionSettings):
+    """The model that the tuned recipe adapts, and how."""
+
+    rank: int = Field(8, ge=1, le=256)  # of the adapter
+    neighbours: int = Field(3, ge=0, le=16)  # similar training photographs' captions in the prompt
+    max_pairs: PositiveInt | None = None  # tune on about this many. All can be neighbours.
+    # Learn English, and translate. SmolVLM writes nonsense if it is tuned on another language.
+    english: bool = True
+
+    def vision(self) -> VisionSettings:
+        """What recipes must agree on to share a photograph's tokens."""
+        return VisionSettings(name=self.name, revision=self.revision, int8=self.int8)
 
 
 class VocabularySettings(Settings):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     NonNegativeInt,
@@ -25,6 +26,7 @@ from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
 from didascalia.models.recipes import PRESETS, Recipe
+from didascalia.utils.chat import checked_name
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
 from didascalia.utils.schema import LanguageCode, Name, Settings, read_yaml, suggest, validate
@@ -86,7 +88,8 @@ class ScoreSettings(Settings):
     meteor: bool = True
     common_images: bool = False  # score again on the images that every language has references for
     quote_paper: bool = False  # print the paper's figures beside ours
-    draft_baseline: str | None = None  # a vision-language model, whose captions get a row
+    # A vision-language model or a server's address, whose captions get a row.
+    draft_baseline: Annotated[str, AfterValidator(checked_name)] | None = None
     similarity: str | None = None  # a SigLIP, for the score that needs no references
 
 
@@ -119,9 +122,14 @@ class Study(Settings):
     @model_validator(mode="after")
     def _fits_together(self) -> "Study":
         known = [*{**PRESETS, **self.recipes}]
+        for name in (name for block in self.grid for name in block.recipes):
+            if name not in known:
+                raise ValueError(f"unknown recipe `{name}`. {suggest(name, known)}")
         for cell in self.cells():
-            if cell.recipe not in known:
-                raise ValueError(f"unknown recipe `{cell.recipe}`. {suggest(cell.recipe, known)}")
+            if self.recipe(cell.recipe).vlm and cell.embedding != "random":
+                raise ValueError(
+                    f"`{cell.recipe}` has its own word vectors. Give it a block without `skipgram`"
+                )
             lent = self.borrow.lender.language if self.borrow else "en"
             if lent not in ("en", base_language(cell.language)):
                 raise ValueError(
@@ -168,8 +176,22 @@ class Study(Settings):
             for b in self.grid
         )
         cells = {Cell(*point): None for each in axes for point in product(*each)}
+        cells |= {self.trained_cell(cell): None for cell in cells}
         order = list(dict.fromkeys(cell.language for cell in cells))
         return sorted(cells, key=lambda c: (order.index(c.language), c.recipe, c))
+
+    def trained_cell(self, cell: Cell) -> Cell:
+        """The cell whose model writes this one's captions: itself, or its English twin."""
+        if cell.recipe not in self.english_recipes or base_language(cell.language) == "en":
+            return cell
+        source = self.source.language
+        return cell._replace(language=source if base_language(source) == "en" else "en")
+
+    @cached_property
+    def english_recipes(self) -> set[str]:
+        """The grid's recipes that learn English, and translate into any other language."""
+        names = {name for block in self.grid for name in block.recipes}
+        return {name for name in names if (vlm := self.recipe(name).vlm) and vlm.english}
 
     def language(self, code: str) -> Language:
         """A language's settings, or the defaults."""

@@ -38,6 +38,11 @@ def checked_address(address: str) -> str:
     return address
 
 
+def checked_name(name: str) -> str:
+    """A model's name, which is checked if it is an address."""
+    return checked_address(name) if is_address(name) else name
+
+
 class ChatServer:
     """Each question is put once, ever. Nothing goes anywhere but to the address."""
 

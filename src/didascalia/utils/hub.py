@@ -26,6 +26,7 @@ FEWEST_WORDS = 10
 COMMIT = re.compile("[0-9a-f]{40}")
 # What the presets and the built-in studies were measured with. They resolve without a network.
 KNOWN_COMMITS = {
+    "HuggingFaceTB/SmolVLM-500M-Instruct": "753c1752602b5e739af7a7fa6947a635051897a3",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "google-t5/t5-small": "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",

@@ -4,6 +4,7 @@ The settings come from an untracked `local.yaml`, and the environment overrides 
 Those that can change a result do so only through the lock.
 """
 
+import ctypes
 import os
 import platform
 import re
@@ -18,6 +19,7 @@ from didascalia.utils.files import located
 from didascalia.utils.schema import Settings, read_yaml, validate
 
 LOCAL_FILE = Path("local.yaml")
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # of glibc's malloc.h
 MIRROR_VARIABLE = "DIDASCALIA_MIRROR_"
 CAP_VARIABLE = "DIDASCALIA_INSTRUCTIONS"  # set while a cap holds
 # Each library picks its own code for the processor as it loads.
@@ -84,6 +86,13 @@ def cap_instructions(instructions: str) -> bool:
         os.environ.update(AVX2_CAPS)
         return True
     return instructions == "native"
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep large blocks. Getting each anew takes a fifth of a large layer's time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 1 << 30)
 
 
 def arithmetic(library: str) -> list[str]:

@@ -1,14 +1,13 @@
 """Caption images from their features."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from didascalia.data.corpus.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import UNKNOWN
-from didascalia.models.confidence import Signals
+from didascalia.models.confidence import Generated, Signals
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.features import encoder_weights, load_features
@@ -24,14 +23,6 @@ from didascalia.utils.progress import Progress
 
 HYPOTHESES = {"cpu": 512, "cuda": 4096}  # searched at once
 CANDIDATES = 4  # for consensus to choose from, for each place in the beam
-
-
-class Generated(NamedTuple):
-    """A caption, and what its confidence is judged by."""
-
-    text: str
-    signals: Signals
-    is_cut: bool  # it reached the length limit before its end
 
 
 class CaptionGenerator:
@@ -113,7 +104,11 @@ def decode(
     familiarity.save(output)
     names, table = load_features(images)
     generator = CaptionGenerator(loaded, search, examples, familiarity)
-    written = dict(zip(names, generator(table), strict=True))
+    save_generated(output, dict(zip(names, generator(table), strict=True)))
+
+
+def save_generated(output: Path, written: dict[str, Generated]) -> None:
+    """Store each image's caption, and what its confidence is judged by."""
     write_captions(output, (Caption(n, n, each.text, human=False) for n, each in written.items()))
     signals = {name: each.signals for name, each in written.items()}
     cut = [name for name, each in written.items() if each.is_cut]

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from torch.optim.lr_scheduler import LambdaLR
 
 from didascalia.models.decoders.base import Decoder
+from didascalia.models.settings import TrainingSettings
 from didascalia.models.training.checkpoint import Checkpoint
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.training.update import Updater
@@ -58,12 +59,7 @@ def fit(
             after_update()
             progress.update()
         losses = [total.item() / updates, dev_loss(decoder, dev, settings.dev_pairs)]
-        if not all(loss < DIVERGED_LOSS for loss in losses):  # NaN fails this too
-            raise DidascaliaError(
-                f"Training diverged in epoch {epoch + 1}: the loss is {sum(losses) / 2:.3g}. "
-                f"Lower the recipe's `training.learning_rate` from {settings.learning_rate:g} "
-                "in params.yaml."
-            )
+        check_losses(losses, epoch, settings)
         run.losses.append(losses)
         if steady and not epochs_since_best(run.losses):
             run.best = {name: each.clone() for name, each in decoder.state_dict().items()}
@@ -74,6 +70,16 @@ def fit(
     if steady:
         decoder.load_state_dict(run.best)
     return run.losses
+
+
+def check_losses(losses: list[float], epoch: int, settings: TrainingSettings) -> None:
+    """Raise if training has diverged."""
+    if not all(loss < DIVERGED_LOSS for loss in losses):  # NaN fails this too
+        raise DidascaliaError(
+            f"Training diverged in epoch {epoch + 1}: the loss is {np.mean(losses):.3g}. "
+            f"Lower the recipe's `training.learning_rate` from {settings.learning_rate:g} "
+            "in params.yaml."
+        )
 
 
 def epochs_since_best(losses: list[list[float]]) -> int:

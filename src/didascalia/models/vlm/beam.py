@@ -47,5 +47,7 @@ def beam_search(
             scores, visible = scores[rows], visible[rows]
             cache.batch_select_indices(torch.tensor(rows, device=device))
     for row, image in enumerate(alive):
-        found[image] = found[image] or [Hypothesis(tokens[row, 0, 1:].tolist(), scores[row, 0].item())]
+        found[image] = found[image] or [
+            Hypothesis(tokens[row, 0, 1:].tolist(), scores[row, 0].item())
+        ]
     return [sorted(hypotheses, key=lambda h: -h.score)[:beam] for hypotheses in found]

@@ -21,6 +21,7 @@ from didascalia.utils import hub
 from didascalia.utils.chat import ChatServer, is_address
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.images import open_image
+from didascalia.utils.machine import reuse_freed_memory
 from didascalia.utils.progress import Progress, log
 
 PROMPT = "Write a short caption for this image."
@@ -47,6 +48,7 @@ class LocalDrafter:
         self.processor.image_processor.do_image_splitting = False
         prompt = chat_prompt(self.processor, PROMPT)
         self.prompt = prompt + (OPENING.lstrip() if prompt[-1].isspace() else OPENING)
+        reuse_freed_memory()
         dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
         self.network = hub.pretrained(AutoModelForImageTextToText, name, revision, dtype=dtype)
         self.network.to(device)

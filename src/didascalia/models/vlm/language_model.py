@@ -25,7 +25,10 @@ class LanguageModel:
         self.adapter, self.tokenizer = Adapter(network, rank), processor.tokenizer
         self.decoder, self.head = network.get_decoder(), network.get_output_embeddings()
         self.device, self.dtype = self.head.weight.device, self.head.weight.dtype
-        self.image_token, self.end_token = network.config.image_token_id, self.tokenizer.eos_token_id
+        self.image_token, self.end_token = (
+            network.config.image_token_id,
+            self.tokenizer.eos_token_id,
+        )
         before, after = chat_prompt(processor, QUESTION).split(QUESTION)
         options = ONE_TILE[network.config.model_type]
         blank = Image.new("RGB", (64, 64))
@@ -55,7 +58,8 @@ class LanguageModel:
         cache = DynamicCache()
         with self.adapter.disabled():
             self.decoder(inputs_embeds=embeddings[None], cache=cache)
-        return torch.stack([torch.cat([layer.keys, layer.values]) for layer in cache.layers])
+        prefix = torch.stack([torch.cat([layer.keys, layer.values]) for layer in cache.layers])
+        return prefix.half() if prefix.dtype == torch.float32 else prefix  # twice as many are kept
 
     def cache(self, prefixes: Tensor) -> Any:
         """What transformers attends to, from rows × layers × 2 × heads × tokens × channels."""

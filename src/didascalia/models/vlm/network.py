@@ -7,6 +7,7 @@ import torch
 from didascalia.models.device import can_train_fast
 from didascalia.utils import hub
 from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.machine import reuse_freed_memory
 
 # The families that can be tuned, and what makes each one's processor give a single tile. Their
 # language models take a picture as a fixed number of ordinary tokens.
@@ -42,6 +43,7 @@ def load_network(name: str, revision: str | None, device: torch.device) -> Any:
             f"{name} is a {family} model, which cannot be tuned here. Set the recipe's `vlm.name` "
             f"to a model of one of these families: {', '.join(ONE_TILE)}."
         )
+    reuse_freed_memory()
     dtype = torch.bfloat16 if can_train_fast(device) else torch.float32
     network = hub.pretrained(AutoModelForImageTextToText, name, revision, dtype=dtype)
     return network.requires_grad_(False).to(device)

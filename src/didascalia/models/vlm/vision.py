@@ -1,22 +1,15 @@
 """A vision-language model's frozen half, which turns a photograph into tokens for the other."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from PIL import Image
-from safetensors.torch import load, save
 from torch import Tensor
 
-from didascalia.models.encoders.encoder import DECODE_SIZE
 from didascalia.models.kernels import QuickInference
-from didascalia.models.vlm.int8 import quantize
+from didascalia.models.vlm.int8 import has_int8, quantize
 from didascalia.models.vlm.network import ONE_TILE
-from didascalia.utils.cache import Store
-from didascalia.utils.images import open_image
-from didascalia.utils.progress import Progress
 
 SIDE = 512  # the picture is squeezed into a square, so that each has as many tokens
 
@@ -27,7 +20,7 @@ class VisionEncoder:
     def __init__(self, network: Any, processor: Any, int8: bool) -> None:
         self.network, self.processor = network, processor
         self.options = ONE_TILE[network.config.model_type]
-        if int8:
+        if int8 and has_int8(network.device):
             quantize(network.get_encoder("image"))
 
     def preprocess(self, image: Image.Image) -> Tensor:
@@ -46,23 +39,6 @@ class VisionEncoder:
                 output = self.network.get_image_features(image.to(self.network.device))
             tokens.append(output.pooler_output[0].half().cpu())
         return torch.stack(tokens)
-
-    def encode_files(self, paths: Sequence[Path], store: Store) -> Tensor:
-        """As `run`, remembering by the pixels, so across studies and killed runs."""
-        progress = Progress("images encoded", len(paths))
-
-        def recall(path: Path) -> Tensor:
-            pixels = self.preprocess(open_image(path, DECODE_SIZE))
-            key = hashlib.sha256(pixels.numpy().tobytes()).hexdigest()
-
-            def compute(_keys: list[str]) -> Iterator[dict[str, bytes]]:
-                yield {key: save({"tokens": self.run([pixels])[0]})}
-
-            stored = store.memoize([key], compute)[key]
-            progress.update()
-            return load(stored)["tokens"]
-
-        return torch.stack([recall(path) for path in paths])
 
     def _has_own_tile_size(self) -> bool:
         tile = getattr(self.processor.image_processor, "max_image_size", None)

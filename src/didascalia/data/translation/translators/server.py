@@ -1,7 +1,7 @@
 """A language model on the user's own server, asked to translate."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator
 
@@ -22,6 +22,7 @@ class Server(Translator):
     kind: Literal["server"]
     address: Annotated[str, AfterValidator(checked_address)]  # http://HOST/v1#MODEL
     tag: str | None = None  # what the prompt calls the language, where its usual name will not do
+    paid: ClassVar[bool] = True  # it may be, and few servers give the same reply twice
 
     def name(self, source: str, target: str) -> str:
         """The server, its model and the languages."""

@@ -1,0 +1,132 @@
+"""Caption images with a tuned model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from didascalia.data.text.tokens import lower_i
+from didascalia.models.confidence import Generated, Signals
+from didascalia.models.device import choose_device
+from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.encoders.features import load_features
+from didascalia.models.encoders.words import TextEncoder
+from didascalia.models.folder import Description
+from didascalia.models.search.decode import save_generated
+from didascalia.models.search.familiarity import Familiarity
+from didascalia.models.settings import EncoderSettings, SearchSettings, VlmSettings
+from didascalia.models.vlm.beam import beam_search
+from didascalia.models.vlm.language_model import LanguageModel
+from didascalia.models.vlm.neighbours import Neighbours, question
+from didascalia.models.vlm.network import load_network, load_processor
+from didascalia.models.vlm.vision import VisionEncoder
+from didascalia.utils.progress import Progress
+
+BATCH = 16  # images that are searched at once
+SIMILARITY_WEIGHT = 100.0
+
+
+class Features(NamedTuple):
+    """What both encoders made of some images."""
+
+    vectors: Tensor  # SigLIP's: images × channels
+    tokens: Tensor  # the vision-language model's: images × tokens × width
+
+
+class BothEncoders:
+    """SigLIP, and the vision-language model's own."""
+
+    batch_size = BATCH
+
+    def __init__(self, siglip: Encoder, vision: VisionEncoder) -> None:
+        self.siglip, self.vision = siglip, vision
+
+    def preprocess(self, image: Image.Image) -> tuple[Tensor, Tensor]:
+        """A picture as each takes it."""
+        return self.siglip.preprocess(image), self.vision.preprocess(image)
+
+    def run(self, pixels: list[tuple[Tensor, Tensor]]) -> Features:
+        """The features of preprocessed pictures."""
+        small, large = zip(*pixels, strict=True)
+        return Features(self.siglip.run(list(small))[:, 0], self.vision.run(large))
+
+
+class TunedGenerator:
+    """The adapter proposes captions, and SigLIP's similarity to the image helps to choose."""
+
+    def __init__(
+        self,
+        folder: Path,
+        vlm: VlmSettings,
+        encoder: EncoderSettings,
+        search: SearchSettings,
+        language: str,
+        device: torch.device,
+    ) -> None:
+        self.vlm, self.search, self.language = vlm, search, language
+        self.network: Any = load_network(vlm.name, vlm.revision, device)
+        self.processor = load_processor(vlm.name, vlm.revision)
+        self.model = LanguageModel(self.network, self.processor, vlm.rank)
+        self.model.adapter.load(folder)
+        self.neighbours, self.text_encoder = Neighbours.load(folder), TextEncoder(encoder, device)
+        self.familiarity = Familiarity(self.neighbours.vectors)
+
+    def __call__(self, features: Features) -> list[Generated]:
+        """A caption for each image."""
+        captions, progress = [], Progress("images captioned", len(features.vectors))
+        for vectors, tokens in zip(*(rows.split(BATCH) for rows in features), strict=True):
+            captions += self._generate(vectors, tokens)
+            progress.update(len(vectors))
+        return captions
+
+    def _generate(self, vectors: Tensor, tokens: Tensor) -> list[Generated]:
+        similar = [self.neighbours.nearest(vector, self.vlm.neighbours) for vector in vectors]
+        prefixes = [*map(self.model.read, tokens, map(question, similar))]
+        found = beam_search(self.model, prefixes, self.search.beam, self.search.max_length)
+        familiarities, captions = self.familiarity.of(vectors).tolist(), []
+        for vector, familiarity, hypotheses in zip(vectors, familiarities, found, strict=True):
+            texts = [self.model.decode(words) for words, _ in hypotheses]
+            similarities = self._similarities(vector, texts)
+            scores = torch.tensor([score for _, score in hypotheses])
+            best = int((scores + SIMILARITY_WEIGHT * similarities).argmax())
+            words, score = hypotheses[best]
+            signals = Signals(familiarity, score / (len(words) + 1), 0.0, similarities[best].item())
+            captions.append(Generated(texts[best], signals, len(words) >= self.search.max_length))
+        return captions
+
+    def _similarities(self, vector: Tensor, texts: Sequence[str]) -> Tensor:
+        lowered = [lower_i(text, self.language).lower() for text in texts]
+        return torch.cosine_similarity(
+            vector.float()[None], self.text_encoder.encode(lowered).float()
+        )
+
+
+def load_tuned(
+    folder: Path, description: Description, language: str, siglip: Encoder
+) -> tuple[BothEncoders, TunedGenerator]:
+    """The two parts of a captioner that has an adapter."""
+    assert description.vlm
+    settings = description.vlm, description.encoder, description.search
+    generator = TunedGenerator(folder, *settings, language, siglip.device)
+    vision = VisionEncoder(generator.network, generator.processor, description.vlm.int8)
+    return BothEncoders(siglip, vision), generator
+
+
+def decode(
+    output: Path,
+    model: Path,
+    images: list[Path],
+    tokens: list[Path],
+    vlm: VlmSettings,
+    encoder: EncoderSettings,
+    search: SearchSettings,
+    language: str,
+) -> None:
+    """Store a caption for each of `images`, which `tokens` has in the same order."""
+    generator = TunedGenerator(model, vlm, encoder, search, language, choose_device())
+    (names, table), (_, image_tokens) = load_features(images), load_features(tokens)
+    captions = generator(Features(table[:, 0], image_tokens))
+    save_generated(output, dict(zip(names, captions, strict=True)))

@@ -1,0 +1,67 @@
+"""What people wrote about the training photographs that are most like a given one."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import regex
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.models.encoders.features import load_features
+from didascalia.models.folder import NEIGHBOUR_CAPTIONS, NEIGHBOURS
+from didascalia.models.tensors import load_tensors, save_tensors
+from didascalia.utils.files import read_json, write_json
+
+LONGEST = 200  # characters of a neighbour's caption that go into a prompt
+
+
+class Neighbours:
+    """A vector and a caption for each training photograph."""
+
+    def __init__(self, vectors: Tensor, captions: Sequence[str]) -> None:
+        self.vectors, self.captions = vectors, captions
+        self.mean = vectors.float().mean(0)
+        self.directions = normalize(vectors.float() - self.mean)
+
+    def nearest(self, vector: Tensor, count: int, without: int | None = None) -> list[str]:
+        """The captions of the most similar ones. A training photograph goes `without` its own."""
+        similarity = self.directions @ normalize(vector.float().cpu() - self.mean, dim=0)
+        rows = similarity.topk(min(count + 1, len(similarity))).indices.tolist()
+        return [self.captions[row] for row in rows if row != without][:count]
+
+    def save(self, folder: Path) -> None:
+        """Write them into a job's folder."""
+        save_tensors(folder / NEIGHBOURS, {"vectors": self.vectors})
+        write_json(folder / NEIGHBOUR_CAPTIONS, self.captions)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Neighbours":
+        """Read them from a model's folder."""
+        vectors = load_tensors(folder / NEIGHBOURS)["vectors"]
+        return cls(vectors, read_json(folder / NEIGHBOUR_CAPTIONS))
+
+
+def question(captions: Sequence[str]) -> str:
+    """The prompt's text. Stored adapters depend on these words."""
+    if not captions:
+        return "Caption."
+    return f"Similar: {' '.join(caption[:LONGEST] for caption in captions)} Caption."
+
+
+def read_examples(
+    captions: Sequence[Path], features: Sequence[Path]
+) -> tuple[dict[str, list[str]], Tensor]:
+    """The tidied captions of each usable image, and in that order the images' vectors."""
+    rows, table = load_features(features)
+    texts = texts_by_image(c for f in captions for c in read_captions(f) if c.image in rows)
+    tidied = {image: [*map(tidy, own)] for image, own in texts.items()}
+    return tidied, table[[rows[image] for image in texts], 0]
+
+
+def tidy(caption: str) -> str:
+    """With a capital, a full stop and no space before punctuation, or the model learns the mess."""
+    text = re.sub(r" ([,.])(?= |$)", r"\1", " ".join(caption.split()))
+    is_open = regex.search(r"[\p{Latin}\p{Cyrillic}\p{Greek}]\p{M}*$", text)
+    return text[:1].upper() + text[1:] + ("." if is_open else "")

@@ -1,0 +1,140 @@
+"""Rating captions blind, and the counts that come of it."""
+
+import csv
+import json
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from scipy.stats import binomtest
+
+from didascalia.collection.loopback import open_server
+from didascalia.collection.rating.server import create_app
+from didascalia.collection.rating.session import RatingSession
+from didascalia.collection.rating.systems import of_files
+from didascalia.data.ratings import Ratings
+from didascalia.evaluation.rightness import Rightness, sign_test
+
+RATE = ["rate", "--captions", "ours.csv", "--captions", "theirs.csv", "--ratings", "r.jsonl"]
+
+
+@pytest.fixture(autouse=True)
+def _two_systems(_in_own_folder):
+    """Ours is good on 16 of 20, and surer of those. Theirs is good on 5, in our very words."""
+    Path("photos").mkdir()
+    ours, theirs = ["image,en,en_confidence,en_checked"], ["image,caption"]
+    for n in range(20):
+        Image.new("RGB", (40, 30), (12 * n, 0, 0)).save(f"photos/{n}.png")
+        ours.append(f"photos/{n}.png,A {'good' if n < 16 else 'bad'} <b>{n}</b>.,0.{99 - n},")
+        theirs.append(f"{n}.png,{f'A good <b>{n}</b>.' if n < 5 else f'=A bad one of {n}.'}")
+    Path("ours.csv").write_text("\n".join(ours))
+    Path("theirs.csv").write_text("\n".join(theirs))
+
+
+def filled(didascalia, mark=lambda row: "Y" if "good" in row["caption"] else "wrong"):
+    assert didascalia(*RATE, "--export", "sheet.csv")[0] == 0
+    rows = list(csv.DictReader(Path("sheet.csv").read_text("utf-8-sig").splitlines()))
+    with Path("sheet.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows(row | {"right": mark(row)} for row in reversed(rows))
+    return rows
+
+
+def test_a_sheet_hides_the_systems_and_its_ratings_follow_the_photographs(didascalia):
+    rows = filled(didascalia)
+    assert len(rows) == 35  # the same words are rated once
+    assert not any(name in str(rows) for name in ("ours.csv", "theirs.csv"))
+    firsts = {row["photograph"]: row["caption"] for row in reversed(rows)}
+    assert 3 < sum("one of" in caption for caption in firsts.values()) < 12
+    out = " ".join(didascalia(*RATE, "--import", "sheet.csv", "--by", "model")[1].split())
+    assert "ours.csv 80% [58, 92] 16 of 20 10 of 10 model-labelled" in out
+    assert "theirs.csv 25% [11, 47] 5 of 20 model-labelled" in out
+    assert "ours.csv theirs.csv 11 0 0.001" in out
+
+    shutil.move("photos/0.png", "photos/moved.png")
+    for file in map(Path, ("ours.csv", "theirs.csv")):
+        file.write_text(
+            file.read_text().replace("/0.png", "/moved.png").replace("\n0.", "\nmoved.")
+        )
+    Image.new("RGB", (40, 30), "blue").save("photos/1.png")  # another photograph, under an old name
+    didascalia(*RATE, "--export", "rest.csv", "--by", "model")
+    (row,) = csv.DictReader(Path("rest.csv").read_text("utf-8-sig").splitlines())
+    assert row["photograph"].endswith("/1.png")
+
+
+def test_a_persons_rating_outranks_a_models_and_can_be_withdrawn():
+    def session(rater):
+        systems = of_files([Path("ours.csv")], None, None)
+        return RatingSession(systems, Ratings(Path("r.jsonl")), rater, 100)
+
+    person, model = session("person"), session("model")  # both are open at once
+    person.rate({person.items[0]: False})
+    model.rate(dict.fromkeys(model.items, True))
+    assert "19 of 20" in session("model").summary()
+    assert "partly rated by people and partly model-labelled" in session("model").summary()
+    assert session("person").mark(person.items[1]) is None
+    person.rate({person.items[0]: None})
+    assert "20 of 20" in session("person").summary()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (";wrong;", ";x;", "neither right nor wrong"),
+        ("A bad one", "A fine one", "Leave the captions as they were"),
+        (";Y;c", ";Y;d", "none of these systems has this caption"),
+    ],
+)
+def test_a_doubtful_sheet_is_refused_whole(didascalia, old, new, message):
+    filled(didascalia)
+    Path("sheet.csv").write_text(Path("sheet.csv").read_text().replace(old, new, 1))
+    status, _, err = didascalia(*RATE, "--import", "sheet.csv")
+    assert status == 1
+    assert "sheet.csv, line" in err
+    assert message in err
+    assert not Path("r.jsonl").exists()
+
+
+@pytest.mark.parametrize(("right", "count"), [(0, 12), (7, 10), (80, 100), (50, 50)])
+def test_the_interval_and_the_test_are_scipys(right, count):
+    rated = Rightness({str(n): n < right for n in range(count)}, {"person"})
+    low, high = binomtest(right, count).proportion_ci(method="wilson")
+    assert rated.interval() == pytest.approx((100 * low, 100 * high), abs=1e-3)
+    other = Rightness({str(n): n % 3 == 0 for n in range(count)}, {"person"})
+    only_first, only_second, p = sign_test(rated, other)
+    assert p == pytest.approx(binomtest(only_first, only_first + only_second).pvalue)
+
+
+def test_captions_that_are_rated_only_by_coincidence_give_no_figure():
+    verdicts = {str(n): {"A dog.": (True, "person")} for n in range(100)}
+    lucky = {str(n): "A dog." if n % 3 == 0 else "A cat." for n in range(100)}
+    assert Rightness.of(lucky, verdicts) is None
+    for n in range(30):
+        verdicts[str(n)]["A cat."] = False, "person"
+    rated = Rightness.of(lucky, verdicts)
+    assert 30 <= len(rated.marks) <= 32
+    assert rated.percent < 40
+
+
+def test_the_page_rates_by_keys(browser):
+    systems = of_files([Path("ours.csv"), Path("theirs.csv")], None, None)
+    session = RatingSession(systems, Ratings(Path("r.jsonl")), "person", 3)
+    server = open_server(create_app(session), 0)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    page = browser.new_page()
+    page.goto(f"http://127.0.0.1:{server.port}/")
+    for key, number in [("y", 1), ("n", 2), ("ArrowLeft", 3), ("u", 2)]:
+        page.wait_for_selector(f"text=Caption {number} of {len(session.items)}")
+        assert page.inner_text("#caption") == session.items[number - 1].text
+        page.wait_for_timeout(350)
+        page.keyboard.press(key)
+    page.wait_for_selector("text=1 rated")
+    assert page.evaluate("document.querySelector('img').naturalWidth") == 40
+    server.shutdown()
+    stored = [json.loads(line) for line in Path("r.jsonl").read_text().splitlines()]
+    assert [(row["right"], row["by"]) for row in stored] == [
+        (m, "person") for m in (True, False, None)
+    ]

@@ -1,0 +1,180 @@
+"""The tuned recipe's parts, each against transformers and peft used in the plain way."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from torch.nn.functional import cosine_similarity, cross_entropy
+
+from didascalia import DidascaliaError
+from didascalia.data.corpus.scenes import Scene
+from didascalia.models.recipes import Recipe
+from didascalia.models.vlm import train
+from didascalia.models.vlm.beam import beam_search
+from didascalia.models.vlm.int8 import Int8Linear, has_int8
+from didascalia.models.vlm.language_model import LanguageModel
+from didascalia.models.vlm.neighbours import Neighbours, tidy
+from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_network, load_processor
+from didascalia.models.vlm.vision import SIDE, VisionEncoder
+from didascalia.utils.schema import validate
+from support.models import tiny_siglip
+from support.vlms import FAMILIES, tiny_vlm
+
+CPU = torch.device("cpu")
+PICTURES = [Scene.named(str(number)).draw().resize((SIDE, SIDE)) for number in range(2)]
+QUESTIONS = ["Caption.", "Similar: A dog. Caption."]
+
+
+def loaded(name, trained=True):
+    """Our language model, with a random adapter, and the pictures' tokens."""
+    network, processor = load_network(name, None, CPU), load_processor(name, None)
+    torch.manual_seed(0)
+    model, vision = LanguageModel(network, processor, 4), VisionEncoder(network, processor, False)
+    for weight in model.adapter.weights().values() if trained else ():
+        torch.nn.init.normal_(weight, std=0.2)
+    return model, vision.run([*map(vision.preprocess, PICTURES)])
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return tiny_vlm(tmp_path_factory.mktemp("vlm"))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_peft_loads_the_adapter_and_gives_the_same_losses_and_captions(family):
+    from peft import PeftModel
+
+    name = tiny_vlm(Path("base"), family)
+    model, images = loaded(name)
+    model.adapter.save(Path("adapter"), name, None, model.start_token)
+    prefixes = [*map(model.read, images, QUESTIONS)]
+    captions = [[model.encode("A red cat."), model.encode("Two")], [model.encode("A blue dog.")]]
+    plain = PeftModel.from_pretrained(load_network(name, None, CPU), "adapter")
+    processor, losses, greedy = load_processor(name, None), [], []
+    for picture, question, alternatives in zip(PICTURES, QUESTIONS, captions, strict=True):
+        prompt = chat_prompt(processor, question)
+        inputs = processor(text=prompt, images=picture, return_tensors="pt", **ONE_TILE[family])
+        length = inputs.input_ids.shape[1]
+        for caption in alternatives:
+            tokens = torch.cat([inputs.input_ids, torch.tensor([caption])], 1)
+            logits = plain(input_ids=tokens, pixel_values=inputs.pixel_values).logits
+            targets = torch.tensor([*caption, model.end_token])
+            losses.append(cross_entropy(logits[0, length - 1 :], targets, reduction="none"))
+        greedy.append(plain.generate(**inputs, max_new_tokens=6)[0, length:].tolist())
+    assert torch.allclose(model.losses(prefixes, captions), torch.cat(losses), atol=0.03)
+    assert [found[0].words for found in beam_search(model, prefixes, 1, 6)] == greedy
+
+
+def slow_search(model, prefix, beam, max_length):
+    def log_probs(words):
+        steps = len(words) + 1
+        tokens = torch.tensor([[model.start_token, *words]])
+        positions = prefix.shape[-2] + torch.arange(steps)[None]
+        visible = torch.ones(1, steps, prefix.shape[-2] + steps).tril(prefix.shape[-2]).bool()
+        logits = model.logits(tokens, positions, visible, model.cache(prefix[None]))
+        return logits[0, -1].log_softmax(0).tolist()
+
+    alive, ended = [([], 0.0)], []
+    while len(ended) < beam and len(alive[0][0]) < max_length:
+        steps = [(w, t, score + p) for w, score in alive for t, p in enumerate(log_probs(w))]
+        steps.sort(key=lambda step: -step[2])
+        alive = [([*w, t], score) for w, t, score in steps if t != model.end_token][:beam]
+        ended += [(w, s) for w, t, s in steps if t == model.end_token and w and s >= alive[-1][1]]
+    return sorted(ended, key=lambda hypothesis: -hypothesis[1])[:beam] or alive[:1]
+
+
+@torch.no_grad()
+def test_the_search_finds_what_a_slow_one_does(base):
+    model, images = loaded(base)
+    model.head.bias = torch.nn.Parameter(torch.zeros(len(model.head.weight)))
+    model.head.bias[model.end_token] = 2.5  # so that images end at different steps
+    prefixes = [model.read(image, question) for image in images for question in QUESTIONS]
+    found = beam_search(model, prefixes, 3, 8)
+    assert len({max(len(words) for words, _ in hypotheses) for hypotheses in found}) > 1
+    for prefix, hypotheses in zip(prefixes, found, strict=True):
+        expected = slow_search(model, prefix, 3, 8)
+        assert [words for words, _ in hypotheses] == [words for words, _ in expected]
+        assert [s for _, s in hypotheses] == pytest.approx([s for _, s in expected], abs=1e-3)
+
+
+def test_training_learns_and_a_killed_run_ends_on_the_same_weights(base, monkeypatch):
+    changes = {"epochs": 4, "batch_size": 1, "learning_rate": 0.02}
+    settings = Recipe(base="tuned", training=changes).training
+
+    def run(file):
+        model, images = loaded(base, trained=False)
+        pairs = zip(images, ["A cat.", "Two dogs."], strict=True)
+        examples = [train.Example(image, "Caption.", [model.encode(text)]) for image, text in pairs]
+        return train.fit(model, examples, examples, settings, 1, Path(file)), model.adapter
+
+    losses, whole = run("whole")
+    assert losses[-1][1] < 0.8 * losses[0][1]
+    updates = iter(range(3))
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(train, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(train.Progress, "update", lambda _: next(updates))
+        run("killed")
+    monkeypatch.setattr(train, "PREFIX_BYTES", 0)  # nor may it matter which prompts are kept
+    resumed_losses, resumed = run("killed")
+    assert resumed_losses == losses
+    assert all(map(torch.equal, whole.weights().values(), resumed.weights().values()))
+
+
+@pytest.mark.skipif(not has_int8(CPU), reason="needs an x86 processor")
+@torch.no_grad()
+def test_int8_keeps_small_tokens_beside_large_ones_and_does_not_overflow():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(256, 64, bias=False)
+    layer.weight[0] = 1  # with the last token, the largest sums that there can be
+    inputs = torch.cat(
+        [torch.randn(8, 256) * torch.logspace(-3, 3, 8)[:, None], torch.ones(1, 256)]
+    )
+    outputs = Int8Linear(layer)(inputs)
+    assert cosine_similarity(outputs, layer(inputs)).min() > 0.999
+    assert outputs[-1, 0] == pytest.approx(256)
+
+
+def test_a_caption_that_looks_like_a_mark_stays_text(base):
+    model, images = loaded(base)
+    assert model.decode(model.encode("a <image> <end> b")) == "a <image> <end> b"
+    assert model.prompt("<image>").count(model.image_token) == images.shape[1]
+
+
+def test_a_training_photograph_is_not_its_own_neighbour():
+    vectors = torch.tensor([[1.0, 0], [0.9, 0.1], [0, 1], [-1, 0]])
+    neighbours = Neighbours(vectors, ["a", "b", "c", "d"])
+    assert neighbours.nearest(vectors[0], 2) == ["a", "b"]
+    assert neighbours.nearest(vectors[0], 1, without=0) == ["b"]
+    assert len(neighbours.nearest(vectors[0], 9, without=0)) == 3
+
+
+@pytest.mark.parametrize(
+    ("caption", "tidied"),
+    [
+        ("a dog , running .", "A dog, running."),
+        ("a .22 rifle", "A .22 rifle."),
+        ("Is it?", "Is it?"),
+        ("一只狗", "一只狗"),
+    ],
+)
+def test_captions_are_learnt_in_one_style(caption, tidied):
+    assert tidy(caption) == tidied
+
+
+def test_a_model_of_another_family_is_refused():
+    with pytest.raises(DidascaliaError, match=r"a siglip model, which cannot be tuned.*idefics3"):
+        load_network(tiny_siglip(Path("siglip")), None, CPU)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        ({"base": "tuned", "decoder": {"width": 64}}, "no use for `decoder.width`"),
+        ({"base": "tuned", "search": {"consensus": True}}, "no use for `search.consensus`"),
+        ({"base": "aligned", "vlm": {"rank": 4}}, "goes with `base: tuned`"),
+        ({"base": "tuned", "vlm": {"rnak": 4}}, "Did you mean `rank`"),
+    ],
+)
+def test_a_setting_without_effect_is_refused(recipe, message):
+    with pytest.raises(DidascaliaError, match=message):
+        validate(Recipe, recipe, "params.yaml")

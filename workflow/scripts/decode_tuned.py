@@ -1,0 +1,6 @@
+from didascalia.pipeline.job import Job
+
+with Job(snakemake) as job:
+    from didascalia.models.vlm.decode import decode
+
+    job.run(decode)
