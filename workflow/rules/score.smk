@@ -1,5 +1,6 @@
 from functools import partial
 
+from didascalia.data.ratings import Ratings
 from didascalia.evaluation.metrics import METRICS
 
 
@@ -19,9 +20,16 @@ def baselines(language):
     is_paid = isinstance(translator(language), Azure)
     if translator(language) and (asked or (asked is None and not is_paid)):
         paired = [cell for cell in by_size if cell._replace(language=SOURCE.language) in CELLS]
-        largest = {cell.recipe: cell for cell in reversed(paired)}
+        # A recipe that learns English is a pivot already.
+        largest = {c.recipe: c for c in reversed(paired) if c.recipe not in STUDY.english_recipes}
         chosen += [("pivot", cell) for cell in largest.values()]
     return chosen
+
+
+@cache
+def verdicts(language):
+    found = Ratings.of_study(NAME, language).verdicts()
+    return sorted((*key, *verdict) for key, verdict in found.items())
 
 
 def baseline_name(system, cell):
@@ -57,7 +65,7 @@ def all_scores():
 @cache
 def captioning_systems():
     """Each system that has captions, by its name in the report: its language, and their maker."""
-    found = {c.name: (c.language, partial(made, "decode_cell", **c._asdict())) for c in CELLS}
+    found = {c.name: (c.language, partial(cell_captions, c)) for c in CELLS}
     for language in LANGUAGES:
         for system, cell in baselines(language):
             wildcards = SimpleNamespace(**cell._asdict(), system=system)
@@ -70,7 +78,7 @@ def captioning_systems():
 rule score_system:
     """Every metric but METEOR of one cell's captions."""
     input:
-        captions=lambda w: made("decode_cell", **cell_of(w)._asdict()),
+        captions=lambda w: cell_captions(cell_of(w)),
         references=lambda w: [references(w.language, split) for split in SPLITS],
         training=lambda w: training_captions(w.language, first_shards(w.shards)),
     output:
@@ -91,7 +99,7 @@ rule score_system:
 rule score_common:
     """The same, on the images that every language has references for."""
     input:
-        captions=lambda w: made("decode_cell", **cell_of(w)._asdict()),
+        captions=lambda w: cell_captions(cell_of(w)),
         references=lambda w: [made("share_references", language=w.language)],
         training=lambda w: training_captions(w.language, first_shards(w.shards)),
     output:
@@ -168,6 +176,23 @@ rule score_similarity:
     threads: THREADS
     resources: mem_mb=4000, runtime=60, gpu=GPU
     script: "../scripts/score_similarity.py"
+
+
+rule match_ratings:
+    """Find the dev and test photographs that a language's ratings are of."""
+    input:
+        images=lambda w: [photographs(split) for split in SPLITS],
+    output:
+        directory(DATA + "/score/match_ratings/{language}.{key}"),
+    params:
+        source=lambda w: SOURCE,
+        verdicts=lambda w: verdicts(w.language),
+        version=1,
+    log:
+        LOGS + "/match_ratings/{language}.{key}.log",
+    threads: 1
+    resources: mem_mb=2000, runtime=20
+    script: "../scripts/match_ratings.py"
 
 
 rule score_meteor:

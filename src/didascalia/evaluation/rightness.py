@@ -9,6 +9,7 @@ from didascalia.data.readers.model import clean
 Z = 1.959964  # of a 95% interval
 FEWEST = 10  # ratings that give a figure
 LEAST_COVERAGE = 0.9  # a rater may pass over a few
+FIGURE = "{:.0f}% [{:.0f}, {:.0f}]"
 RATERS = {"person": "rated by people", "model": "model-labelled"}
 # For each image that has any, in the order of rating: by text, whether it is right, and the rater.
 Verdicts = Mapping[str, Mapping[str, Sequence]]
@@ -64,7 +65,7 @@ class Rightness:
 
     def figure(self) -> str:
         """Such as `72% [63, 80]`."""
-        return "{:.0f}% [{:.0f}, {:.0f}]".format(self.percent, *self.interval())
+        return FIGURE.format(self.percent, *self.interval())
 
     def label(self) -> str:
         """Who rated."""

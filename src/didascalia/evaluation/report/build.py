@@ -1,5 +1,6 @@
 """Write a study's report."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -8,11 +9,12 @@ from didascalia.evaluation.report import tables
 from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslated_warnings
 from didascalia.evaluation.report.differences import NOTE, differences, outside_differences
 from didascalia.evaluation.report.entries import ReportInputs
-from didascalia.evaluation.report.formats import latex_document, latex_input
+from didascalia.evaluation.report.formats import Table, latex_document, latex_input
 from didascalia.evaluation.report.gallery import gallery
 from didascalia.evaluation.report.main_table import main_tables
 from didascalia.evaluation.report.page import Page
 from didascalia.evaluation.report.plots import curve_plot, rendered, score_plot
+from didascalia.evaluation.report.rating_tables import rating_tables
 from didascalia.evaluation.report.results import Results, write_frame
 from didascalia.evaluation.report.verdict import verdict
 from didascalia.utils.files import write_bytes, write_json, write_text
@@ -35,7 +37,7 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     if inputs.settings["score"]["common_images"]:
         main += tables.by_shards(Results.gather(inputs, models, "common"), common=True)
     tests = [*differences(results), *outside_differences(results, baselines)]
-    statistics = [tables.uncertainty(results), *tests, tables.baseline_table(baselines)]
+    statistics = [*_rating_tables(inputs), tables.uncertainty(results), *tests, tables.baseline_table(baselines)]
     statistics += [tables.diagnostics(results), *corpus_tables(inputs)]
     verdicts = [
         verdict([e for e in inputs.entries if e.cell["language"] == language.code], inputs.split)
@@ -70,6 +72,13 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     }
     more = {name: (output / f"plots/{name}.png").read_bytes() for name in ("bleu4", "curves")}
     write_text(output / "report.html", page.html(panels, more, *gallery(inputs)))
+
+
+def _rating_tables(inputs: ReportInputs) -> Iterator[Table]:
+    for language in inputs.languages:
+        entries = [entry for entry in inputs.entries if entry.cell["language"] == language.code]
+        rated = {e.name: found for e in entries if (found := e.rightness(inputs.split))}
+        yield from rating_tables(rated, name=f"{language.code}-right")
 
 
 def _metrics(results: Results) -> dict[str, dict[str, float]]:

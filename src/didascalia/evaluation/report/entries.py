@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from didascalia.data.corpus.photographs import Inventory
+from didascalia.data.ratings import MATCHED
+from didascalia.evaluation.rightness import Rightness
 from didascalia.models.folder import HISTORY, SIGNALS
 from didascalia.utils.files import read_json, read_jsonl
 
@@ -27,6 +29,15 @@ class Entry(BaseModel):
     model: Path | None = None
     vectors: Path | None = None
     similarity: Path | None = None
+    decoded: Path | None = None  # what the model wrote, if `captions` has its translation
+    translator: str | None = None  # of that
+    ratings: Path | None = None
+    vlm: str | None = None  # the model that it tunes
+    is_source_english: bool = True
+
+    def networks(self) -> str:
+        """The pretrained ones that see the photographs."""
+        return f"{self.vlm} and {self.encoder}" if self.vlm else self.encoder
 
     def figures(self, split: str) -> dict[str, Any]:
         """Its scores and diagnostics on a split."""
@@ -48,12 +59,14 @@ class Entry(BaseModel):
     def signals(self) -> dict[str, Any]:
         """A model's `signals` for each image, and the images whose captions were `cut`."""
         assert self.captions
-        return read_json(self.captions / SIGNALS)
+        return read_json((self.decoded or self.captions) / SIGNALS)
 
-
-def best_on_dev(models: list[Entry]) -> Entry:
-    """The model that a language's folder in results/ holds."""
-    return max(models, key=lambda entry: entry.figures("dev")["cider"])
+    def rightness(self, split: str) -> Rightness | None:
+        """How many of its captions of a split are right, if enough were rated."""
+        if not (self.ratings and (self.scores / split).exists()):
+            return None
+        captions = {row["image"]: row["caption"] for row in self.images(split)}
+        return Rightness.of(captions, read_json(self.ratings / MATCHED))
 
 
 class Language(BaseModel):

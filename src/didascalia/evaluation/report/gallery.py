@@ -7,7 +7,8 @@ from didascalia.data.corpus.captions import read_captions
 from didascalia.data.corpus.parts import shuffled
 from didascalia.data.corpus.photographs import THUMBNAILS
 from didascalia.data.text.tokens import base_language
-from didascalia.evaluation.report.entries import Entry, ReportInputs, best_on_dev
+from didascalia.evaluation.report.choice import best_on_dev
+from didascalia.evaluation.report.entries import Entry, ReportInputs
 
 CASES = 4
 

@@ -78,6 +78,9 @@ class Results:
                 row |= found["scores"] | {"signature": f"{row['signature']}|{found['signature']}"}
             for metric, (low, high) in intervals([statistics[entry.name]]).items():
                 row |= {f"{metric}_low": low, f"{metric}_high": high}
+            if kind == "scores" and (rated := entry.rightness(inputs.split)):
+                row |= {"right": rated.percent, "rated": len(rated.marks), "ratings": rated.label()}
+                row["right_low"], row["right_high"] = rated.interval()
             rows.append(row)
         scores = pd.DataFrame(rows)
         others = [name for name in [*scores, "meteor_own"] if name not in LEADING]
@@ -124,12 +127,14 @@ class Results:
 
 _PROSE = ("name", "data", "split", "encoder", "translator", "references", "signature")
 _NEWER = ("precision", "repeating", "cut", "borrowed", "alignment", "similarity")
+_NEWER += ("right", "right_low", "right_high", "rated", "ratings")
 
 
 def _describe(inputs: ReportInputs, entry: Entry) -> dict[str, Any]:
     language = next(each for each in inputs.languages if each.code == entry.cell["language"])
     row = entry.cell | {"system": entry.system, "name": entry.name, "data": inputs.data}
-    row |= {"split": inputs.split, "encoder": entry.encoder, "translator": language.translator}
+    row |= {"split": inputs.split, "encoder": entry.networks()}
+    row["translator"] = entry.translator or language.translator
     if entry.model:
         row |= {"pairs": entry.history["pairs"], "epochs": entry.history["kept_epoch"]}
         row |= {name: entry.history.get(name) for name in ("precision", "borrowed", "alignment")}

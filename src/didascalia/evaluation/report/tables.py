@@ -58,10 +58,10 @@ def conditions(rows: pd.DataFrame) -> str:
     """What must stand beside any score."""
     parts = []
     for language, own in rows.groupby("language", sort=False):
-        first = own.iloc[0]
+        first, translators = own.iloc[0], [t for t in own["translator"].unique() if t != "none"]
         parts.append(
             f"{language}: {first['images']:,} images, references {whose(first['human_references'])}"
-            + ("" if first["translator"] == "none" else f", translator {first['translator']}")
+            + (f", translator {' and '.join(translators)}" if translators else "")
         )
     seeds = ", ".join(map(str, sorted(set(rows["seed"]))))
     return (
@@ -73,9 +73,10 @@ def conditions(rows: pd.DataFrame) -> str:
 
 def encoder_caveat(encoders: Iterable[str]) -> str:
     """What a score owes to an encoder that has seen captions."""
-    if not any("siglip" in name.lower() and "random weights" not in name for name in encoders):
-        return ""
-    return " SigLIP learnt from web images with their text, which may include these photographs."
+    names = " ".join(name.lower() for name in encoders if "random weights" not in name)
+    seen = " and ".join(family for family in ("SmolVLM", "SigLIP") if family.lower() in names)
+    caveat = " learnt from web images with their text, which may include these photographs."
+    return f" {seen}{caveat}" if seen else ""
 
 
 def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
