@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from PIL import Image
 
 from didascalia import Captioner, DidascaliaError
+from didascalia.cli.planning import Size, choose_recipes, duration
 from didascalia.data.corpus.captions import texts_by_image
 from didascalia.data.corpus.scenes import Scene
 from didascalia.pipeline.flow import shipped
@@ -65,7 +67,7 @@ def test_init_snakemake_and_caption_from_a_wheel(tmp_path, didascalia):
 
     data = " ".join(f"'{each}'" for each in album(150))
     assert "150 captions of 150 images" in outside.run(
-        f"didascalia init 'my project' {data} --source-language zh"
+        f"didascalia init 'my project' {data} --source-language zh --recipe aligned"
     )
     assert not (project.folder / "workflow").exists()
     params = project.folder / "params.yaml"
@@ -112,8 +114,34 @@ def test_a_language_code_is_enough(didascalia):
     study = load_study()[1]
     assert study.language("sw").text.name == "swwiki"
     assert study.grid[0].shards == ["all"]
-    assert [cell.recipe for cell in study.cells()] == ["aligned"] * 3
-    assert "We recommend --borrow coco (a download of about" in out
+    assert [cell.recipe for cell in study.cells()] == ["aligned", "tuned"] * 3
+    assert {study.trained_cell(c).language for c in study.cells() if c.recipe == "tuned"} == {"en"}
+    assert "The dev photographs decide which is kept" in out
+    assert re.search(r"Time: about \d+ minutes", out)
+
+
+def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
+    out = didascalia("init", "p", *album(50), "--recipe", "aligned")[1]
+    assert "recommend --borrow coco (a download of about" in out
+    assert load_study(path=Path("p/params.yaml"))[1].grid[0].recipes == ["aligned"]
+    plan = choose_recipes(None, "en", are_photographs=True)
+    time, warning = duration(plan, Size(500_000, 100_000, 300), 1, 0)
+    assert "hours" in time
+    assert "With `shards: [2]`" in warning
+
+
+@pytest.mark.parametrize(
+    ("language", "cells"),
+    [
+        ("it", ["it aligned", "it tuned", "it tuned-direct", "en tuned"]),
+        ("cy-Cyrl", ["cy-Cyrl aligned", "cy-Cyrl tuned-direct"]),  # no translator knows it
+    ],
+)
+def test_captions_that_are_not_english_are_tuned_on_by_both_routes(didascalia, language, cells):
+    out = didascalia("init", "p", *album(50), "--source-language", language)[1]
+    assert "aligned is kept unless dev shows" in out
+    study = load_study(path=Path("p/params.yaml"))[1]
+    assert [f"{cell.language} {cell.recipe}" for cell in study.cells()] == cells
 
 
 def test_a_translator_is_named_or_is_a_folder(didascalia):
@@ -152,7 +180,7 @@ def test_the_papers_project_has_the_published_studies(didascalia):
 
 def test_borrowing_for_captions_that_are_not_english_needs_a_translator_from_english(didascalia):
     out = didascalia("init", "p", *album(50), "--source-language", "it", "--borrow", "coco")[1]
-    assert "We recommend" not in out
+    assert "recommend" not in out
     os.chdir("p")
     study = load_study()[1]
     assert (study.borrow.kind, study.borrow.pairs) == ("coco", 2300)

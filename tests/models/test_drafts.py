@@ -2,8 +2,6 @@
 
 import base64
 import io
-import json
-import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +12,7 @@ from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import named_translator
 from didascalia.models.vlm.drafts import first_sentence
 from didascalia.utils import chat
-from support.servers import Handler, Server
+from support.servers import ChatServer
 from support.vlms import tiny_vlm
 
 
@@ -63,28 +61,10 @@ def test_a_model_that_cannot_be_prompted_gets_a_message(didascalia, photograph):
     assert "mute cannot be asked about a photograph" in err
 
 
-class _Chat(Handler):
-    """Its server's `faults` are the next replies: a text, a status, or seconds of silence."""
-
-    def do_GET(self):
-        self.send(200, json.dumps({"data": [{"id": n} for n in self.server.models]}).encode())
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers.get("Authorization"), body))
-        reply = self.server.faults.pop(0)
-        if isinstance(reply, float):
-            return time.sleep(reply)
-        if isinstance(reply, int):
-            headers = {"Retry-After": 7, "Location": "/elsewhere"}
-            return self.send(reply, f"no: {self.headers.get('Authorization')}".encode(), headers)
-        return self.send(200, json.dumps({"choices": [{"message": {"content": reply}}]}).encode())
-
-
 @pytest.fixture
 def server(empty_cache, no_waiting):
-    with Server(_Chat) as server:
-        server.models, server.model = ["llava:7b"], f"{server.address}/v1#llava:7b"
+    with ChatServer() as server:
+        server.model = f"{server.address}/v1#llava:7b"
         yield server
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import threading
+import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -150,3 +151,28 @@ class _Azure(Handler):
         (to,) = query["to"]
         answer = [{"translations": [{"text": f"{to} {text}", "to": to}]} for text in texts]
         return self.send(200, json.dumps(answer).encode())
+
+
+class ChatServer(Server):
+    """OpenAI's chat protocol. Faults: a reply, a status, or seconds of silence."""
+
+    def __init__(self, answer=None):
+        super().__init__(_Chat)
+        self.answer, self.models = answer, ["llava:7b"]
+
+
+class _Chat(Handler):
+    def do_GET(self):
+        self.send(200, json.dumps({"data": [{"id": n} for n in self.server.models]}).encode())
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, self.headers.get("Authorization"), body))
+        faults = self.server.faults
+        reply = faults.pop(0) if faults else self.server.answer(body["messages"][0]["content"])
+        if isinstance(reply, float):
+            return time.sleep(reply)
+        if isinstance(reply, int):
+            headers = {"Retry-After": 7, "Location": "/elsewhere"}
+            return self.send(reply, f"no: {self.headers.get('Authorization')}".encode(), headers)
+        return self.send(200, json.dumps({"choices": [{"message": {"content": reply}}]}).encode())

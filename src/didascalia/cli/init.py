@@ -7,6 +7,8 @@ from pathlib import Path
 from didascalia.cli.layout import add_layout_arguments, read_layout
 from didascalia.utils.errors import DidascaliaError
 
+RECIPES = ("tuned", "aligned", "frugal", "paper")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the project's folder, its data and its languages."""
@@ -23,6 +25,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the built-in data to start from; `paper` gives the published studies as they are",
     )
     add("--borrow", choices=("flickr8k", "coco"), help="public pairs to train on, beside your own")
+    add(
+        "--recipe",
+        choices=RECIPES,
+        help="default: those that suit the data, for dev to choose from",
+    )
     add_layout_arguments(parser)
 
 
@@ -35,7 +42,7 @@ def run(arguments: Namespace) -> None:
         raise DidascaliaError("Give --captions with --images for your own data, or else --study.")
     project.refuse_to_overwrite(folder)
     if arguments.study == "paper":
-        if arguments.languages or arguments.borrow or arguments.translator:
+        if arguments.languages or arguments.borrow or arguments.translator or arguments.recipe:
             raise DidascaliaError("Give --study paper alone, and then edit its params.yaml.")
         news = project.create_published(folder)
     else:
@@ -48,7 +55,8 @@ def run(arguments: Namespace) -> None:
             start = project.built_in(arguments.study or usual)
         given = (arguments.languages or start.language).replace(",", " ").split()
         languages = list(dict.fromkeys(given))
-        news = project.create(folder, start, languages, arguments.borrow, arguments.translator)
+        choices = arguments.borrow, arguments.translator, arguments.recipe
+        news = project.create(folder, start, languages, *choices)
     print(*news, sep="\n")
     print(
         f"\nThe settings are in params.yaml. Now run:\n  cd {shlex.quote(str(folder))}\n  snakemake"

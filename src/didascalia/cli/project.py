@@ -12,6 +12,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from didascalia.cli.planning import TUNED_HELD_OUT, Plan, Size, choose_recipes, duration
 from didascalia.data.corpus.parts import CorpusSettings
 from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.inspection import describe, faults
@@ -26,11 +27,11 @@ from didascalia.data.translation.languages import (
     same_language,
     wikipedia_name,
 )
-from didascalia.models.recipes import PRESETS
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.study import FORMAT, PARAMS, Study
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_bytes, write_text
+from didascalia.utils.machine import usable_cores
 from didascalia.utils.provenance import commit, libraries
 from didascalia.utils.schema import validate
 
@@ -56,7 +57,7 @@ class Start:
     name: str
     language: str
     source: dict[str, Any]
-    pairs: int
+    size: Size
     corpus: dict[str, Any]
     news: list[str]
     shards: int | str = "all"
@@ -77,14 +78,15 @@ def built_in(name: str) -> Start:
         news = [
             "Data: drawn shapes, to try the pipeline. For photographs, give --captions or --study."
         ]
-        return Start(name, "en", {"kind": "shapes"}, 300, {"shard_size": 150}, news)
+        return Start(name, "en", {"kind": "shapes"}, Size(300, 300, 200), {"shard_size": 150}, news)
     if name == "coco":
         source = {"kind": name, "split": "im2txt", "only_translated": False, "train_images": 1200}
         corpus = {"shard_size": 2000, "dev_images": 150, "test_images": 150}
         news = [f"Data: 1,500 photographs of everyday scenes from COCO, {TERMS[name]}."]
-        return Start(name, "en", source, 6000, corpus, news)
+        return Start(name, "en", source, Size(6000, 1200, 300), corpus, news)
     news = ["Data: Flickr8k, a download of 1.1 GB. The grid uses 2 of its 13 shards."]
-    return Start(name, "en", {"kind": name}, 4600, {"shard_size": 2300}, news, shards=2)
+    size = Size(4600, 3400, 2000)
+    return Start(name, "en", {"kind": name}, size, {"shard_size": 2300}, news, shards=2)
 
 
 def own_data(folder: Path, captions: Path, images: Path, layout: Layout, language: str) -> Start:
@@ -108,7 +110,8 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
     settings = validate(Own, source, Path("the command line"))
     splits = settings.split(collection)
     corpus: dict[str, Any] = {"shard_size": CorpusSettings().shard_size}
-    sizes = ", ".join(f"{len({c.image for c in own}):,} {split}" for split, own in splits.items())
+    counts = {split: len({c.image for c in captions}) for split, captions in splits.items()}
+    sizes = ", ".join(f"{count:,} {split}" for split, count in counts.items())
     news = [
         describe(collection.reading),
         f"Images: {sizes}.",
@@ -118,7 +121,8 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
         corpus["max_dropped"] = 0.2
         news += [*problems[:10], "Images that cannot be used will be left out, and listed."]
     places = {"captions": _place(captions, folder), "images": _place(images, folder)}
-    return Start("own", language, source | places, len(splits["train"]), corpus, news)
+    size = Size(len(splits["train"]), counts["train"], counts["dev"] + counts["test"])
+    return Start("own", language, source | places, size, corpus, news)
 
 
 def _place(path: Path, project: Path) -> str:
@@ -133,37 +137,73 @@ def create(
     languages: list[str],
     borrow: str | None,
     translator: str | None = None,
+    recipe: str | None = None,
 ) -> list[str]:
     """Write the project, and return what the user should know about it."""
-    grid = [{"languages": languages, "shards": [start.shards], "recipes": ["aligned"]}]
+    block = {"languages": languages, "shards": [start.shards]}
     # Checked first, so that a mistyped code is named as such.
-    validate(Study, {"source": {"kind": "shapes"}, "grid": grid}, Path("--languages"))
-    news = [*start.news, f"Encoder: {PRESETS['aligned']['encoder']['name']}, a download of 1.5 GB."]
+    validate(Study, {"source": {"kind": "shapes"}, "grid": [block]}, Path("--languages"))
+    plan = choose_recipes(recipe, start.language, are_photographs=start.name != "demo")
+    news = [*start.news, plan.reason, plan.downloads()]
     routes: dict[str, dict[str, Any]] = {}
     for language in languages:
-        route: dict[str, Any] = {}
         if language != start.language:
-            route["translator"] = _translator(start.language, language, translator, news)
-            route["text"] = {"kind": "wikipedia", "name": wikipedia_name(language)}
-        if borrow and "en" not in map(base_language, (start.language, language)):
-            route["from_english"] = _translator("en", language, translator, news)
-        if route:
-            routes[language] = route
+            routes[language] = {
+                "translator": _translator(start.language, language, translator, news),
+                "text": {"kind": "wikipedia", "name": wikipedia_name(language)},
+            }
+    if base_language(start.language) != "en" and (borrow or "tuned" in plan.recipes):
+        try:
+            _add_english(routes, start.language, languages, translator, borrow, plan, news)
+        except DidascaliaError:
+            if borrow or recipe:
+                raise
+            del plan.recipes["tuned"]
+            news.append("No translator is known to and from English, so that route is left out.")
     if borrow:
         news.append(f"Borrowed for training: 2,300 pairs of {borrow}, {TERMS[borrow]}.")
-    elif start.name == "own" and start.pairs < FEW_PAIRS:
+    elif start.name == "own" and start.size.pairs < FEW_PAIRS and not plan.is_tuned:
         news.append(
-            f"{start.pairs:,} training captions are few to learn a language from. We recommend "
-            f"--borrow coco ({TERMS['coco']}) or --borrow flickr8k ({TERMS['flickr8k']}). "
-            "To add it now, fill in `borrow:` in params.yaml."
+            f"{start.size.pairs:,} training captions are few to learn a language from. For "
+            f"everyday scenes, we recommend --borrow coco ({TERMS['coco']}) or --borrow flickr8k "
+            f"({TERMS['flickr8k']}). To add it now, fill in `borrow:` in params.yaml."
         )
     study: dict[str, Any] = {"source": start.source, "borrow": borrow, "corpus": start.corpus}
-    study |= {"languages": routes, "recipes": {"aligned": {"search": {"beam": 8}}}}
-    study |= {"skipgram": {}, "score": {}, "grid": grid}
+    if plan.is_tuned and plan.device == "cpu":
+        study["compute"] = {"threads": min(8, usable_cores())}  # its jobs come one after another
+        if start.size.held_out > 2 * TUNED_HELD_OUT:
+            start.corpus |= {"dev_images": TUNED_HELD_OUT, "test_images": TUNED_HELD_OUT}
+            start.size.held_out = 2 * TUNED_HELD_OUT
+            news.append(f"To save time, dev and test are scored on {TUNED_HELD_OUT} images each.")
+    news += duration(
+        plan, start.size, len(languages), sum("translator" in r for r in routes.values())
+    )
+    study |= {"languages": routes, "recipes": plan.recipes, "skipgram": {}, "score": {}}
+    study["grid"] = [block | {"recipes": [*plan.recipes]}]
     yaml, text = YAML(), io.StringIO()
     yaml.default_flow_style, yaml.width = None, 1000
     yaml.dump({"format": FORMAT, "study": start.name, "studies": {start.name: study}}, text)
     return news + _write(folder, HEADER + text.getvalue())
+
+
+def _add_english(
+    routes: dict[str, dict[str, Any]],
+    source: str,
+    languages: list[str],
+    translator: str | None,
+    borrow: str | None,
+    plan: Plan,
+    news: list[str],
+) -> None:
+    """For captions that are not English: translators from it and, for a tuned model, into it."""
+    notes: list[str] = []
+    others = [language for language in languages if base_language(language) != "en"]
+    back = {code: _translator("en", code, translator if borrow else None, notes) for code in others}
+    if "tuned" in plan.recipes and "en" not in routes:
+        routes["en"] = {"translator": _translator(source, "en", None, notes)}
+    for language, settings in back.items():
+        routes.setdefault(language, {})["from_english"] = settings
+    news += notes
 
 
 def create_published(folder: Path) -> list[str]:

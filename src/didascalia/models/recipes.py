@@ -57,7 +57,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "schedule": "cycle",
             "epochs": 1,
             "batch_size": 4,  # photographs, each with all of its captions
-            "min_updates": 0,
+            "min_updates": 30,
             "clip": 1.0,
             "dev_pairs": 16,
         },

@@ -37,7 +37,12 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     if inputs.settings["score"]["common_images"]:
         main += tables.by_shards(Results.gather(inputs, models, "common"), common=True)
     tests = [*differences(results), *outside_differences(results, baselines)]
-    statistics = [*_rating_tables(inputs), tables.uncertainty(results), *tests, tables.baseline_table(baselines)]
+    statistics = [
+        *_rating_tables(inputs),
+        tables.uncertainty(results),
+        *tests,
+        tables.baseline_table(baselines),
+    ]
     statistics += [tables.diagnostics(results), *corpus_tables(inputs)]
     verdicts = [
         verdict([e for e in inputs.entries if e.cell["language"] == language.code], inputs.split)

@@ -6,18 +6,24 @@ from pathlib import Path
 import pandas as pd
 
 from didascalia.data.text import vocabulary
-from didascalia.evaluation.report.entries import Entry, best_on_dev
+from didascalia.data.translation.translators import AnyTranslator
+from didascalia.evaluation.report.choice import choose
+from didascalia.evaluation.report.entries import Entry
 from didascalia.evaluation.report.formats import markdown_text
 from didascalia.evaluation.report.tables import encoder_caveat
 from didascalia.evaluation.report.verdict import verdict
 from didascalia.models.confidence import Confidence, Signals
 from didascalia.models.folder import (
+    ADAPTER,
+    ADAPTER_CONFIG,
     CAPTIONER,
     DECODER,
     EXAMPLES,
     FAMILIAR,
     FEATURES_INDEX,
     FORMAT,
+    NEIGHBOUR_CAPTIONS,
+    NEIGHBOURS,
     WEIGHTS,
     Description,
 )
@@ -42,12 +48,14 @@ Made by didascalia. Caption photographs with `didascalia caption --model THIS_FO
 | Dev scores | BLEU-4 {bleu4:.1f}, CIDEr {cider:.1f} on {images:,} images |
 | Dev references | {human_references:.0f}% written or validated by people |
 | Confidence | {confidence} |
-| Chosen | by dev CIDEr among {models} model(s), so the dev scores flatter it |
+| Chosen | among {models} model(s) {reason}; so the dev scores flatter it |
 
-It knows only the words and kinds of scene of its training captions, repeats their biases and
-their translator's mistakes, and is often wrong. Check its captions before anyone relies on them.
-{examples}The terms of the training data and of the encoder apply to it.{caveat}
+It repeats the biases of its training captions and the mistakes of its translator, and is often
+wrong, above all on other kinds of scene. Check its captions before anyone relies on them.
+{examples}The terms of the training data and of the pretrained models apply to it.{caveat}
 """
+MODEL_FILES = (WEIGHTS, DECODER, vocabulary.FILE, ADAPTER, ADAPTER_CONFIG)
+MODEL_FILES += (NEIGHBOURS, NEIGHBOUR_CAPTIONS)
 
 
 def keep_best(
@@ -58,14 +66,15 @@ def keep_best(
     data: str,
     translator: str,
     split: str,
+    from_english: AnyTranslator | None = None,
 ) -> None:
     """Pack the best entry with its model card. `features` has each recipe's dev features."""
     models = [entry for entry in entries if entry.system == "model"]
-    best = best_on_dev(models)
+    best, reason = choose(models)
     assert best.model and best.captions
     recipe = recipes[best.cell["recipe"]]
-    files = [best.model / name for name in (WEIGHTS, DECODER, vocabulary.FILE)]
-    for file in [*files, best.captions / FAMILIAR, *best.captions.glob(EXAMPLES)]:
+    files = [best.model / name for name in MODEL_FILES]
+    for file in filter(Path.exists, [*files, best.captions / FAMILIAR, best.captions / EXAMPLES]):
         shutil.copyfile(file, output / file.name)
     dev_features = features[[*recipes].index(best.cell["recipe"])]
     description = Description(
@@ -74,9 +83,11 @@ def keep_best(
         encoder_weights=read_json(dev_features / FEATURES_INDEX)["encoder_weights"],
         encoder=recipe.encoder,
         search=recipe.search,
+        vlm=recipe.vlm,
+        translator=from_english if best.translator else None,
     )
     write_json(output / CAPTIONER, description.model_dump())
-    texts = {"data": data, "translator": translator, "encoder": best.encoder}
+    texts = {"data": data, "translator": best.translator or translator, "encoder": best.networks()}
     texts |= {
         "verdict": verdict(entries, split),
         "confidence": _fit_confidence(output, best, split),
@@ -87,11 +98,15 @@ def keep_best(
         | best.figures("dev")
         | {name: markdown_text(text) for name, text in texts.items()}
         | {
-            "caveat": encoder_caveat([best.encoder]),
+            "caveat": encoder_caveat([best.networks()]),
             "framing": "with its centre crop" if recipe.encoder.crop else "of the whole picture",
             "models": len(models),
-            "examples": f"`{EXAMPLES}` holds its training captions. "
-            * recipe.search.needs_examples(),
+            "reason": reason,
+            "examples": "".join(
+                f"`{name}` holds training captions. "
+                for name in (EXAMPLES, NEIGHBOUR_CAPTIONS)
+                if (output / name).exists()
+            ),
         }
     )
     write_text(output / "README.md", card)

@@ -1,0 +1,69 @@
+"""The tuned recipe beside an LSTM: trained, translated, rated, chosen, and opened from its folder."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from didascalia import Captioner, DidascaliaError
+from support.models import tiny_siglip
+from support.projects import Project, own_data, rules
+from support.servers import ChatServer
+from support.vlms import tiny_vlm
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path, didascalia):
+    encoder = {"name": tiny_siglip(tmp_path / "siglip")}
+    tuned = {"encoder": encoder, "vlm": {"name": tiny_vlm(tmp_path / "vlm"), "max_pairs": 12}}
+    tuned |= {"training": {"learning_rate": 0.02, "min_updates": 6}, "search": {"max_length": 12}}
+    lstm = {"encoder": encoder, "decoder": {"width": 16}, "training": {"min_updates": 30}}
+    with ChatServer(lambda prompt: f"Ecco {prompt.splitlines()[-1]}") as server:
+        translator = {"kind": "server", "address": f"{server.address}/v1#small"}
+        study = {
+            "source": own_data(Path("photos"), 70) | {"dev": 0.4, "test": 0.1},
+            "languages": {"it": {"translator": translator}},
+            "recipes": {"tuned": tuned, "frugal": lstm},
+            "score": {"split": "dev"},
+            "grid": {"languages": "it", "shards": "all", "recipes": ["tuned", "frugal"]},
+        }
+        project = Project.create(tmp_path, study)
+        printed = " ".join(project.run("snakemake").split())
+        assert "CIDEr cannot tell whether a caption is right" in printed
+        assert "Its recipe is frugal, chosen by dev CIDEr" in printed
+        (trained,) = project.outputs("tune_cell/*/history.json")  # one model serves both languages
+        assert json.loads(trained.read_text())["tuned_pairs"] == 12
+        written = pd.read_csv("results/tiny/captions.csv").groupby("name")
+        english, italian = (written.get_group(f"{c}-1-random-tuned-seed1") for c in ("en", "it"))
+        assert italian["caption"].tolist() == [f"Ecco {text}" for text in english["caption"]]
+
+        didascalia("rate", "--language", "it", "--export", "sheet.csv")
+        rows = list(csv.DictReader(Path("sheet.csv").read_text("utf-8-sig").splitlines()))
+        marks = ["y" if row["caption"] in {*italian["caption"]} else "n" for row in rows]
+        pd.DataFrame(rows).assign(right=marks).to_csv("sheet.csv")
+        assert not didascalia("rate", "--language", "it", "--import", "sheet.csv", "--by", "model")[
+            0
+        ]
+        assert rules(project.computed()) == {"match_ratings", "keep_model", "write_report"}
+        summary = " ".join(Path("results/tiny/summary.txt").read_text().split())
+        count = len(italian)
+        assert summary.startswith(
+            f"Nearly all of the best it model's captions are right: {count} of"
+        )
+        assert f"chosen by ratings of {count} dev photographs (model-labelled)" in summary
+        assert pd.read_csv(project.scores)["right"].fillna(-1).tolist() == [0, 100, -1]
+        assert pd.read_csv("results/tiny/tables/it_main.csv")["tuned: Right"][0].startswith(
+            "100% ["
+        )
+        assert pd.read_csv("results/tiny/tables/it-right-paired.csv")["Only B right"][0] == count
+
+        model = shutil.move("results/tiny/models/it", "model")
+        with pytest.raises(DidascaliaError, match="nothing is sent unless you name it"):
+            Captioner.load(model)
+        captioner = Captioner.load(model, translator=translator["address"])
+        paths = [Path("photos", name) for name in italian["image"]]
+        assert (captioner.language, captioner.caption(paths)) == ("it", [*italian["caption"]])
