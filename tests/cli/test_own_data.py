@@ -76,7 +76,10 @@ def test_init_snakemake_and_caption_from_a_wheel(tmp_path, didascalia):
         "        decoder: {kind: attentive, width: 32}"
     )
     params.write_text(
-        params.read_text().replace("aligned:", small).replace("score: {}", "score: {split: dev}")
+        params.read_text()
+        .replace(", check: true", "")
+        .replace("aligned:", small)
+        .replace("score: {}", "score: {split: dev}")
     )
     project.run("snakemake")
 

@@ -25,9 +25,21 @@ def test_it_ranks_new_captions_by_the_signal_that_mattered_on_dev(confidence):
     assert 0 <= min(found) < 0.1 < 0.9 < max(found) <= 1
 
 
-def test_a_fluent_caption_of_an_unfamiliar_photograph_has_little(confidence):
+def test_ratings_teach_it_what_cider_does_not():
+    values = np.random.default_rng(0).normal(size=(300, 5)) + 1
+    signals, ranks = [Signals(*row) for row in values], rankdata(values[:, 1]) / 300
+    unrated = Confidence.fit(signals, ranks)
+    assert spearmanr([*map(unrated.of, signals)], values[:, 4]).statistic > 0.85
+    assert unrated.of(Signals(-9, 1, 1, 1, 4)) > 0.5  # the sentence was checked, so it can tell
+    rated = Confidence.fit(signals, ranks, {n: values[n, 2] > 1 for n in range(0, 300, 2)})
+    assert spearmanr([*map(rated.of, signals)], values[:, 2]).statistic > 0.9
+
+
+def test_it_cannot_tell_of_a_fluent_caption_of_an_unfamiliar_photograph(confidence):
     usual, strange = Signals(0, 2, 0, 0), Signals(-3, 2, 0, 0)
-    assert confidence.of(strange) < 0.05 < 0.9 < confidence.of(usual)
+    assert confidence.of(strange) is None
+    assert confidence.model_copy(update={"format": 1}).of(strange) < 0.05  # as it always was
+    assert confidence.of(usual) > 0.9
     assert [confidence.is_unfamiliar(each) for each in (usual, strange)] == [False, True]
 
 

@@ -34,6 +34,7 @@ def flickr8k_mirror(folder, pictures):
 def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, didascalia):
     recipe = {"encoder": {"name": tiny_siglip(tmp_path / "siglip")}, "decoder": {"width": 16}}
     recipe["training"] = {"min_updates": 150, "learning_rate": 0.02, "min_alignment": 0}
+    recipe["search"] = {"check": True}
     study = {
         "source": own_data(Path("photos"), 100),
         "borrow": "flickr8k",

@@ -1,4 +1,4 @@
-"""The tuned recipe beside an LSTM: trained, translated, rated, chosen, and opened from its folder."""
+"""The tuned recipe beside an LSTM: trained, translated, rated, chosen, and opened."""
 
 import csv
 import json

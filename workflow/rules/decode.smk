@@ -26,8 +26,9 @@ rule decode_cell:
         directory(DATA + "/decode/decode_cell/" + CELL + ".{key}"),
     params:
         search=lambda w: RECIPES[w.recipe].search,
+        encoder=lambda w: RECIPES[w.recipe].encoder,
         compute=COMPUTE,
-        version=1,
+        version=2,
     log:
         LOGS + "/decode_cell/" + CELL + ".{key}.log",
     threads: THREADS

@@ -4,6 +4,7 @@ from didascalia.pipeline.publish import is_published, is_recorded
 
 PUBLISHED = "scores.csv captions.csv curves.csv metrics.json report.html provenance.json".split()
 PUBLISHED += ["digests.json"]
+MODEL_FOLDERS = ("model", "decoded", "captions", "ratings")
 
 
 def origin(language):
@@ -19,8 +20,13 @@ def cell_entry(cell):
     entry = {"system": "model", "name": cell.name, "cell": wildcards}
     entry["encoder"] = recipe.encoder.label()
     entry["model"] = model(cell)
-    entry["captions"] = made("decode_cell", **wildcards)
+    entry["captions"] = cell_captions(cell)
     entry["scores"] = made("score_system", **wildcards)
+    if recipe.vlm:
+        entry |= {"vlm": recipe.vlm.name, "is_source_english": base_language(SOURCE.language) == "en"}
+    if STUDY.trained_cell(cell) != cell:
+        entry["decoded"] = decoded(cell)
+        entry["translator"] = english_translator(cell.language).name("en", cell.language)
     if cell.embedding == "skipgram":
         entry["vectors"] = vectors(cell.language, cell.shards, recipe)
     if STUDY.score.common_images:
@@ -60,8 +66,10 @@ def system_entries(*languages):
         entries += [baseline_entry(system, cell) for system, cell in baselines(language)]
         own = {name: each for name, each in STUDY.systems.items() if each.language == language}
         entries += [outside_entry(name, each) for name, each in own.items()]
-    for entry in entries if JUDGE else ():
-        if entry["system"] != "human":
+    for entry in entries:
+        if verdicts(language := entry["cell"]["language"]):
+            entry["ratings"] = made("match_ratings", language=language)
+        if JUDGE and entry["system"] != "human":
             entry["similarity"] = made("score_similarity", scored=entry["name"])
     return entries
 
@@ -71,7 +79,7 @@ def language_entries():
 
 
 def folders_of(entries, *fields):
-    return [entry[field] for entry in entries for field in fields if field in entry]
+    return list({entry[field]: None for entry in entries for field in fields if field in entry})
 
 
 def recipes_in(language):
@@ -82,7 +90,14 @@ def packed_recipe(name):
     """A captioner names its encoder's commit, but `bfloat16: auto` follows the machine it is on."""
     precision = {"bfloat16": STUDY.recipe(name).encoder.bfloat16}
     encoder = RECIPES[name].encoder.model_dump() | precision
-    return STUDY.recipe(name).model_copy(update={"encoder": EncoderSettings(**encoder)})
+    resolved = {"encoder": EncoderSettings(**encoder), "vlm": RECIPES[name].vlm}
+    return STUDY.recipe(name).model_copy(update=resolved)
+
+
+def packed_translator(language):
+    """What a tuned model of this language translates its English with, if there is one."""
+    is_translated = any(STUDY.trained_cell(cell) != cell for cell in cells_in(language))
+    return english_translator(language) if is_translated else None
 
 
 def study_settings():
@@ -125,7 +140,7 @@ def closing_notes():
 rule keep_model:
     """Pack a language's best model on dev."""
     input:
-        systems=lambda w: folders_of(system_entries(w.language), "model", "captions", "scores"),
+        systems=lambda w: folders_of(system_entries(w.language), *MODEL_FOLDERS, "scores"),
         features=lambda w: [features(recipe, "dev") for recipe in recipes_in(w.language).values()],
     output:
         directory(DATA + "/report/keep_model/{language}.{key}"),
@@ -135,7 +150,8 @@ rule keep_model:
         data=STUDY.credit(),
         translator=lambda w: origin(w.language),
         split=SPLIT,
-        version=1,
+        from_english=lambda w: packed_translator(w.language),
+        version=2,
     log:
         LOGS + "/keep_model/{language}.{key}.log",
     threads: 1
@@ -146,7 +162,7 @@ rule keep_model:
 rule write_report:
     """Tables, plots and the gallery."""
     input:
-        models=lambda w: folders_of(system_entries(*LANGUAGES), "model", "vectors", "captions"),
+        models=lambda w: folders_of(system_entries(*LANGUAGES), *MODEL_FOLDERS, "vectors"),
         scores=lambda w: folders_of(system_entries(*LANGUAGES), "scores", "common", "similarity"),
         meteor=lambda w: made("score_meteor") if JAVA and STUDY.score.meteor else [],
         corpora=lambda w: folders_of(language_entries(), "statistics", "references", "rating"),

@@ -20,6 +20,7 @@ COMMANDS = {
     "score": "score captions against references",
     "compare": "compare two results folders or git revisions",
     "lock": "settle what `auto`, `latest` and models' names stand for, in params.lock",
+    "verify": "compute a study again, and check its bytes against the recorded digests",
     "prune": "list or remove outputs that the settings no longer lead to",
     "plan": "write the keys that dvc.yaml's stages depend on",
 }

@@ -9,7 +9,7 @@ from didascalia.models.recipes import PRESETS, SIGLIP
 from didascalia.models.settings import SMOLVLM
 from didascalia.utils.machine import usable_cores
 
-TUNED_PAIRS = {"cpu": 500, "cuda": 10_000}  # it has little but a style to learn
+TUNED_PAIRS = {"cpu": 400, "cuda": 10_000}  # it has little but a style to learn
 TUNED_HELD_OUT = 150  # photographs in dev and again in test, on a CPU
 LONG_RUN = 2 * 3600
 # Seconds on one core of an AMD EPYC without bfloat16. docs/tuned.md has the run.
@@ -63,7 +63,7 @@ def choose_recipes(asked: str | None, language: str, are_photographs: bool) -> P
     """The `asked` one, or else those that have been best on such data, for dev to choose from."""
     plan = Plan({}, "")
     tuned: dict[str, Any] = {"vlm": {"max_pairs": TUNED_PAIRS[plan.device]}}
-    aligned = {"search": {"beam": 8}}
+    aligned = {"search": {"beam": 8, "check": True}}
     if asked:
         plan.recipes = {asked: {"tuned": tuned, "aligned": aligned}.get(asked, {})}
         plan.reason = f"Recipe: {asked}, as you asked."

@@ -72,6 +72,11 @@ class Rightness:
         labels = [label for rater, label in RATERS.items() if rater in self.raters]
         return " and ".join(f"partly {label}" if len(labels) > 1 else label for label in labels)
 
+    def surer_half(self, confidences: Mapping[str, float]) -> "Rightness":
+        """The ratings of the half whose captions have the most confidence."""
+        ranked = sorted(self.marks, key=lambda image: -confidences.get(image, -1))
+        return self.among(ranked[: len(ranked) // 2])
+
     def among(self, images: Sequence[str]) -> "Rightness":
         """The ratings of only these."""
         return Rightness({image: self.marks[image] for image in images}, self.raters)

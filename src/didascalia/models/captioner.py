@@ -125,7 +125,8 @@ class Captioner:
             model = Model.load(folder, device)
             examples = Examples.load(folder) if description.search.needs_examples() else None
             familiarity = Familiarity.load(folder) if confidence else None
-            generator = CaptionGenerator(model, description.search, examples, familiarity)
+            search = description.search
+            generator = CaptionGenerator(model, search, examples, familiarity, description.encoder)
             captioner = cls(encoder, generator, confidence, model.vocabulary.language)
             weights = folder / WEIGHTS
         captioner.name = f"{description.cell.get('recipe', 'model')} {file_digest(weights)[:8]}"

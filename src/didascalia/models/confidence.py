@@ -9,20 +9,25 @@ import numpy as np
 from didascalia.utils.files import check_format, read_json, write_json
 from didascalia.utils.schema import Settings, validate
 
-FILE, FORMAT = "confidence.json", 1
-# A small dev set cannot show much, so the weights start at PRIOR, held there as by RIDGE images.
-PRIOR, RIDGE = 0.03, 30
-# Confidence fades to nothing among the least familiar tenth of dev; half of those are unfamiliar.
-FADING, UNFAMILIAR = 0.1, 0.05
+FILE, FORMAT = "confidence.json", 2
+RIDGE = 30  # a small dev set cannot show much, so the prior counts as this many images
+UNFAMILIAR = 0.05  # of dev's images
+FADING = 0.1  # in format 1, confidence fades to nothing among this least familiar share
 
 
 class Signals(NamedTuple):
-    """What is known of a caption as it is written. More of each is better."""
+    """What is known of a caption as it is written. More of each is better, and 0 is unknown."""
 
-    familiarity: float  # the image's similarity to its nearest training images
-    log_prob: float  # for each token
-    agreement: float  # with what consensus expects, if it is used
-    word_similarity: float  # of its words to the image, if the decoder has word vectors
+    familiarity: float = 0  # the image's similarity to its nearest training images
+    log_prob: float = 0  # for each token
+    agreement: float = 0  # with what consensus expects
+    word_similarity: float = 0  # of its words to the image, by the decoder's word vectors
+    similarity: float = 0  # of the whole sentence to the image, by SigLIP's text tower
+
+
+# The weights before dev has a say. With `similarity`, they are from model-labelled dev captions.
+PRIOR = Signals(0.03, 0.03, 0.03, 0.03, 0)
+PRIOR_WITH_SIMILARITY = Signals(0.02, 0.06, 0.02, 0, 0.14)
 
 
 class Generated(NamedTuple):
@@ -34,7 +39,7 @@ class Generated(NamedTuple):
 
 
 class Confidence(Settings):
-    """A linear model of a caption's rank by CIDEr among the dev captions, from 0 to 1."""
+    """A linear model of where a caption would rank among the dev captions, from 0 to 1."""
 
     format: int = FORMAT
     mean: Signals
@@ -42,20 +47,42 @@ class Confidence(Settings):
     weights: Signals
 
     @classmethod
-    def fit(cls, signals: list[Signals], ranks: np.ndarray) -> "Confidence":
-        """Ridge regression from dev captions' signals to their ranks."""
+    def fit(
+        cls,
+        signals: list[Signals],
+        cider_ranks: np.ndarray,
+        is_right: dict[int, bool] | None = None,
+    ) -> "Confidence":
+        """Ridge regression on dev: to the ratings `is_right`, by place in `signals`, if any.
+
+        CIDEr's ranks stand in for them only without `similarity`, which knows better than they.
+        """
         values = np.array(signals)
         mean, std = values.mean(0), np.maximum(values.std(0), 1e-6)
-        inputs = (values - mean) / std
+        inputs, is_checked = (values - mean) / std, bool(Signals(*mean).similarity)
+        if is_right:
+            inputs, targets = inputs[[*is_right]], np.array([*is_right.values()], float)
+            targets -= targets.mean()
+        else:
+            used = 0 if is_checked else len(inputs)
+            inputs, targets = inputs[:used], cider_ranks[:used] - 0.5
+        prior = np.array(PRIOR_WITH_SIMILARITY if is_checked else PRIOR)
         gram = inputs.T @ inputs + RIDGE * np.eye(len(mean))
-        weights = np.linalg.solve(gram, inputs.T @ (ranks - 0.5) + RIDGE * PRIOR)
+        weights = np.linalg.solve(gram, inputs.T @ targets + RIDGE * prior)
         return cls(mean=Signals(*mean), std=Signals(*std), weights=Signals(*weights))
 
-    def of(self, signals: Signals) -> float:
-        """The confidence in one caption."""
-        rank = 0.5 + float((np.array(signals) - self.mean) / self.std @ self.weights)
-        fading = min(1, self._share_less_familiar(signals) / FADING)
-        return round(min(1, max(0, rank)) * fading, 3)
+    def of(self, signals: Signals) -> float | None:
+        """The confidence in one caption, or None if there is no telling.
+
+        On an unfamiliar image, what a decoder thinks of its own caption is no better than chance.
+        """
+        standard = (np.array(signals) - self.mean) / np.maximum(self.std, 1e-6)
+        rank = min(1, max(0, 0.5 + float(standard @ self.weights)))
+        if self.format == 1:
+            return round(rank * min(1, self._share_less_familiar(signals) / FADING), 3)
+        if self.is_unfamiliar(signals) and not self.mean.similarity:
+            return None
+        return round(rank, 3)
 
     def is_unfamiliar(self, signals: Signals) -> bool:
         """Whether the image is less like the training images than nearly any dev image."""

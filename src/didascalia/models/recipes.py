@@ -61,7 +61,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "clip": 1.0,
             "dev_pairs": 16,
         },
-        "search": {"beam": 4, "max_length": 48},
+        "search": {"beam": 4, "max_length": 48, "check": True},
     },
 }
 # Of the sections that it shares with the others, the settings that the tuned recipe reads.

@@ -144,6 +144,9 @@ class SearchSettings(Settings):
     steering: NonNegativeFloat = 0.5
     # The say that the decoder's own log-probability, which knows the grammar, has in its choice.
     fluency: NonNegativeFloat = 0.002
+    # Have SigLIP read each finished caption, for a confidence that holds on any photograph.
+    check: bool = False
+    added_later: ClassVar[dict[str, Any]] = {"check": False}
 
     def needs_examples(self) -> bool:
         """Whether the search consults the training captions."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from didascalia.data.text import vocabulary
 from didascalia.data.translation.translators import AnyTranslator
-from didascalia.evaluation.report.choice import choose
+from didascalia.evaluation.report.choice import ENOUGH_RATINGS, choose
 from didascalia.evaluation.report.entries import Entry
 from didascalia.evaluation.report.formats import markdown_text
 from didascalia.evaluation.report.tables import encoder_caveat
@@ -116,12 +116,22 @@ def _fit_confidence(output: Path, model: Entry, split: str) -> str:
     """Fit and store the confidence, and say how well it ranks the captions of `split`."""
     signals = {image: Signals(*values) for image, values in model.signals()["signals"].items()}
     dev, scored = (_cider_ranks(model, each) for each in ("dev", split))
-    confidence = Confidence.fit([signals[image] for image in dev.index], dev.to_numpy())
+    rated = model.rightness("dev")
+    marks = rated.marks if rated and len(rated.marks) >= ENOUGH_RATINGS else {}
+    is_right = {place: marks[image] for place, image in enumerate(dev.index) if image in marks}
+    confidence = Confidence.fit([signals[image] for image in dev.index], dev.to_numpy(), is_right)
     confidence.save(output)
-    found = pd.Series({image: confidence.of(signals[image]) for image in scored.index}).rank()
+    basis = f"fitted to {len(marks):,} dev ratings" if marks else "scaled on dev"
+    found = pd.Series({image: confidence.of(signals[image]) or 0 for image in scored.index}).rank()
+    if rated := model.rightness(split):
+        surer = rated.surer_half(found.to_dict())
+        return (
+            f"{basis}; on {split}, {surer.right:,} of the surer {len(surer.marks):,} captions are "
+            f"right, and {rated.right - surer.right:,} of the others ({rated.label()})"
+        )
     if min(found.nunique(), scored.nunique()) < 2:
-        return "fitted on dev, and not checked"
-    return f"fitted on dev; rank correlation {found.corr(scored):.2f} with CIDEr on {split}"
+        return f"{basis}, and not checked"
+    return f"{basis}; rank correlation {found.corr(scored):.2f} with CIDEr on {split}"
 
 
 def _cider_ranks(model: Entry, split: str) -> pd.Series:

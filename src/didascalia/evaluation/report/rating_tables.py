@@ -19,8 +19,7 @@ def rating_tables(
     for system, rated in systems.items():
         row = {"System": system, "Right": rated.figure(), "Count": _count(rated)}
         if confidence := (confidences or {}).get(system):
-            ranked = sorted(rated.marks, key=lambda image: -confidence.get(image, -1))
-            row["In the surer half"] = _count(rated.among(ranked[: len(ranked) // 2]))
+            row["In the surer half"] = _count(rated.surer_half(confidence))
         rows.append(row | {"Ratings": rated.label()})
     if rows:
         note = f"{MEANING} The interval is Wilson's, at 95%."

@@ -13,10 +13,11 @@ from didascalia.models.device import choose_device
 from didascalia.models.encoders.features import encoder_weights, load_features
 from didascalia.models.folder import SIGNALS
 from didascalia.models.search.beam import BeamSearch, Hypothesis
+from didascalia.models.search.check import Check
 from didascalia.models.search.consensus import Consensus, Examples
 from didascalia.models.search.constraints import Constraints
 from didascalia.models.search.familiarity import Familiarity
-from didascalia.models.settings import SearchSettings
+from didascalia.models.settings import EncoderSettings, SearchSettings
 from didascalia.models.training.pairs import Pairs
 from didascalia.utils.files import write_json
 from didascalia.utils.progress import Progress
@@ -34,6 +35,7 @@ class CaptionGenerator:
         settings: SearchSettings,
         examples: Examples | None,
         familiarity: Familiarity | None = None,
+        encoder: EncoderSettings | None = None,
     ) -> None:
         self.vocabulary, self.device = model.vocabulary, model.decoder.embedding.weight.device
         self.familiarity, self.consensus, constrain = familiarity, None, None
@@ -41,6 +43,9 @@ class CaptionGenerator:
             self.consensus = Consensus(examples, self.vocabulary, settings)
         if examples and settings.constrained:
             constrain = Constraints(examples, self.vocabulary, self.device).apply
+        self.check = None
+        if encoder and settings.check:
+            self.check = Check(encoder, self.vocabulary.language, self.device)
         keep = CANDIDATES * settings.beam if self.consensus else 1
         banned = [] if settings.allow_unknown else [UNKNOWN]
         self.search = BeamSearch(
@@ -62,16 +67,19 @@ class CaptionGenerator:
         familiar = (
             self.familiarity.of(features[:, 0]) if self.familiarity else torch.zeros(len(features))
         )
-        captions = []
-        for number, ((words, score), agreement) in enumerate(self._choose(features)):
+        chosen, captions = self._choose(features), []
+        texts = [self.vocabulary.decode(hypothesis.words) for hypothesis, _ in chosen]
+        checked = self.check.similarities(features[:, 0], texts) if self.check else None
+        for number, ((words, score), agreement) in enumerate(chosen):
             signals = Signals(
                 familiarity=familiar[number].item(),
                 log_prob=score / (len(words) + 1),
                 agreement=agreement,
                 word_similarity=similarities[number, words].mean().item(),
+                similarity=0 if checked is None else checked[number].item(),
             )
             is_cut = len(words) >= self.search.max_length
-            captions.append(Generated(self.vocabulary.decode(words), signals, is_cut))
+            captions.append(Generated(texts[number], signals, is_cut))
         return captions
 
     def _choose(self, features: Tensor) -> list[tuple[Hypothesis, float]]:
@@ -92,6 +100,7 @@ def decode(
     search: SearchSettings,
     captions: list[Path],
     features: list[Path],
+    encoder: EncoderSettings | None = None,
 ) -> None:
     """Store a caption for each of `images`. `captions` and `features` are the training pairs."""
     encoder_weights([*images, *features])
@@ -103,7 +112,7 @@ def decode(
     familiarity = Familiarity(pairs.features[:, 0])
     familiarity.save(output)
     names, table = load_features(images)
-    generator = CaptionGenerator(loaded, search, examples, familiarity)
+    generator = CaptionGenerator(loaded, search, examples, familiarity, encoder)
     save_generated(output, dict(zip(names, generator(table), strict=True)))
 
 

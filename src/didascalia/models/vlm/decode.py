@@ -1,6 +1,5 @@
 """Caption images with a tuned model."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,13 +7,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from didascalia.data.text.tokens import lower_i
 from didascalia.models.confidence import Generated, Signals
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import load_features
-from didascalia.models.encoders.words import TextEncoder
 from didascalia.models.folder import Description
+from didascalia.models.search.beam import Hypothesis
+from didascalia.models.search.check import Check
 from didascalia.models.search.decode import save_generated
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import EncoderSettings, SearchSettings, VlmSettings
@@ -26,7 +25,7 @@ from didascalia.models.vlm.vision import VisionEncoder
 from didascalia.utils.progress import Progress
 
 BATCH = 16  # images that are searched at once
-SIMILARITY_WEIGHT = 100.0
+SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
 
 
 class Features(NamedTuple):
@@ -66,12 +65,12 @@ class TunedGenerator:
         language: str,
         device: torch.device,
     ) -> None:
-        self.vlm, self.search, self.language = vlm, search, language
+        self.vlm, self.search = vlm, search
         self.network: Any = load_network(vlm.name, vlm.revision, device)
         self.processor = load_processor(vlm.name, vlm.revision)
         self.model = LanguageModel(self.network, self.processor, vlm.rank)
         self.model.adapter.load(folder)
-        self.neighbours, self.text_encoder = Neighbours.load(folder), TextEncoder(encoder, device)
+        self.neighbours, self.check = Neighbours.load(folder), Check(encoder, language, device)
         self.familiarity = Familiarity(self.neighbours.vectors)
 
     def __call__(self, features: Features) -> list[Generated]:
@@ -86,22 +85,21 @@ class TunedGenerator:
         similar = [self.neighbours.nearest(vector, self.vlm.neighbours) for vector in vectors]
         prefixes = [*map(self.model.read, tokens, map(question, similar))]
         found = beam_search(self.model, prefixes, self.search.beam, self.search.max_length)
-        familiarities, captions = self.familiarity.of(vectors).tolist(), []
-        for vector, familiarity, hypotheses in zip(vectors, familiarities, found, strict=True):
-            texts = [self.model.decode(words) for words, _ in hypotheses]
-            similarities = self._similarities(vector, texts)
-            scores = torch.tensor([score for _, score in hypotheses])
-            best = int((scores + SIMILARITY_WEIGHT * similarities).argmax())
-            words, score = hypotheses[best]
-            signals = Signals(familiarity, score / (len(words) + 1), 0.0, similarities[best].item())
-            captions.append(Generated(texts[best], signals, len(words) >= self.search.max_length))
-        return captions
+        texts = [self.model.decode(words) for hypotheses in found for words, _ in hypotheses]
+        counts = [*map(len, found)]
+        owners = vectors.repeat_interleave(torch.tensor(counts), 0)
+        similarities = self.check.similarities(owners, texts).split(counts)
+        return [*map(self._choose, found, similarities, self.familiarity.of(vectors).tolist())]
 
-    def _similarities(self, vector: Tensor, texts: Sequence[str]) -> Tensor:
-        lowered = [lower_i(text, self.language).lower() for text in texts]
-        return torch.cosine_similarity(
-            vector.float()[None], self.text_encoder.encode(lowered).float()
-        )
+    def _choose(
+        self, hypotheses: list[Hypothesis], similarities: Tensor, familiarity: float
+    ) -> Generated:
+        scores = torch.tensor([score for _, score in hypotheses])
+        best = int((scores + SIMILARITY_WEIGHT * similarities).argmax())
+        words, score = hypotheses[best]
+        log_prob, similarity = score / (len(words) + 1), similarities[best].item()
+        signals = Signals(familiarity, log_prob, similarity=similarity)
+        return Generated(self.model.decode(words), signals, len(words) >= self.search.max_length)
 
 
 def load_tuned(
