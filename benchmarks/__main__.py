@@ -6,7 +6,16 @@ from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"  # before torch is imported
 
-from benchmarks import collection, decoder, front_ends, judgements, pretrained, stages, waiting
+from benchmarks import (
+    collection,
+    decoder,
+    front_ends,
+    judgements,
+    pretrained,
+    stages,
+    tuning,
+    waiting,
+)
 from didascalia.utils.files import read_json, write_json
 from didascalia.utils.provenance import commit, hardware
 
@@ -33,6 +42,7 @@ LINES = {
 ON_REQUEST = {
     "time-to-quality": front_ends.time_to_quality,
     "photographs-to-quality": waiting.photographs_to_quality,
+    "tune": tuning.tune,
     "caption": collection.caption,
     "one-photograph": waiting.one_photograph,
     "siglip-quality": pretrained.siglip_quality,

@@ -17,10 +17,11 @@ from support.vlms import tiny_vlm
 pytestmark = pytest.mark.slow
 
 
-def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path, didascalia):
+def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
     encoder = {"name": tiny_siglip(tmp_path / "siglip")}
     tuned = {"encoder": encoder, "vlm": {"name": tiny_vlm(tmp_path / "vlm"), "max_pairs": 12}}
-    tuned |= {"training": {"learning_rate": 0.02, "min_updates": 6}, "search": {"max_length": 12}}
+    tuned["vlm"]["min_pairs"] = 24
+    tuned |= {"training": {"learning_rate": 0.02}, "search": {"max_length": 12}}
     lstm = {"encoder": encoder, "decoder": {"width": 16}, "training": {"min_updates": 30}}
     with ChatServer(lambda prompt: f"Ecco {prompt.splitlines()[-1]}") as server:
         translator = {"kind": "server", "address": f"{server.address}/v1#small"}
@@ -41,13 +42,11 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path, dida
         english, italian = (written.get_group(f"{c}-1-random-tuned-seed1") for c in ("en", "it"))
         assert italian["caption"].tolist() == [f"Ecco {text}" for text in english["caption"]]
 
-        didascalia("rate", "--language", "it", "--export", "sheet.csv")
+        project.run("didascalia rate --language it --export sheet.csv")
         rows = list(csv.DictReader(Path("sheet.csv").read_text("utf-8-sig").splitlines()))
         marks = ["y" if row["caption"] in {*italian["caption"]} else "n" for row in rows]
         pd.DataFrame(rows).assign(right=marks).to_csv("sheet.csv")
-        assert not didascalia("rate", "--language", "it", "--import", "sheet.csv", "--by", "model")[
-            0
-        ]
+        project.run("didascalia rate --language it --import sheet.csv --by model")
         assert rules(project.computed()) == {"match_ratings", "keep_model", "write_report"}
         summary = " ".join(Path("results/tiny/summary.txt").read_text().split())
         count = len(italian)

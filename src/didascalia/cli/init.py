@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--images", type=Path, metavar="DIR", help="your photographs; default: beside the captions")
     add("--languages", metavar="en,it", help="to caption in; default: that of the captions")
     add("--source-language", default="en", metavar="L", help="that of your captions (default: en)")
-    add("--translator", metavar="MODEL", help="of Hugging Face; default: Opus-MT, or else NLLB")
+    add("--translator", metavar="MODEL", help="a name or an address; default: Opus-MT, or NLLB")
     add(
         "--study",
         choices=("coco", "flickr8k", "demo", "paper"),

@@ -1,12 +1,13 @@
 """Which recipes a new project tries, why, and how long they will take."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from didascalia.data.text.tokens import base_language
 from didascalia.models.compute import device_kind
 from didascalia.models.recipes import PRESETS, SIGLIP
-from didascalia.models.settings import SMOLVLM
+from didascalia.models.settings import SMOLVLM, VlmSettings
 from didascalia.utils.machine import usable_cores
 
 TUNED_PAIRS = {"cpu": 400, "cuda": 10_000}  # it has little but a style to learn
@@ -109,7 +110,7 @@ def _core_seconds(plan: Plan, size: Size, languages: int, translated: int) -> fl
     tunings = sum("vlm" in settings for settings in plan.recipes.values())
     pairs = min(size.pairs, TUNED_PAIRS["cpu"])
     photographs = pairs * size.photographs / size.pairs
-    epochs = max(1, PRESETS["tuned"]["training"]["min_updates"] * 4 / photographs)
+    epochs = math.ceil(VlmSettings().min_pairs / pairs)
     amounts = {
         "start": 1,
         "encoded photograph": size.photographs + size.held_out,

@@ -29,6 +29,7 @@ from didascalia.data.translation.languages import (
 )
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.study import FORMAT, PARAMS, Study
+from didascalia.utils.chat import checked_address, is_address
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_bytes, write_text
 from didascalia.utils.machine import usable_cores
@@ -244,6 +245,11 @@ def _pins() -> str:
 
 
 def _translator(source: str, target: str, given: str | None, news: list[str]) -> dict[str, Any]:
+    if given and is_address(given):
+        news.append(
+            f"{target}: translated from {source} by the server at {checked_address(given)}."
+        )
+        return {"kind": "server", "address": given}
     model = given or default_model(source, target)
     if given and Path(given).is_dir():  # its path must still hold from inside the project
         model = str(Path(given).resolve())

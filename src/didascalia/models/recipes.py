@@ -53,22 +53,21 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "encoder": SIGLIP_ENCODER,  # it finds the neighbours, and checks each candidate caption
         "training": {
             "optimizer": "adamw",
-            "learning_rate": 8e-4,
+            "learning_rate": 6e-4,
             "schedule": "cycle",
             "epochs": 1,
             "batch_size": 4,  # photographs, each with all of its captions
-            "min_updates": 30,
             "clip": 1.0,
             "dev_pairs": 16,
         },
-        "search": {"beam": 4, "max_length": 48, "check": True},
+        "search": {"beam": 8, "max_length": 48, "check": True},
     },
 }
 # Of the sections that it shares with the others, the settings that the tuned recipe reads.
 TUNED_READS: dict[str, Sequence[str]] = {
     "vocabulary": (),
     "decoder": (),
-    "training": "learning_rate epochs batch_size min_updates clip weight_decay dev_pairs".split(),
+    "training": "learning_rate epochs batch_size clip weight_decay dev_pairs".split(),
     "search": ("beam", "max_length"),
 }
 

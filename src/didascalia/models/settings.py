@@ -73,6 +73,7 @@ class VlmSettings(VisionSettings):
     rank: int = Field(8, ge=1, le=256)  # of the adapter
     neighbours: int = Field(3, ge=0, le=16)  # similar training photographs' captions in the prompt
     max_pairs: PositiveInt | None = None  # tune on about this many. All can be neighbours.
+    min_pairs: NonNegativeInt = 400  # with fewer, epochs are added until it has seen this many
     # Learn English, and translate. SmolVLM writes nonsense if it is tuned on another language.
     english: bool = True
 

@@ -97,6 +97,9 @@ def tune(
     dev = dev[
         : 1 + int(np.searchsorted(np.cumsum([len(e.captions) for e in dev]), training.dev_pairs))
     ]
+    pairs = sum(len(example.captions) for example in train)
+    epochs = max(training.epochs, math.ceil(vlm.min_pairs / pairs))
+    training = training.model_copy(update={"epochs": epochs})
     losses = fit(model, train, dev, training, seed, output / CHECKPOINT)
     model.adapter.save(output, vlm.name, vlm.revision, model.start_token)
     neighbours.save(output)
@@ -105,7 +108,7 @@ def tune(
     write_json(
         output / HISTORY,
         history
-        | {"tuned_pairs": sum(len(example.captions) for example in train)}
+        | {"tuned_pairs": pairs}
         | {"kept_epoch": len(losses), "precision": str(model.dtype).removeprefix("torch.")}
         | {"losses": losses},
     )
@@ -122,7 +125,7 @@ def fit(
     """One cycle of AdamW. Returns each epoch's training and dev loss."""
     size, weights = settings.batch_size, nn.ParameterList(model.adapter.weights().values())
     updates = math.ceil(len(train) / size)  # in an epoch
-    epochs = max(settings.epochs, math.ceil(settings.min_updates / updates))
+    epochs = settings.epochs
     optimizer = torch.optim.AdamW(weights, weight_decay=settings.weight_decay, fused=True)
     run, saved = Checkpoint(checkpoint_file, weights, optimizer), time.monotonic()
     run.restore("update")
