@@ -42,6 +42,7 @@ rule encode_tokens:
         version=IMAGE_TOKENS_VERSION,
     log:
         LOGS + "/encode_tokens/{vision}-{split}.{key}.log",
+    priority: lambda w: 1000 if w.split == "dev" else 0  # tuning waits for dev
     threads: THREADS
     resources: mem_mb=6000, runtime=240, gpu=GPU
     script: "../scripts/encode_tokens.py"
@@ -62,7 +63,7 @@ rule encode_pairs:
         version=IMAGE_TOKENS_VERSION,
     log:
         LOGS + "/encode_pairs/{language}-{shards}-{max_pairs}-{vision}.{key}.log",
-    priority: 1000
+    priority: 1001  # the longest chain of jobs starts here
     threads: THREADS
     resources: mem_mb=6000, runtime=720, gpu=GPU
     script: "../scripts/encode_pairs.py"
@@ -87,7 +88,7 @@ rule tune_cell:
         version=1,
     log:
         LOGS + "/tune_cell/" + CELL + ".{key}.log",
-    priority: 500  # above any LSTM, since it takes longer
+    priority: 1001
     threads: THREADS
     resources: mem_mb=8000, runtime=720, gpu=GPU
     script: "../scripts/tune_cell.py"
@@ -110,6 +111,7 @@ rule decode_tuned:
         version=1,
     log:
         LOGS + "/decode_tuned/" + CELL + ".{key}.log",
+    priority: 1001
     threads: THREADS
     resources: mem_mb=8000, runtime=240, gpu=GPU
     script: "../scripts/decode_tuned.py"

@@ -171,7 +171,8 @@ def create(
         )
     study: dict[str, Any] = {"source": start.source, "borrow": borrow, "corpus": start.corpus}
     if plan.is_tuned and plan.device == "cpu":
-        study["compute"] = {"threads": min(8, usable_cores())}  # its jobs come one after another
+        # The tuned model's jobs come one after another, and all the others fit beside them.
+        study["compute"] = {"threads": min(8, max(1, usable_cores() // 2))}
         if start.size.held_out > 2 * TUNED_HELD_OUT:
             start.corpus |= {"dev_images": TUNED_HELD_OUT, "test_images": TUNED_HELD_OUT}
             start.size.held_out = 2 * TUNED_HELD_OUT

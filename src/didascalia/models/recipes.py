@@ -53,7 +53,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "encoder": SIGLIP_ENCODER,  # it finds the neighbours, and checks each candidate caption
         "training": {
             "optimizer": "adamw",
-            "learning_rate": 6e-4,
+            "learning_rate": 8e-4,
             "schedule": "cycle",
             "epochs": 1,
             "batch_size": 4,  # photographs, each with all of its captions
