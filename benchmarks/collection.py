@@ -10,12 +10,19 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from PIL import Image
+
 from didascalia.cli.workflow import list_outputs
+from didascalia.collection.entry import Entry
+from didascalia.collection.keeper import SidecarKeeper
+from didascalia.collection.record import Row
 from didascalia.collection.review.captions import CaptionReview
 from didascalia.collection.review.server import create_app
 from didascalia.collection.review.session import ReviewSession
 from didascalia.collection.review.translations import TranslationReview
-from didascalia.collection.table import CaptionTable, Entry
+from didascalia.collection.sheets import write_sheet
+from didascalia.collection.table import CaptionTable
 from didascalia.data.corpus.scenes import Scene
 from didascalia.models.folder import CAPTIONER
 from didascalia.utils.files import read_json, write_json
@@ -24,6 +31,17 @@ MODELS = Path("results/flickr8k-aligned/models").absolute()
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
 DRAFTER = "HuggingFaceTB/SmolVLM-256M-Instruct"
 DECISIONS, PHOTOGRAPHS, DRAFTED = 56_000, 500, 48
+ROWS, SHOWN, BEFORE_THE_RECORD = 20_000, 15, "8cd08cc"
+STOPWATCH = """() => {
+  window.waits = [];
+  let pressed;
+  addEventListener("keydown", (event) => event.key === "Enter" && (pressed = event.timeStamp));
+  new MutationObserver(async () => {
+    if (!pressed) return;
+    await document.getElementById("photograph").decode();
+    requestAnimationFrame(() => waits.push((performance.now() - pressed) / 1000));
+  }).observe(document.getElementById("frame"), { childList: true });
+}"""
 GO_BETWEEN = """\
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
@@ -128,9 +146,104 @@ def review() -> dict[str, Any]:
             session.decisions.add(session.decision(n, f"Frase {n}") for n in range(DECISIONS))
         line: dict[str, Any] = {"dry_run_seconds": _run("snakemake", "-n")["seconds"]}
         line["translations"] = _saves(session)
-        names = {Path(f"{n}.jpg"): f"{n}.jpg" for n in range(DECISIONS + 100)}
-        with CaptionTable(Path("table.csv")) as table:
-            entries = (Entry("Una frase", 0.5, n < DECISIONS) for n in range(len(names)))
-            table.put((name, "it", e) for name, e in zip(names.values(), entries, strict=True))
-            table.save()
-            return line | {"captions": _saves(CaptionReview(table, "it", names))}
+        rows = {Path(f"{n}.jpg"): Row(f"{n}.jpg") for n in range(DECISIONS + 100)}
+        with CaptionTable(Path("table.csv"), ["it"]) as table:
+            entries = (Entry("Una frase", 0.5, "x" * (n < DECISIONS)) for n in range(len(rows)))
+            table.put((row, "it", e) for row, e in zip(rows.values(), entries, strict=True))
+            table.sync()
+            captions = CaptionReview(table, "it", rows, SidecarKeeper(table, [], print))
+            return line | {"captions": _saves(captions)}
+
+
+def caption_again() -> dict[str, Any]:
+    """Processor seconds for 20,000 rows with nothing new, in turns with the last release.
+
+    Both start from that release's table. `first` is our one run that makes the record for it.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = subprocess.check_output(["git", "archive", BEFORE_THE_RECORD, "src"])
+        subprocess.run(["tar", "x", "-C", scratch], input=archive, check=True)
+        with contextlib.chdir(scratch):
+            Path("photos").mkdir()
+            for n in range(ROWS):
+                Image.new("RGB", (8, 8), (n % 256, n // 256, 0)).save(f"photos/{n}.png")
+            rows = [
+                (f"photos/{n}.png", f"A picture with the number {n}.", "0.5", "")
+                for n in range(ROWS)
+            ]
+            return {kind: _again(kind, rows) for kind in ("csv", "xlsx")}
+
+
+def _again(kind: str, rows: list[tuple[str, ...]]) -> dict[str, Any]:
+    write_sheet(Path(f"ours.{kind}"), [("image", "en", "en_confidence", "en_checked"), *rows], [])
+    shutil.copy(f"ours.{kind}", f"baseline.{kind}")
+    command = (
+        sys.executable,
+        "-m",
+        "didascalia",
+        "caption",
+        "--model",
+        SMALL_MODEL,
+        "photos",
+        "--output",
+    )
+    commands = {
+        "ours": (*command, f"ours.{kind}"),
+        "baseline": ("env", "PYTHONPATH=src", *command, f"baseline.{kind}"),
+    }
+    first = _run(*commands["ours"])["seconds"]
+    rounds = [{name: _run(*line)["seconds"] for name, line in commands.items()} for _ in range(3)]
+    return {name: statistics.median(r[name] for r in rounds) for name in commands} | {
+        "first": first
+    }
+
+
+def review_page() -> dict[str, Any]:
+    """Seconds from Enter until Chromium draws the next 12-megapixel JPEG, with 2 s to read each.
+
+    A word is typed straight after each Enter, and must arrive whole in the next caption.
+    """
+    from playwright.sync_api import sync_playwright
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        contextlib.chdir(scratch),
+        sync_playwright() as driver,
+    ):
+        grain = np.random.default_rng(0).integers(0, 24, (3000, 4000, 3), np.uint8)
+        for n in range(SHOWN + 1):
+            scene = np.asarray(Scene.named(str(n)).draw().resize((4000, 3000)))
+            Image.fromarray(scene // 2 + grain).save(f"{n}.jpg", quality=92)
+        command = (
+            "didascalia",
+            "review",
+            "--model",
+            SMALL_MODEL,
+            ".",
+            "--output",
+            "t.xlsx",
+            "--port",
+            "0",
+        )
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+                tab.goto(server.stdout.readline().split()[-1])
+                tab.evaluate(STOPWATCH)
+                whole = 0
+                for _ in range(SHOWN):
+                    tab.wait_for_timeout(2000)
+                    whole += tab.input_value("#text").endswith(" typed")
+                    tab.keyboard.press("Enter")
+                    tab.keyboard.type(" typed")
+                tab.wait_for_timeout(2000)
+                whole += tab.input_value("#text").endswith(" typed")
+                waits = tab.evaluate("waits")
+            finally:
+                server.terminate()
+        megabytes = Path("0.jpg").stat().st_size / 1e6
+    figures = {"median": statistics.median(waits), "slowest": max(waits), "jpeg_mb": megabytes}
+    return {name: round(figure, 3) for name, figure in figures.items()} | {
+        "enters": len(waits),
+        "words_whole": whole,
+    }

@@ -39,8 +39,8 @@ def test_format_2_opens_too():
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     assert [text for *_, text in Decisions("tiny", "it").validated()] == ["Una stella."]
     with CaptionTable(Path("table.csv")) as table:
-        assert table.get("a.png", "it") == ("Giusta", 0.25, True, "Bozza")
-        assert table.get("b.png", "it") == ("In attesa", 0.5, False, None)
+        found = [(row.name, *row.entries["it"][:4]) for row in table.rows]
+    assert found == [("a.png", "Giusta", 0.25, "x", "Bozza"), ("b.png", "In attesa", 0.5, "", "")]
 
 
 def test_results_reviews_settings_and_outputs_open():

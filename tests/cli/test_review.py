@@ -224,6 +224,28 @@ def test_replace_all_in_a_sheet_is_a_correction_of_just_those_rows(project, dida
     assert len(edits) > 10
 
 
+def test_a_sheet_is_imported_again_after_more_edits_and_restores_no_withdrawal(project, didascalia):
+    session = new_session()
+    session.decide(3, session.items[3].machine, None)
+    didascalia("review", "--export", "out.csv")
+    rows, theirs = read_sheet("out.csv"), read_sheet("out.csv")
+
+    def send_back(name, **texts):
+        for row, text in texts.items():
+            rows[int(row[1:]) + 1][3] = text
+        write_sheet(name, rows)
+        return "".join(didascalia("review", "--import", name)[1:])
+
+    assert "Added 3" in send_back("out.csv", n0="Uno", n1="Due", n2="Tre")
+    session.decide(1, None, "Due"), session.decide(3, None, session.items[3].machine)
+    assert "2 rows were withdrawn" in send_back("out.csv", n0="Uno bis")
+    assert "Added 1" in send_back("renamed.csv", n2="Tre bis")
+    assert decided() == ["Uno bis", "Tre bis"]
+    theirs[1][3] = "Di un altro"
+    write_sheet("theirs.csv", theirs)
+    assert "this became 'Uno bis'" in didascalia("review", "--import", "theirs.csv")[2]
+
+
 def test_a_sheet_of_format_1_from_another_translator_gives_only_its_edits(project, didascalia):
     didascalia("review", "--export", "out.csv")
     rows = read_sheet("out.csv")

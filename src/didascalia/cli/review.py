@@ -1,11 +1,9 @@
 """`didascalia review`: accept or correct machine translations, or a model's captions."""
 
-import json
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from didascalia.cli.caption import MODEL_HELP, TRANSLATOR_HELP
+from didascalia.cli.caption import MODEL_HELP, SIDECAR, TRANSLATOR_HELP
 from didascalia.utils.errors import DidascaliaError
 
 
@@ -24,17 +22,33 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--model", help=MODEL_HELP)
     add("--translator", metavar="MODEL", help=TRANSLATOR_HELP)
     add("--output", type=Path, metavar="FILE", help="the .csv, .xlsx or .jsonl table of captions")
+    add("--sidecar", **SIDECAR)
     add("--device", help="auto, cpu, cuda or cuda:N")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--port", type=int, default=8731, help="of the page, on 127.0.0.1 (default: %(default)s)")
-    add("--export", type=Path, metavar="FILE", help="write translations to an .xlsx or .csv sheet")
+    add(
+        "--export",
+        type=Path,
+        metavar="FILE",
+        help="write an .xlsx or .csv sheet of translations, or an .html contact sheet",
+    )
     add("--import", dest="sheet", type=Path, metavar="FILE", help="take such a sheet back")
 
 
 def run(arguments: Namespace) -> None:
     """Serve the review page, or export or import a sheet."""
-    of_model = [arguments.images, arguments.output, arguments.model, arguments.translator]
-    of_study = [arguments.study, arguments.export, arguments.sheet]
+    of_model = [
+        arguments.images,
+        arguments.output,
+        arguments.model,
+        arguments.translator,
+        arguments.sidecar,
+    ]
+    of_study = [
+        arguments.study,
+        arguments.sheet,
+        arguments.export and not _is_page(arguments.export),
+    ]
     if not any(of_model):
         _review_translations(arguments)
     elif arguments.images and arguments.output and not any(of_study):
@@ -46,9 +60,14 @@ def run(arguments: Namespace) -> None:
         )
 
 
+def _is_page(export: Path | None) -> bool:
+    return export is not None and export.suffix.lower() == ".html"
+
+
 def _review_translations(arguments: Namespace) -> None:
     from didascalia.cli.workflow import list_outputs
     from didascalia.collection.loopback import serve
+    from didascalia.collection.review.contact_sheet import save_contact_sheet
     from didascalia.collection.review.exchange import export_sheet, import_sheet
     from didascalia.collection.review.server import create_app
     from didascalia.collection.review.translations import TranslationReview
@@ -57,7 +76,9 @@ def _review_translations(arguments: Namespace) -> None:
     session = TranslationReview(
         arguments.study, arguments.language, outputs.translations, outputs.translators
     )
-    if arguments.export:
+    if _is_page(arguments.export):
+        print(save_contact_sheet(session, arguments.export))
+    elif arguments.export:
         print(export_sheet(session, arguments.export))
     elif arguments.sheet:
         print(import_sheet(session, arguments.sheet, arguments.encoding))
@@ -71,10 +92,11 @@ def _review_translations(arguments: Namespace) -> None:
 
 def _review_captions(arguments: Namespace) -> None:
     from didascalia.collection.captioning import Captioning, find_photographs
+    from didascalia.collection.keeper import SidecarKeeper
     from didascalia.collection.loopback import serve
     from didascalia.collection.review.captions import CaptionReview
+    from didascalia.collection.review.contact_sheet import save_contact_sheet
     from didascalia.collection.review.server import create_app
-    from didascalia.collection.table import CaptionTable
     from didascalia.models.batches import load_models
 
     paths = find_photographs(arguments.images)
@@ -82,16 +104,16 @@ def _review_captions(arguments: Namespace) -> None:
     models = load_models(places, arguments.device, arguments.language, arguments.translator)
     captioning = Captioning(models)
     (language,) = captioning.languages
-    with CaptionTable(arguments.output) as table:
-        session = CaptionReview(table, language, captioning.fill(table, paths))
+    with captioning.open_table(arguments.output, paths) as table:
+        located = captioning.fill(table, paths)
+        sidecars = SidecarKeeper(table, arguments.sidecar, lambda error: table.warn(str(error)))
+        sidecars.update(located)
+        session = CaptionReview(table, language, located, sidecars, models[0].has_confidence)
         captioning.warn()
         if not session.items:
             raise DidascaliaError("None of those photographs could be captioned.")
-        serve(create_app(session), arguments.port, session.path)
-    folder = os.path.commonpath([path.absolute().parent for path in paths])
-    added = {"captions": str(arguments.output.absolute()), "images": folder}
-    print(
-        f"\n{session.progress()['train'][0]:,} captions are checked. To train on them, put this "
-        "in the study in params.yaml, and run `snakemake`:\n"
-        f"    languages:\n      {language}:\n        added: {json.dumps(added, ensure_ascii=False)}"
-    )
+        if arguments.export:
+            return print(save_contact_sheet(session, arguments.export))
+        with session.saving():
+            serve(create_app(session), arguments.port, session.path)
+    return print(f"\n{session.how_to_train()}")

@@ -1,16 +1,26 @@
-"""A run of models over a collection, which `caption` and `review --model` share."""
+"""A run of models over a collection, which `caption` and `review` share."""
 
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
-from didascalia.collection.table import CaptionTable, Entry
+from didascalia.collection.entry import Entry
+from didascalia.collection.locate import Located, Paths, identify, locate
+from didascalia.collection.record import Row
+from didascalia.collection.sidecars import KINDS, Offer
+from didascalia.collection.table import CaptionTable
+from didascalia.data.readers.model import clean
+from didascalia.data.readers.xmp import Neighbours
 from didascalia.models.batches import AnyCaptioner, caption_batches
-from didascalia.utils.errors import DidascaliaError
+from didascalia.models.captioner import RatedCaption
+from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.images import scan_images
 from didascalia.utils.progress import Progress
+from didascalia.utils.spreadsheets import CHECKED
 
 # Of photographs like the training ones, one in twenty counts as unfamiliar.
 MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.2, 3
@@ -18,10 +28,10 @@ MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.2, 3
 UNFIT_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]|^\s|\s$")
 
 
-def find_photographs(given: Sequence[Path]) -> list[Path]:
+def find_photographs(places: Sequence[Path]) -> list[Path]:
     """The files that are given, and the images in the folders that are."""
     paths = []
-    for path in given:
+    for path in places:
         names, notes = scan_images(path) if path.is_dir() else ([""], [])
         for note in notes:
             print(f"note: {note}", file=sys.stderr)
@@ -38,6 +48,7 @@ class Captioning:
         """Captions with a confidence under `least` are left blank."""
         self.models, self.least = models, least
         self.languages = [model.language for model in self.models]
+        self.codes = [language.lower() for language in self.languages]
         self.counts: Counter[str] = Counter()
         for model in models:
             if least and not model.has_confidence:
@@ -47,7 +58,7 @@ class Captioning:
 
     def refuse_a_repeated_language(self) -> None:
         """Raise if two models would write to the same place."""
-        if twice := [code for code, count in Counter(self.languages).items() if count > 1]:
+        if twice := [code for code, count in Counter(self.codes).items() if count > 1]:
             raise DidascaliaError(f"Two models caption in `{twice[0]}`. Give one of them.")
 
     def batches(self, paths: Sequence[Path]) -> Iterator[list[tuple[Path, list[Entry]]]]:
@@ -58,49 +69,100 @@ class Captioning:
                 for path, outcome in batch:
                     if isinstance(outcome, DidascaliaError):
                         self.fail(outcome)
-                        continue
-                    if not all(rated.caption for rated in outcome):
+                    elif not all(clean(rated.caption) for rated in outcome):
                         self.fail(DidascaliaError(f"{path}: the model gave no caption. Run again."))
-                        continue
-                    entries = [Entry(each.caption, each.confidence) for each in outcome]
-                    unsure = [(entry.confidence or 0) < self.least for entry in entries]
-                    self.counts.update(
-                        captioned=1,
-                        unfamiliar=any(each.is_unfamiliar for each in outcome),
-                        cut=sum(each.is_cut for each in outcome),
-                        blank=sum(unsure),
-                    )
-                    marked = zip(entries, unsure, strict=True)
-                    done.append((path, [e._replace(text="") if u else e for e, u in marked]))
+                    else:
+                        self.counts.update(
+                            captioned=1, unfamiliar=any(r.is_unfamiliar for r in outcome)
+                        )
+                        done.append((path, [*map(self._entry, self.models, outcome)]))
                 progress.clear()
                 yield done
                 progress.update(len(batch))
 
-    def fill(self, table: CaptionTable, paths: Sequence[Path]) -> dict[Path, str]:
-        """Caption what `table` lacks, and return each photograph's name in it."""
+    def _entry(self, model: AnyCaptioner, rated: RatedCaption) -> Entry:
+        is_unsure = (rated.confidence or 0) < self.least
+        self.counts.update(cut=rated.is_cut, blank=is_unsure)
+        text, unfamiliar = (
+            "" if is_unsure else clean(rated.caption),
+            CHECKED if rated.is_unfamiliar else "",
+        )
+        return Entry(text, rated.confidence, author=clean(model.name), unfamiliar=unfamiliar)
+
+    def open_table(self, path: Path, photographs: Sequence[Path]) -> CaptionTable:
+        """The table that these models' captions of those photographs go to."""
         self.refuse_a_repeated_language()
-        names = {}
-        for path in paths:
-            if UNFIT_NAME.search(name := table.name(path)):
+        return CaptionTable(path, self.languages, near=photographs[0].absolute().parents)
+
+    def fill(self, table: CaptionTable, paths: Sequence[Path], redo: bool = False) -> Located:
+        """Caption what `table` lacks and, to `redo`, what nobody has touched. Gives the rows."""
+        located = locate(table, self._named(table, paths))
+
+        def is_due(row: Row, code: str) -> bool:
+            return row.lacks(code) or (redo and row.is_machines(code))
+
+        due = [path for path, row in located.items() if any(is_due(row, c) for c in self.codes)]
+        # What these models have done already comes last, so that an interrupted --redo goes on.
+        names = {clean(model.name) for model in self.models}
+        due.sort(key=lambda path: any(e.author in names for e in located[path].entries.values()))
+        self.counts["in doubt"] = redo and sum(
+            not (is_due(row, code) or row.entries[code].is_persons)
+            for row in located.values()
+            for code in self.codes
+        )
+        for batch in self.batches(due):
+            changes = []
+            for path, entries in batch:
+                if not (row := located[path]).stamp:
+                    identify(row, path)
+                self.counts["redone"] += not any(map(row.lacks, self.codes))
+                changes += [
+                    (row, c, e) for c, e in zip(self.codes, entries, strict=True) if is_due(row, c)
+                ]
+            table.put(changes, by_model=True)
+        table.sync()
+        return {path: row for path, row in located.items() if row.entries}
+
+    def _named(self, table: CaptionTable, photographs: Sequence[Path]) -> dict[Path, str]:
+        """Each photograph's name in the table, once."""
+        paths, named = Paths(table.path), dict[str, tuple[Path, str]]()
+        for photograph in photographs:
+            if UNFIT_NAME.search(name := paths.name(photograph)):
                 self.fail(DidascaliaError(f"No table can hold the name {name!r}. Rename it."))
             else:
-                names[path] = name
-        new = [p for p, n in names.items() if not all(table.get(n, c) for c in self.languages)]
-        for batch in self.batches(new):
-            table.put(
-                (names[path], language, entry)
-                for path, entries in batch
-                for language, entry in zip(self.languages, entries, strict=True)
-                if not table.get(names[path], language)
-            )
-        if table.pending:
-            table.save()
-        return names
+                named.setdefault(paths.place(name), (photograph, name))
+        return dict(named.values())
 
-    def fail(self, error: Exception) -> None:
+    def fill_sidecars(self, paths: Sequence[Path], kinds: Sequence[str]) -> None:
+        """Without a table: caption the photographs whose sidecars lack a language."""
+        self.refuse_a_repeated_language()
+        neighbours, due = Neighbours(), dict[Path, list[str]]()
+        for path, kind in product(paths, kinds):
+            with self.going_on():
+                if any(map(KINDS[kind](path, neighbours).lacks, self.codes)):
+                    due.setdefault(path, []).append(kind)
+        for batch in self.batches([*due]):
+            for path, entries in batch:
+                for kind in due[path]:
+                    with self.going_on():
+                        sidecar = KINDS[kind](path, neighbours)
+                        for code, entry in zip(self.codes, entries, strict=True):
+                            if entry.text and sidecar.lacks(code):
+                                sidecar.put(Offer(code, entry.text))
+                        sidecar.save()
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """A fault in the block is named, and stops nothing else."""
+        try:
+            yield
+        except (DidascaliaError, OSError) as error:
+            self.fail(error)
+
+    def fail(self, error: DidascaliaError | OSError) -> None:
         """Name a photograph's fault. The rest go on."""
         self.counts["failed"] += 1
-        Progress.write(f"error: {error}", file=sys.stderr)
+        Progress.write(f"error: {describe_error(error)}", file=sys.stderr)
 
     def warn(self) -> None:
         """Say what is doubtful about the captions as a whole."""
@@ -118,6 +180,11 @@ class Captioning:
         if blank := self.counts["blank"]:
             lines.append(
                 f"{blank:,} captions are left blank: their confidence is under {self.least}."
+            )
+        if kept := self.counts["in doubt"]:
+            lines.append(
+                f"{kept:,} unchecked captions are kept: no record says that a model wrote them, so "
+                "a person may have. Delete their rows to have them captioned again."
             )
         for line in lines:
             print(f"warning: {line}", file=sys.stderr)

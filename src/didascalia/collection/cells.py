@@ -1,172 +1,230 @@
-"""Read a table's cells by image and heading, and change some while all else stays as it is."""
+"""A user's table as a grid, in which we change some cells and leave every other as it is."""
 
-from collections.abc import Callable, Iterable
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from didascalia.data.readers.decoding import read_text
-from didascalia.data.readers.delimited import split_rows
+from didascalia.collection.sheets import find_headings, find_separator, workbook_bytes
+from didascalia.collection.xlsx import Worksheet
+from didascalia.data.readers.columns import heading, names_image
+from didascalia.data.readers.decoding import detect_encoding
+from didascalia.data.readers.delimited import find_fields, refuse_open_quotes, split_rows
 from didascalia.data.readers.json_files import parse_json
-from didascalia.data.readers.workbook import read_sheets
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import atomic, write_jsonl, write_text
+from didascalia.data.readers.model import Layout, Reading
+from didascalia.data.readers.table import Row
+from didascalia.data.readers.workbook import MAX_COLUMNS, read_sheets
+from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.spreadsheets import csv_text, unguarded
 
 IMAGE = "image"
-Cells = dict[str, dict[str, Any]]  # by image, then by heading
-Grid = list[list[Any]]
+NEW_CSV = f"{IMAGE}\n".encode("utf-8-sig")
+Value = str | float | None
+Changes = dict[int, dict[int, Value]]  # by row and column, from 0
 
 
-class CsvFile:
-    """A CSV file, with whichever separator a spreadsheet gave it."""
+class TableFile(ABC):
+    """The rows as they were read. `rows[top]` holds the headings."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.separator, self.grid = path, ",", _new_grid()
-        if text := _unicode_text(path).strip("\n"):
-            headed = (s for s in ",;\t|" if _header(_split(text[:10_000], s)) is not None)
-            self.separator = next(headed, ",")
-            self.grid = _split(text, self.separator)
-        self.cells = _cells(path, self.grid)
+    def __init__(self, path: Path, rows: list[Row]) -> None:
+        if (top := find_headings(rows, [IMAGE])) is None:
+            raise DidascaliaError(f"{path} has no column `{IMAGE}`. Name another --output.")
+        self.path, self.rows, self.top = path, rows, top
+        self.labels = [cell.strip() for cell in rows[top].cells]
+        self.names = [*map(heading, self.labels)]
+        self.column = cache(self._column)
+        used = [n for n, row in enumerate(rows) if "".join(row.cells).strip()]
+        # New rows and columns begin here.
+        self.height, self.width = used[-1] + 1, len(self.labels)
 
-    def write(self, changes: Cells) -> None:
-        """Replace the file with one that has these cells changed."""
-        for row, column, value in _placed(self.grid, changes):
-            self.grid += [[] for _ in range(row + 1 - len(self.grid))]
-            self.grid[row] += [""] * (column + 1 - len(self.grid[row]))
-            self.grid[row][column] = value
-        width = len(self.grid[_header(self.grid) or 0])
-        rows = (row + [""] * (width - len(row)) for row in self.grid)
-        # Without the mark, Excel misreads accents.
-        write_text(self.path, "\ufeff" + csv_text(rows, self.separator))
+    def _column(self, label: str) -> int | None:
+        """The column with that heading, however it is spelt."""
+        if self.names.count(name := heading(label)) > 1:
+            raise DidascaliaError(f"{self.path} has two columns `{label}`. Rename one.")
+        return self.names.index(name) if name in self.names else None
 
+    def check_writable(self, columns: Iterable[int]) -> None:  # noqa: B027
+        """Refuse a table in which a change to those columns would harm something."""
 
-class WorkbookFile:
-    """An xlsx file, whose formats, formulas and other sheets are kept."""
+    def changed(
+        self, rows: Iterable[tuple[int | None, Mapping[str, Value]]], labels: list[str]
+    ) -> bytes:
+        """The file with those cells set. A row without a number is new, as is an unknown label."""
+        changes: Changes = {}
+        columns, width, height = {}, self.width, self.height
+        for label in labels:
+            if (column := self.column(label)) is None:
+                column, width = width, width + 1
+                changes.setdefault(self.top, {})[column] = label
+            columns[label] = column
+        if width > MAX_COLUMNS:
+            raise DidascaliaError(
+                f"{self.path} has no room within {MAX_COLUMNS} columns. Name another --output."
+            )
+        for number, cells in rows:
+            if number is None:
+                number, height = height, height + 1
+            changes[number] = {columns[label]: value for label, value in cells.items()}
+        return self._bytes(changes, width)
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.title, self.grid = path, "", _new_grid()
-        if path.exists():
-            grids = {
-                title: [[*row.cells] for row in rows]
-                for title, rows in read_sheets(path, keep_empty=True).items()
-            }
-            self.title = next((title for title in grids if _header(grids[title]) is not None), "")
-            self.grid = grids.get(self.title, [])
-        self.cells = _cells(path, self.grid)
-
-    def write(self, changes: Cells) -> None:
-        """Replace the file with one that has these cells changed."""
-        from openpyxl import Workbook, load_workbook
-
-        book = load_workbook(self.path, rich_text=True) if self.title else Workbook()
-        sheet = book[self.title] if self.title else book.worksheets[0]
-        if not self.title:
-            sheet["A1"], sheet.freeze_panes = IMAGE, "B2"
-        for row, column, value in _placed(self.grid, changes):
-            cell = sheet.cell(row + 1, column + 1)
-            cell.value = value if value != "" else None
-            if isinstance(cell.value, str):
-                cell.data_type, cell.number_format = "s", "@"  # never a formula
-        with atomic(self.path) as temporary:
-            book.save(temporary)
+    @abstractmethod
+    def _bytes(self, changes: Changes, width: int) -> bytes: ...
 
 
-class JsonLinesFile:
-    """A JSON object on each line."""
+class CsvFile(TableFile):
+    """It keeps its separator, quotation marks, line ends and form of Unicode."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.records = path, []
-        for line, record in parse_json(path, _unicode_text(path)):
+    def __init__(self, path: Path, content: bytes) -> None:
+        self.text, self.encoding = _decoded(path, content if content.strip() else NEW_CSV)
+        self.separator = find_separator(path, self.text, [IMAGE])
+        rows = list(split_rows(self.text, self.separator))
+        refuse_open_quotes(Reading(path, Layout()), rows, self.separator)
+        super().__init__(path, [Row(row.place, [*map(unguarded, row.cells)]) for row in rows])
+        for row in rows[self.top :]:
+            if "".join(row.cells[self.width :]).strip():
+                raise DidascaliaError(
+                    f"{path}, {row.place}: more cells than headings. Head each column, and quote "
+                    "a caption that holds the separator."
+                )
+
+    def _bytes(self, changes: Changes, width: int) -> bytes:
+        rows: list[list[str]] = [[]]
+        ends = []
+        for field in find_fields(self.text, self.separator):
+            rows[-1].append(self.text[field.start() : field.start(3)])
+            if field[3] != self.separator:
+                rows.append([])
+                ends.append(field[3])
+        height, newline = max(self.height, max(changes) + 1), ends[self.top] or "\n"
+        rows += [[] for _ in range(height - len(rows))]
+        ends += [""] * (len(rows) - len(ends))
+        has_decimal_comma = self.separator == ";" and re.search(r";0,\d", self.text) is not None
+        for number in range(self.top, height):
+            fields, ends[number] = rows[number], ends[number] or newline
+            if any(fields) or number in changes:
+                fields += [""] * (width - len(fields))
+            for column, value in changes.get(number, {}).items():
+                if isinstance(value, float) and has_decimal_comma:
+                    value = str(value).replace(".", ",")
+                fields[column] = (
+                    "" if value in ("", None) else csv_text([[value]], self.separator)[:-1]
+                )
+        text = "".join(
+            self.separator.join(fields) + end for fields, end in zip(rows, ends, strict=True)
+        )
+        # Without the mark, Excel misreads the first accents that come into a file.
+        is_marked = self.encoding == "ascii" and not text.isascii()
+        return text.encode("utf-8-sig" if is_marked else self.encoding)
+
+
+class WorkbookFile(TableFile):
+    """Of all its parts, only the sheet that holds the table is written again."""
+
+    def __init__(self, path: Path, content: bytes) -> None:
+        content = content or workbook_bytes([[IMAGE]], [40, 60, *[15] * 4])
+        sheets = read_sheets(path, keep_empty=True, content=content)
+        tops = {title: find_headings(rows, [IMAGE]) for title, rows in sheets.items()}
+        headers = {title: sheets[title][top] for title, top in tops.items() if top is not None}
+        ours = [
+            t
+            for t, row in headers.items()
+            if any(heading(c).endswith("confidence") for c in row.cells)
+        ]
+        if len(titles := ours or [*headers]) > 1:
+            raise DidascaliaError(
+                f"{path}: the sheets {some(titles)} could each be the table. In all but one, "
+                f"rename the column `{IMAGE}`."
+            )
+        super().__init__(path, sheets[titles[0]] if titles else [])
+        self.sheet = Worksheet(path, content, titles[0])
+        filled = (
+            n + 1 for row in self.rows[self.top :] for n, cell in enumerate(row.cells) if cell
+        )
+        fixed = (area.right + 1 for area in self.sheet.fixed if area.bottom >= self.top)
+        self.width = max((*filled, *fixed))
+
+    def check_writable(self, columns: Iterable[int]) -> None:
+        """Formulas and merged cells may stand anywhere but in our cells."""
+        columns, image = set(columns), self.names.index(IMAGE)
+        for area in self.sheet.fixed:
+            if area.bottom < self.top or columns.isdisjoint(range(area.left, area.right + 1)):
+                continue
+            names = [row.cell(image) for row in self.rows[area.top : area.bottom + 1]]
+            is_name = area.kind == "a formula" and area.left == image and not any(names)
+            if area.top <= self.top or is_name or any(map(names_image, names)):
+                cure = "Paste it as a value" if area.kind == "a formula" else "Unmerge it"
+                raise DidascaliaError(
+                    f"{self.path}, sheet {self.sheet.title}: {area.reference} is {area.kind} in a "
+                    f"column that we write. {cure}, or move it to a column of your own."
+                )
+            self.height = max(self.height, area.bottom + 1)  # a total, or a note under the table
+
+    def _bytes(self, changes: Changes, width: int) -> bytes:
+        return self.sheet.changed(changes)
+
+
+class JsonLinesFile(TableFile):
+    """A JSON object on each line. The keys are its headings."""
+
+    def __init__(self, path: Path, content: bytes) -> None:
+        text, self.encoding = _decoded(path, content)
+        self.lines, self.records = text.split("\n"), parse_json(path, text)
+        for line, record in self.records:
             if not isinstance(record, dict) or not isinstance(record.get(IMAGE), str):
                 raise DidascaliaError(f"{path}, line {line}: no `{IMAGE}`. Name another --output.")
-            self.records.append(record)
-        self.cells = _by_image(path, self.records)
+        if [n for n, line in enumerate(self.lines, 1) if line.strip()] != [
+            n for n, _ in self.records
+        ]:
+            raise DidascaliaError(
+                f"{path} is not JSON Lines. Put each record on a line of its own."
+            )
+        keys = [*dict.fromkeys([IMAGE, *(key for _, record in self.records for key in record)])]
+        rows = [
+            Row(f"line {line}", ["" if (v := record.get(key)) is None else str(v) for key in keys])
+            for line, record in self.records
+        ]
+        super().__init__(path, [Row("the keys", keys), *rows])
+        self.height = len(rows) + 1
 
-    def write(self, changes: Cells) -> None:
-        """Replace the file with one that has these cells changed."""
-        new = [{IMAGE: image} for image in changes if image not in self.cells]
-        records = [record | changes.get(record[IMAGE], {}) for record in self.records + new]
-        write_jsonl(self.path, records)
+    def check_writable(self, columns: Iterable[int]) -> None:
+        """A list or an object in place of a text could not be written back."""
+        keys = [self.rows[0].cells[column] for column in columns]
+        for line, record in self.records:
+            if nested := [key for key in keys if isinstance(record.get(key), (list, dict))]:
+                raise DidascaliaError(
+                    f"{self.path}, line {line}: `{nested[0]}` is not a text. Make it one."
+                )
+
+    def _bytes(self, changes: Changes, width: int) -> bytes:
+        keys = [*self.rows[0].cells, *map(str, changes.pop(0, {}).values())]
+        lines = "\n".join(self.lines).rstrip("\n").split("\n") if self.records else []
+        for number, cells in changes.items():
+            line, record = (
+                self.records[number - 1] if number < self.height else (len(lines) + 1, {})
+            )
+            record = record | {keys[column]: value for column, value in cells.items()}
+            lines[line - 1 : line] = [json.dumps(record, ensure_ascii=False)]
+        encoding = "utf-8" if self.encoding == "ascii" else self.encoding
+        return "".join(f"{line}\n" for line in lines).encode(encoding, "backslashreplace")
 
 
-TableFile = CsvFile | WorkbookFile | JsonLinesFile
-KINDS: dict[str, Callable[[Path], TableFile]] = {
+KINDS: dict[str, Callable[[Path, bytes], TableFile]] = {
     ".csv": CsvFile,
     ".xlsx": WorkbookFile,
     ".jsonl": JsonLinesFile,
 }
 
 
-def open_table(path: Path) -> TableFile:
-    """The table as it is on disk now, or an empty one."""
-    if path.suffix.lower() not in KINDS:
-        raise DidascaliaError(f"{path}: end the name in .csv, .xlsx or .jsonl.")
-    return KINDS[path.suffix.lower()](path)
-
-
-def _unicode_text(path: Path) -> str:
+def _decoded(path: Path, content: bytes) -> tuple[str, str]:
     """A wrong guess at the encoding would be written back over a person's work."""
-    guesses: list[str] = []
-    text = read_text(path, notes=guesses)[0] if path.exists() else ""
-    if guesses:
-        raise DidascaliaError(f"{path} is no longer UTF-8. Save it again as UTF-8 (CSV UTF-8).")
-    return text
-
-
-def _split(text: str, separator: str) -> Grid:
-    return [[*map(unguarded, row.cells)] for row in split_rows(text, separator)]
-
-
-def _new_grid() -> Grid:
-    return [[IMAGE]]
-
-
-def _headings(row: list[Any]) -> list[str]:
-    return ["_".join(cell.lower().split()) for cell in row]
-
-
-def _header(grid: Grid) -> int | None:
-    return next((n for n, row in enumerate(grid[:100]) if IMAGE in _headings(row)), None)
-
-
-def _cells(path: Path, grid: Grid) -> Cells:
-    if (top := _header(grid)) is None:
-        raise DidascaliaError(f"{path} has no column `{IMAGE}`. Name another --output.")
-    headings = _headings(grid[top])
-    for number, row in enumerate(grid[top + 1 :], top + 2):
-        if "".join(row[len(headings) :]).strip():
-            raise DidascaliaError(
-                f"{path}, row {number}: more cells than headings. Head each column, and quote a "
-                "caption that holds the separator."
-            )
-    return _by_image(path, (dict(zip(headings, row, strict=False)) for row in grid[top + 1 :]))
-
-
-def _by_image(path: Path, records: Iterable[dict[str, Any]]) -> Cells:
-    cells: Cells = {}
-    for record in records:
-        image = record.get(IMAGE, "").strip()
-        if image in cells:
-            raise DidascaliaError(f"{path} has two rows for {image}. Keep one.")
-        if image and image.lower() != IMAGE:
-            cells[image] = {heading.lower(): value for heading, value in record.items()}
-    return cells
-
-
-def _placed(grid: Grid, changes: Cells) -> list[tuple[int, int, Any]]:
-    """The row, column and value of each cell to set. New rows and columns come last."""
-    top = _header(grid) or 0
-    columns = {heading: n for n, heading in enumerate(_headings(grid[top]))}
-    first, width, height = columns[IMAGE], len(grid[top]), len(grid)
-    rows = {row[first].strip(): n for n, row in enumerate(grid) if len(row) > first}
-    placed = []
-    for image, cells in changes.items():
-        if image not in rows:
-            rows[image], height = height, height + 1
-            placed.append((rows[image], first, image))
-        for heading, value in cells.items():
-            if heading.lower() not in columns:
-                columns[heading.lower()], width = width, width + 1
-                placed.append((top, width - 1, heading))
-            placed.append((rows[image], columns[heading.lower()], "" if value is None else value))
-    return placed
+    encoding = (
+        detect_encoding(content).lower() if not content.isascii() or b"\0" in content else "ascii"
+    )
+    try:
+        if encoding.startswith(("utf-8", "utf-16", "utf-32", "ascii")):
+            return content.decode(encoding), encoding
+    except UnicodeDecodeError:
+        pass
+    raise DidascaliaError(f"{path} is no longer UTF-8. Save it again as UTF-8 (CSV UTF-8).")

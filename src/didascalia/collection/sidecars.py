@@ -1,113 +1,167 @@
-"""Captions in files beside the photographs. What such a file says already is never replaced."""
+"""Captions in files beside the photographs. Only words that we wrote there are ever replaced."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Set
 from pathlib import Path
+from typing import NamedTuple
 
-from lxml import etree
-
-from didascalia.collection.table import Entry
+from didascalia.collection.files import content_of, replace
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.model import clean
+from didascalia.data.readers.xmp import (
+    ALT_TEXT,
+    DEFAULT,
+    DESCRIPTION,
+    EXIF_DESCRIPTION,
+    MACHINE_TEXT,
+    Neighbours,
+    Xmp,
+    find_xmp,
+)
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_bytes, write_text
-from didascalia.utils.images import read_metadata
+from didascalia.utils.images import SUFFIXES
 
-RDF_URI, DC_URI = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://purl.org/dc/elements/1.1/"
-RDF, DC = f"{{{RDF_URI}}}", f"{{{DC_URI}}}"
-LANG, DEFAULT = "{http://www.w3.org/XML/1998/namespace}lang", "x-default"
-EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF_URI}"/></x:xmpmeta>'
+WRITER, MACHINE_WRITER = "photoshop:CaptionWriter", "A machine, unchecked (didascalia)"
+
+
+class Offer(NamedTuple):
+    """A caption for a sidecar."""
+
+    language: str
+    text: str  # empty to take our words out
+    is_machines: bool = True
+    ours: Set[str] = frozenset()  # the texts that it may replace
+    may_add: bool = True  # where there is none to replace
 
 
 class TextSidecar:
     """`a.txt` beside `a.jpg`, as training tools read it. It holds one language."""
 
-    def __init__(self, photograph: Path) -> None:
-        self.path = photograph.with_suffix(".txt")
-        self.text = clean(read_text(self.path)[0]) if self.path.exists() else ""
+    endings = ("txt", "TXT", "caption")
 
-    def has(self, language: str) -> bool:
-        """Whether it holds a caption, in whatever language."""
-        return bool(self.text)
+    def __init__(self, photograph: Path, neighbours: Neighbours) -> None:
+        # A new `a.txt` would hide a person's `a.caption`.
+        found = neighbours.existing(photograph, self.endings)
+        self.path = found[0] if found else photograph.with_suffix(".txt")
+        for name in neighbours.namesakes(photograph) if self.path.stem != photograph.name else ():
+            if Path(name).suffix.lower() in SUFFIXES:
+                raise DidascaliaError(
+                    f"{photograph} would share {self.path.name} with {name}. Rename one."
+                )
+        self.content = content_of(self.path)
+        self.text = self.found = clean(read_text(self.path)[0]) if self.content else ""
 
-    def write(self, entries: Mapping[str, Entry]) -> None:
-        """Put the first language's caption there, if it has none or the draft of that."""
-        entry = next(iter(entries.values()))
-        if entry.text != self.text and self.text in ("", entry.draft):
-            write_text(self.path, f"{entry.text}\n")
+    def lacks(self, language: str) -> bool:
+        """Whether it has no caption, in whatever language."""
+        return not self.text
+
+    def has(self, text: str) -> bool:
+        """Whether that is its caption."""
+        return text == self.text
+
+    def put(self, offer: Offer) -> bool:
+        """Take the text if there is a place for it, and say whether there was."""
+        if has_place := self.text in offer.ours if self.text else offer.may_add:
+            self.text = offer.text
+        return has_place
+
+    def save(self) -> None:
+        """Write it, if it has changed."""
+        if self.text != self.found:
+            replace(self.path, self.content, f"{self.text}\n".lstrip().encode())
 
 
 class XmpSidecar:
-    """`a.jpg.xmp`, as digiKam, darktable and Immich name it; or `a.xmp` where only that exists."""
+    """`a.jpg.xmp`, as digiKam, darktable and Immich name it, or an `a.xmp` that is only its own.
 
-    def __init__(self, photograph: Path) -> None:
-        names = [Path(f"{photograph}{end}") for end in (".xmp", ".XMP")]
-        names += [photograph.with_suffix(end) for end in (".xmp", ".XMP")]
-        self.path = next(filter(Path.exists, names), names[0])
-        content = self.path.read_bytes() if self.path.exists() else b""
-        self.root = _parsed(content if content.strip() else EMPTY.encode(), self.path)
-        self.texts = _descriptions(self.root)
-        # A sidecar's description would hide one that is inside the photograph.
-        if not self.texts and (inside := read_metadata(photograph).get("xmp")):
-            with suppress(DidascaliaError):
-                self.texts = _descriptions(_parsed(inside, photograph))
+    The description has one language, since darktable would print them all. The alt text has each.
+    """
 
-    def has(self, language: str) -> bool:
-        """Whether it holds a description in `language`."""
-        return language.lower() in self.texts
+    endings = ("xmp", "XMP")
 
-    def write(self, entries: Mapping[str, Entry]) -> None:
-        """Add the languages that it lacks, and replace a model's draft with its correction."""
-        texts = dict(self.texts)
-        for tag, entry in [(DEFAULT, next(iter(entries.values()))), *entries.items()]:
-            if texts.get(tag.lower()) in (None, entry.draft):
-                texts[tag.lower()] = entry.text
-        if texts == self.texts:
+    def __init__(self, photograph: Path, neighbours: Neighbours) -> None:
+        self.photograph, (self.path, self.shared) = photograph, find_xmp(photograph, neighbours)
+        self.content = content_of(self.path)
+        self.xmp = Xmp(self.content, self.path)
+        self.description, self.alt = self.xmp.captions(), self.xmp.captions(ALT_TEXT)
+        self.machine = self.xmp.texts(MACHINE_TEXT)
+        self.replaced, self.written = set[str](), set[str]()
+
+    def lacks(self, language: str) -> bool:
+        """Whether it has no text in `language`, and room for one."""
+        has_room = not (self.description and self._has_persons_alt_text())
+        return has_room and language not in self.description | self.alt
+
+    def has(self, text: str) -> bool:
+        """Whether that is one of its texts."""
+        return text in (*self.description.values(), *self.alt.values())
+
+    def put(self, offer: Offer) -> bool:
+        """Take the text wherever there is a place for it, and say whether there was."""
+        language, text = offer.language, offer.text
+        ours = {*offer.ours, self.machine.get(language, "")} - {""}
+        fields = self.description, self.alt
+        places = [(f, tag) for f in fields for tag in (DEFAULT, language) if f.get(tag) in ours]
+        old = {field[tag] for field, tag in places}
+        is_marked_rightly = (language in self.machine) == (offer.is_machines and bool(old))
+        if not offer.may_add and old <= {text} and is_marked_rightly:
+            return bool(places)
+        if self.description.get(language) in ours and DEFAULT in self.description:
+            del self.description[language]  # where our first releases wrote it too
+            places = [(f, tag) for f, tag in places if tag in f]
+        if text and (old or offer.may_add) and language not in self.description:
+            if language not in self.alt and not self._has_persons_alt_text():
+                places += [(self.alt, tag) for tag in (DEFAULT, language) if tag not in self.alt]
+            if not self.description:
+                places.append((self.description, DEFAULT))
+        for field, tag in places:
+            field[tag] = text
+        self.machine[language] = text if offer.is_machines and places else ""
+        self.replaced |= old
+        self.written |= {text} if places or old else set()
+        return bool(places) or (offer.may_add and not text)
+
+    def save(self) -> None:
+        """Write it, if it has changed, with all of the photograph's own that it would hide."""
+        if not (self.written or self.machine):
             return
-        alternatives = self._alternatives()
-        items = {item.get(LANG, DEFAULT).lower(): item for item in alternatives.iter(RDF + "li")}
-        spelt = {language.lower(): language for language in entries}
-        for tag, text in texts.items():
-            if tag not in items:
-                items[tag] = etree.Element(RDF + "li", {LANG: spelt.get(tag, tag)})
-                # XMP wants the default to come first.
-                alternatives.insert(0 if tag == DEFAULT else len(alternatives), items[tag])
-            items[tag].text = text
-        write_bytes(self.path, etree.tostring(self.root.getroottree(), encoding="utf-8") + b"\n")
+        xmp, before, hidden = self.xmp, self.xmp.to_bytes(), self._hidden()
+        is_bare, texts = xmp.is_bare(), {}
+        for name, field in ((DESCRIPTION, self.description), (ALT_TEXT, self.alt)):
+            texts[name] = {tag: text for tag, text in field.items() if text}
+            if set(texts[name].values()) <= self.written:  # a person's words come first
+                texts[name] = hidden.captions(name) or texts[name]
+        in_use = {text for field in texts.values() for text in field.values()}
+        texts[MACHINE_TEXT] = {tag: text for tag, text in self.machine.items() if text in in_use}
+        default = next(iter(texts[DESCRIPTION].values()), "")
+        if is_bare:
+            xmp.complete(hidden)
+        # Immich prefers this field, and would otherwise take the camera's text from the EXIF.
+        exif = set(xmp.captions(EXIF_DESCRIPTION).values())
+        if exif <= self.replaced and (exif or hidden.has_stock_description):
+            texts[EXIF_DESCRIPTION] = {DEFAULT: default} if default else {}
+        for name, field in texts.items():
+            xmp.set_texts(name, field)
+        if xmp.texts(WRITER).get(DEFAULT, MACHINE_WRITER) == MACHINE_WRITER:
+            is_machines = default in texts[MACHINE_TEXT].values()
+            xmp.set_texts(WRITER, {DEFAULT: MACHINE_WRITER} if is_machines else {}, kind="")
+        if xmp.to_bytes() != before:
+            replace(self.path, self.content, xmp.to_bytes())
 
-    def _alternatives(self) -> etree._Element:
-        """The list in `dc:description`, which takes the place of a plain text there."""
-        rdf = next(self.root.iter(RDF + "RDF"))
-        if (found := rdf.find(f"{RDF}Description/{DC}description/{RDF}Alt")) is not None:
-            return found
-        for node in rdf.findall(RDF + "Description"):
-            node.attrib.pop(DC + "description", None)
-            for plain in node.findall(DC + "description"):
-                node.remove(plain)
-        about = next((node.get(RDF + "about", "") for node in rdf.iter(RDF + "Description")), "")
-        node = etree.SubElement(rdf, RDF + "Description", {RDF + "about": about}, {"dc": DC_URI})
-        return etree.SubElement(etree.SubElement(node, DC + "description"), RDF + "Alt")
+    def _hidden(self) -> Xmp:
+        """What a program would show of the photograph if this sidecar were not there."""
+        inside = Xmp.inside(self.photograph)
+        if not self.shared:
+            return inside
+        shared = Xmp.read(self.shared)
+        shared.set_texts(DESCRIPTION, shared.captions())
+        shared.complete(inside)
+        shared.has_stock_description = inside.has_stock_description
+        return shared
+
+    def _has_persons_alt_text(self) -> bool:
+        """Ours always names its language too, and would hide one that does not."""
+        return [*self.alt.values()].count(self.alt.get(DEFAULT) or "-") == 1
 
 
-KINDS: dict[str, type[TextSidecar | XmpSidecar]] = {"txt": TextSidecar, "xmp": XmpSidecar}
-
-
-def _parsed(content: bytes, origin: Path) -> etree._Element:
-    try:
-        root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
-    except etree.XMLSyntaxError as error:
-        raise DidascaliaError(f"{origin} is not XML ({error.msg}). Mend it or move it.") from None
-    if next(root.iter(RDF + "RDF"), None) is None:
-        raise DidascaliaError(f"{origin} is not XMP. Move it away.")
-    return root
-
-
-def _descriptions(root: etree._Element) -> dict[str, str]:
-    """The photograph's descriptions by language, in any of the three ways to write them."""
-    texts: dict[str, str] = {}
-    for node in next(root.iter(RDF + "RDF")).findall(RDF + "Description"):
-        texts[DEFAULT] = texts.get(DEFAULT) or node.get(DC + "description", "")
-        for description in node.findall(DC + "description"):
-            for item in [*description.iter(RDF + "li")] or [description]:
-                texts[item.get(LANG, DEFAULT).lower()] = item.text or ""
-    return {tag: text for tag, text in texts.items() if text.strip()}
+Sidecar = TextSidecar | XmpSidecar
+KINDS: dict[str, type[Sidecar]] = {"txt": TextSidecar, "xmp": XmpSidecar}

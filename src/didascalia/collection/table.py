@@ -1,172 +1,360 @@
-"""A collection's captions: a row for each photograph, and a few columns for each language.
+"""A collection's table of captions, kept in step with its record.
 
-A change is first appended to a small file beside the table, which is quick and survives a kill.
-`save` then brings it into the table, unless a person has changed that caption meanwhile.
+Every change goes to the record first, which is quick and survives a kill. `sync` then takes what a
+person has changed in the table into the record, and writes into the table what that lacks.
 """
 
+import hashlib
 import json
-import os
 import re
 import threading
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 from filelock import FileLock, Timeout
 
-from didascalia.collection.cells import Cells, open_table
-from didascalia.data.readers.model import clean
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import append_bytes, check_format, damaged, pending_file, write_bytes
+from didascalia.collection.cells import IMAGE, KINDS, TableFile, Value
+from didascalia.collection.entry import ENDINGS, Entry, merge, read_entry
+from didascalia.collection.files import (
+    ChangedMeanwhileError,
+    check_replaceable,
+    content_of,
+    replace,
+    stamp_of,
+)
+from didascalia.collection.record import Cells, Record, Row, record_file
+from didascalia.data.readers import read_pairs
+from didascalia.data.readers.columns import CAPTION_HEADING, heading, names_image
+from didascalia.utils.errors import DidascaliaError, some
+from didascalia.utils.files import check_format, damaged, pending_file, write_bytes
 from didascalia.utils.progress import log
-from didascalia.utils.spreadsheets import is_ticked
+from didascalia.utils.schema import LANGUAGE_CODE
+from didascalia.utils.spreadsheets import CHECKED
 
-FORMAT = 1  # of a pending line
-
-
-class Entry(NamedTuple):
-    """One photograph's caption in one language."""
-
-    text: str
-    confidence: float | None = None
-    checked: bool = False  # by a person
-    draft: str | None = None  # what the model wrote, once a person has corrected it
-
-    def cells(self, language: str) -> dict[str, Any]:
-        """The entry by heading. The last column appears with the first correction."""
-        cells = {language: self.text, f"{language}_confidence": self.confidence}
-        cells[f"{language}_checked"] = "x" if self.checked else ""
-        return cells | ({} if self.draft is None else {f"{language}_model": self.draft})
-
-
-class Change(NamedTuple):
-    """A new entry, and the caption that it replaces."""
-
-    image: str
-    language: str
-    before: str
-    entry: Entry
+DIGEST = "image_fingerprint"  # the heading
+WARNINGS = {
+    "restored": "an older copy was saved over it, so the decisions on {} were written again. "
+    "Close it in the spreadsheet, and open it anew.",
+    "contested": "{} changed both there and on the page. The table keeps its own words, and has "
+    "the page's under `_warning`.",
+}
 
 
 class CaptionTable:
     """Inside `with CaptionTable(path) as table:`, one process writes it. Its threads may share."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.pending_path = path, pending_file(path)
-        self.rows: Cells = {}
-        self.pending: list[Change] = []
-        self.changing, self.saving = threading.RLock(), threading.Lock()
-        self.lock = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
+    def __init__(
+        self, path: Path, languages: Sequence[str] = (), near: Iterable[Path] = ()
+    ) -> None:
+        """`languages` will be written. A moved table's record may lie in the folders `near`."""
+        if path.suffix.lower() not in KINDS:
+            raise DidascaliaError(f"{path}: end the name in .csv, .xlsx or .jsonl.")
+        self.path, self.near, real = path, near, path.resolve()
+        self.record_path, self.pending_path = record_file(real), pending_file(path)
+        self.spellings = {language.lower(): language for language in languages}
+        self.languages = [*self.spellings]
+        self.stamp = ""  # of the file as we last read it
+        self.warnings: list[str] = []
+        self.changing, self.syncing = threading.RLock(), threading.RLock()
+        self.lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
 
     def __enter__(self) -> Self:
+        check_replaceable(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self.lock.acquire(blocking=False)
-        except Timeout:
-            raise DidascaliaError(
-                f"Another `caption` or `review` is writing {self.path}. Stop it, or wait for it."
-            ) from None
-        try:
-            self.pending = self._read_pending()
-            self.save()
-        except BaseException:
-            self.lock.release()
-            raise
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.lock.acquire(blocking=False))
+            except Timeout:
+                raise DidascaliaError(
+                    f"Another `caption` or `review` is writing {self.path}. Stop it, or wait."
+                ) from None
+            content, found = content_of(self.path), None
+            if not self.record_path.exists():
+                found = self._read(content)  # so that a refused file gets no record
+                self._adopt_record([*found[1].values()])
+            self.record = Record(self.record_path)
+            stack.callback(self.record.database.close)
+            self.rows, self.facts = self.record.rows(), self.record.read("facts")
+            self.run = 1 + max((row.run for row in self.rows), default=0)
+            if found or self.facts.get("table") != self._identity(content):
+                self._take_edits(content, (found or self._read(content))[1])
+            self._take_old_pending()
+            self.sync()
+            self._close = stack.pop_all().close
         return self
 
     def __exit__(self, *_error: object) -> None:
-        try:
-            if self.pending:
-                self.save()
-        finally:
-            self.lock.release()
-
-    def name(self, photograph: Path) -> str:
-        """A photograph's path from the table's folder, which no other photograph has."""
-        return os.path.relpath(photograph, self.path.parent)
-
-    def get(self, image: str, language: str) -> Entry | None:
-        """The entry, or None if neither a model nor a person has made one."""
-        return self._entry(self.rows, image, language)
-
-    def put(self, entries: Iterable[tuple[str, str, Entry]]) -> None:
-        """Store entries by image and language. They are safe once this returns."""
-        with self.changing:
-            changes = [
-                Change(image, language, (self.get(image, language) or Entry("")).text, entry)
-                for image, language, entry in entries
-            ]
-            append_bytes(self.pending_path, _lines(changes))
-            self.pending += changes
-            _apply(changes, self.rows)
-
-    def save(self) -> None:
-        """Read the table again, and bring the pending changes into it."""
-        with self.saving:
-            changes, table = [*self.pending], open_table(self.path)
-            if wanted := self._unopposed(changes, table.cells):
-                cells: Cells = {}
-                for image, language, _, entry in wanted:
-                    cells.setdefault(image, {}).update(entry.cells(language))
-                table.write(cells)
-            _apply(wanted, table.cells)
-            with self.changing:
-                del self.pending[: len(changes)]
-                _apply(self.pending, table.cells)
-                self.rows = table.cells
-                if self.pending:
-                    write_bytes(self.pending_path, _lines(self.pending))
-                else:
-                    self.pending_path.unlink(missing_ok=True)
-
-    def _unopposed(self, changes: list[Change], rows: Cells) -> list[Change]:
-        """The changes to those captions that nobody has edited in the table itself."""
-        known: dict[tuple[str, str], set[str]] = {}
-        for image, language, before, entry in changes:
-            known.setdefault((image, language), set()).update((before, entry.text))
-        wanted = []
-        for change in changes:
-            found = self._entry(rows, change.image, change.language)
-            if found is None or found.text in known[change.image, change.language]:
-                wanted.append(change)
-            elif change.entry.checked:
-                log.warning(
-                    f"{self.path}: {change.image} was edited there as well, and keeps "
-                    f"{found.text!r}. On the page it was {change.entry.text!r}."
-                )
-        return wanted
-
-    def _entry(self, rows: Cells, image: str, language: str) -> Entry | None:
-        row, place = rows.get(image, {}), f"{self.path}, the row of {image}"
-        values = (
-            row.get(language.lower() + end) for end in ("", "_confidence", "_checked", "_model")
-        )
-        text, confidence, checked, draft = (clean("" if v is None else str(v)) for v in values)
-        if not text and not confidence:
-            return None
-        if not re.fullmatch(r"([0-9]*[.,]?[0-9]+)?", confidence):
-            raise DidascaliaError(f"{place}: {confidence!r} is no confidence. Remove it.")
-        number = float(confidence.replace(",", ".")) if confidence else None
-        return Entry(text, number, is_ticked(checked, place), draft or None)
-
-    def _read_pending(self) -> list[Change]:
-        content = self.pending_path.read_bytes() if self.pending_path.exists() else b""
-        changes = []
-        for line in content.split(b"\n")[:-1]:  # a line that was cut short was never confirmed
+        with self.syncing:
             try:
-                check_format(self.pending_path, stored := json.loads(line), FORMAT)
-                entry = Entry(**stored["entry"])
-                changes.append(Change(stored["image"], stored["language"], stored["before"], entry))
+                self.sync()
+            finally:
+                self._close()
+
+    def put(self, changes: Iterable[tuple[Row, str, Entry]], by_model: bool = False) -> None:
+        """Store entries by row and language. They are safe once this returns."""
+        with self.changing, self.record.transaction():
+            self.pending_path.touch()  # tells `check` and `init` that the table is behind
+            for row, language, entry in changes:
+                if by_model:
+                    last = self.record.history(row, language)[-1:]
+                    if language not in row.entries and last and last[0].is_persons:
+                        entry = entry.warned(f"The deleted row had: {last[0].text}")
+                    elif kept := row.entries.get(language, Entry()).warning:
+                        entry = entry.warned(kept)
+                    row.drafts[language] = entry.text
+                if row.id is None:
+                    self.rows.append(row)
+                if row.seen is None:
+                    row.run = self.run
+                row.set(language, entry)
+                self.record.store(row, [language])
+
+    def store(self, rows: Iterable[Row]) -> None:
+        """Store those rows' new names and digests."""
+        with self.changing, self.record.transaction():
+            for row in rows:
+                self.record.store(row)
+
+    def history(self, row: Row, language: str) -> list[Entry]:
+        """The states of one caption, oldest first."""
+        with self.changing:
+            return self.record.history(row, language)
+
+    def refresh(self) -> None:
+        """Take in what was saved in the table since we last looked."""
+        if stamp_of(self.path) != self.stamp:
+            with self.syncing:
+                stamp, content = stamp_of(self.path), content_of(self.path)
+                if self.facts["table"] != self._identity(content):
+                    self._take_edits(content, self._read(content)[1])
+                    self.pending_path.touch()  # for `sync`, which may have cells to mend
+                self.stamp = stamp
+
+    def sync(self) -> None:
+        """Bring the table and the record into agreement."""
+        with self.syncing:
+            with suppress(ChangedMeanwhileError):
+                return self._sync()
+            return self._sync()
+
+    def warn(self, warning: str) -> None:
+        """Tell the terminal, and any page."""
+        if warning not in self.warnings[-1:]:
+            self.warnings.append(warning)
+            log.warning(f"warning: {warning}")
+
+    def _sync(self) -> None:
+        stamp, content = stamp_of(self.path), content_of(self.path)
+        if self.facts["table"] != self._identity(content) or self._is_behind():
+            file, found = self._read(content)
+            numbers = self._take_edits(content, found)
+            if self._is_behind():
+                self._write(file, content, numbers)
+                stamp = stamp_of(self.path)
+        with self.changing:
+            self.stamp = stamp
+            if not self._is_behind():
+                self.pending_path.unlink(missing_ok=True)
+
+    def _is_behind(self) -> bool:
+        return any(map(Row.is_pending, self.rows))
+
+    def _write(self, file: TableFile, content: bytes, numbers: dict[Row, int]) -> None:
+        with self.changing:
+            wanted = {
+                row: Cells(row.name, row.digest, dict(row.entries))
+                for row in self.rows
+                if row.is_pending() or (row.seen and row.seen.digest != row.digest)
+            }
+        changes = [
+            (numbers.get(row), self._changes(file, row.seen, new)) for row, new in wanted.items()
+        ]
+        codes = [*self.spellings.values()]
+        labels = [IMAGE, *(code + end for code in codes for end in ENDINGS[:3])]
+        labels += [*(code + end for code in codes for end in ENDINGS[3:]), DIGEST]
+        used = {label for _, values in changes for label in values}
+        new_content = file.changed(changes, [label for label in labels if label in used])
+        replace(self.path, content, new_content)
+        with self.changing, self.record.transaction():
+            for row, cells in wanted.items():
+                row.seen = cells
+                self.record.store(row)
+            self._remember(new_content)
+
+    def _changes(self, file: TableFile, old: Cells | None, new: Cells) -> dict[str, Value]:
+        """The cells that differ, and the usual ones of a new row or a new language."""
+        before = old or Cells("", "", {})
+        changes: dict[str, Value] = {IMAGE: new.name} if new.name != before.name else {}
+        for code in dict.fromkeys((*before.entries, *new.entries)):
+            label = self.spellings.setdefault(code, code)
+            entries = before.entries.get(code, Entry()), new.entries.get(code, Entry())
+            for number, (ending, was, now) in enumerate(zip(ENDINGS, *entries, strict=True)):
+                is_usual = number < 3 and (not old or file.column(label + ending) is None)
+                if is_usual or was != now:
+                    changes[label + ending] = now
+        return changes | ({DIGEST: new.digest} if new.digest != before.digest else {})
+
+    def _read(self, content: bytes) -> tuple[TableFile, dict[int, Cells]]:
+        """The file, and our cells of each row by its number. Refuses what we could harm."""
+        file = KINDS[self.path.suffix.lower()](self.path, content)
+        codes = [
+            label.lower()
+            for label in file.labels
+            if re.fullmatch(LANGUAGE_CODE, label, re.IGNORECASE)
+            and any(heading(label + ending) in file.names for ending in ENDINGS[1:3])
+        ]
+        self._refuse_other_captions(file, codes)
+        columns = {code: [file.column(code + end) for end in ENDINGS] for code in codes}
+        image, digest = file.column(IMAGE), file.column(DIGEST)
+        ours = [image, digest, *(column for group in columns.values() for column in group)]
+        file.check_writable(column for column in ours if column is not None)
+        found, names = {}, set()
+        for number, row in enumerate(file.rows[file.top + 1 :], file.top + 1):
+            name, place = row.cell(image).strip(), f"{self.path}, {row.place}"
+            if not name or name.lower() == IMAGE:
+                continue
+            try:
+                if name in names:
+                    raise DidascaliaError(f"{self.path} has two rows for {name}. Keep one.")
+                entries = {c: read_entry([*map(row.cell, columns[c])], place) for c in codes}
+            except DidascaliaError:
+                if names_image(name):
+                    raise
+                continue  # a row of notes
+            names.add(name)
+            filled = {code: entry for code, entry in entries.items() if entry != Entry()}
+            found[number] = Cells(name, row.cell(digest).strip(), filled)
+        return file, found
+
+    def _refuse_other_captions(self, file: TableFile, codes: list[str]) -> None:
+        """With our columns in it, a file of training captions would be read as the model's."""
+        new = [code for lower, code in self.spellings.items() if lower not in codes]
+        taken = [label for label in file.labels if heading(label) in map(heading, new)]
+        holds_captions = bool(taken)
+        if new and not codes and file.height > file.top + 1:
+            holds_captions |= any(map(CAPTION_HEADING.fullmatch, file.names))
+            with suppress(DidascaliaError):
+                holds_captions |= bool(read_pairs(self.path).pairs)
+        if holds_captions:
+            what = f"a column `{taken[0]}`" if taken else "captions"
+            raise DidascaliaError(
+                f"{self.path} has {what} of its own, and `caption` did not write it. Name another "
+                f"--output. To add a model's captions to it all the same, first head two columns "
+                f"`{(taken or new)[0]}` and `{(taken or new)[0]}_confidence`."
+            )
+
+    def _take_edits(self, content: bytes, found: dict[int, Cells]) -> dict[Row, int]:
+        """Merge the table's rows into the record, and give the number that each has there."""
+        with self.changing, self.record.transaction():
+            numbers, events = self._identify(found), defaultdict(list)
+            newest = max((row.run for row in numbers), default=-1)
+            for row in self.rows:
+                if row in numbers or row.seen is None:
+                    continue
+                # An older copy lacks the last runs' rows altogether. Other gaps are meant.
+                is_wanted = row.has_persons_work() or row.run == self.run
+                if row.run > newest and is_wanted and (self.path.parent / row.name).exists():
+                    events["restored"].append(row.name)
+                else:
+                    row.entries = {}
+                row.seen = None
+                self.record.store(row)
+            for row, number in numbers.items():
+                if (cells := found[number]) != row.seen:
+                    self._merge_row(row, cells, events)
+            self._remember(content)
+        for event, warning in WARNINGS.items():
+            if names := events[event]:
+                self.warn(f"{self.path}: {warning.format(some(names))}")
+        return numbers
+
+    def _merge_row(self, row: Row, cells: Cells, events: dict[str, list[str]]) -> None:
+        if row.id is None:
+            self.rows.append(row)
+        seen, changed = row.seen or Cells("", "", {}), []
+        for code in cells.entries.keys() | seen.entries.keys():
+            found, ours = cells.entries.get(code, Entry()), row.entries.get(code, Entry())
+            if found not in (seen.entries.get(code, Entry()), ours):
+                merged, event = merge(found, ours, self.record.history(row, code) if row.id else [])
+                row.set(code, merged)
+                events[event].append(cells.name)
+                changed += [code] * (merged != ours)
+        if cells.name != seen.name:
+            row.name = cells.name
+        row.seen = cells
+        self.record.store(row, changed)
+
+    def _identify(self, found: dict[int, Cells]) -> dict[Row, int]:
+        """A row of the table is the record's with its name and digest, or with one of them."""
+        numbers: dict[Row, int] = {}
+        keys: list[Callable[[Row | Cells], object]] = [
+            lambda row: (row.name, row.digest),
+            lambda row: row.digest,
+            lambda row: row.name,
+        ]
+        waiting = dict(found)
+        for key in keys:
+            free = defaultdict(list)
+            for row in sorted(self.rows, key=lambda row: bool(row.entries)) if waiting else ():
+                for spelling in {key(row), key(row.seen or row)} if row not in numbers else ():
+                    free[spelling].append(row)
+            for number, cells in [*waiting.items()]:
+                rows = free[key(cells)] if key(cells) else []
+                while rows and rows[-1] in numbers:
+                    rows.pop()
+                if rows:
+                    numbers[rows.pop()] = number
+                    del waiting[number]
+        return numbers | {Row(cells.name, cells.digest): n for n, cells in waiting.items()}
+
+    def _identity(self, content: bytes) -> list[object]:
+        """While this stays the same, the table need not be read again."""
+        return [hashlib.sha256(content).hexdigest(), self.languages]
+
+    def _remember(self, content: bytes) -> None:
+        self.facts["table"] = self._identity(content)
+        self.record.write("facts", self.facts)
+
+    def _adopt_record(self, found: list[Cells]) -> None:
+        """Fetch the record that was left behind when the table was moved or renamed."""
+        real, names = self.path.resolve(), {cells.name for cells in found}
+        texts = {(cells.name, entry.text) for cells in found for entry in cells.entries.values()}
+        folders = dict.fromkeys((*real.parents, Path.cwd(), *self.near)) if texts else {}
+        for path in (path for folder in folders for path in folder.glob("*.record")):
+            if path.with_suffix("").suffix.lower() not in KINDS or path.with_suffix("").exists():
+                continue
+            with suppress(DidascaliaError), closing((record := Record(path)).database):
+                seen = [row.seen for row in record.rows() if row.seen]
+                known = {(cells.name, e.text) for cells in seen for e in cells.entries.values()}
+                has_names = 2 * len(names & {cells.name for cells in seen}) > len(names)
+                if has_names and (path.stem == real.name or 2 * len(known & texts) >= len(texts)):
+                    break
+        else:
+            return
+        write_bytes(self.record_path, path.read_bytes())
+        path.unlink()
+
+    def _take_old_pending(self) -> None:
+        """Earlier releases kept what the table lacked in FILE.pending, a line of JSON for each."""
+        lines = content_of(self.pending_path).split(b"\n")[:-1]  # a cut line was never confirmed
+        rows = {row.name: row for row in self.rows} if lines else {}
+        for line in lines:
+            try:
+                check_format(self.pending_path, stored := json.loads(line), 1)
+                row = rows.setdefault(stored["image"], Row(stored["image"]))
+                code, before = stored["language"], stored["before"]
+                text, confidence, checked, draft = map(
+                    stored["entry"].get, ("text", "confidence", "checked", "draft")
+                )
             except (ValueError, KeyError, TypeError) as error:
                 raise damaged(self.pending_path, error) from None
-        return changes
-
-
-def _lines(changes: list[Change]) -> bytes:
-    records = ({"format": FORMAT} | c._asdict() | {"entry": c.entry._asdict()} for c in changes)
-    return "".join(json.dumps(record) + "\n" for record in records).encode()
-
-
-def _apply(changes: list[Change], rows: Cells) -> None:
-    for image, language, _, entry in changes:
-        rows.setdefault(image, {}).update(entry.cells(language.lower()))
+            code = self.spellings.setdefault(code.lower(), code).lower()
+            entry = Entry(text, confidence, CHECKED if checked else "", draft or "")
+            if (found := row.entries.get(code, entry)).text not in (before, text):
+                entry = found.warned(f"On the page it was: {text}") if checked else found
+            self.put([(row, code, entry)])
+        if content_of(self.pending_path):
+            self.pending_path.write_bytes(b"")

@@ -51,6 +51,7 @@ class Decisions:
         self.path, self.source = REVIEWS / study / f"{language}.jsonl", source
         self.latest: dict[Key, Decision] = {}
         self.earlier: dict[Key, set[str]] = defaultdict(set)  # every text ever shown or decided
+        self.withdrawn: dict[Key, list[str]] = defaultdict(list)  # the texts taken back, in order
         self.splits: Mapping[Key, str] | None = None
         self._stamp: object = None
         self._can_append = True
@@ -71,6 +72,7 @@ class Decisions:
         keys = [(clean(each.image), clean(each.source)) for each in decisions]
         moved = follow_moves(set(keys), self.splits) if self.splits else {}
         self.latest.clear()
+        self.withdrawn.clear()
         for key, decision in zip(keys, decisions, strict=True):
             self._take(moved.get(key, key), decision)
         is_plain = encoding.lower() in ("ascii", "utf-8") and text.endswith("\n")
@@ -123,7 +125,8 @@ class Decisions:
     def _take(self, key: Key, decision: Decision) -> None:
         self.earlier[key].update((decision.machine, decision.text or decision.machine))
         if decision.text is None:
-            self.latest.pop(key, None)
+            if taken_back := self.latest.pop(key, None):
+                self.withdrawn[key].append(clean(taken_back.text or ""))
         else:
             self.latest[key] = decision
 

@@ -1,69 +1,184 @@
 """A model's captions of a collection, under review."""
 
+import getpass
+import json
+import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+from didascalia.collection.entry import PERSON, REPLACED, Entry
+from didascalia.collection.keeper import SidecarKeeper
+from didascalia.collection.locate import Located, Paths
 from didascalia.collection.review.session import Item, ReviewSession
-from didascalia.collection.table import CaptionTable, Entry
+from didascalia.collection.table import CaptionTable
+from didascalia.data.readers.model import clean
 from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.progress import log
+from didascalia.utils.spreadsheets import CHECKED, UNUSABLE
 
 # The table is written again at most this often, and for at most this share of the time.
 SAVE_SECONDS, SAVE_SHARE = 0.5, 0.05
+EMPTY = Entry()
+SPLIT = "photographs"  # a collection has only the one
 
 
 class CaptionReview(ReviewSession):
     """The least sure come first. Its decisions go to the table that holds the captions."""
 
     closing_words = "Press Ctrl-C in the terminal, which says how to train on it."
+    can_mark_unusable = True
 
-    def __init__(self, table: CaptionTable, language: str, names: dict[Path, str]) -> None:
-        self.table, self.language, self.path = table, language, table.path
-        self.study, self.paths = str(table.path.resolve()), {n: p for p, n in names.items()}
-        entries = {name: entry for name in self.paths if (entry := table.get(name, language))}
-        order = sorted(entries, key=lambda name: (entries[name].confidence or 0, name))
-        self.items, self.texts = [], []
-        for name in order:
-            text, confidence, checked, draft = entries[name]
-            self.items.append(Item("train", name, "", draft or text, confidence))
-            self.texts.append(text if checked else None)
-        threading.Thread(target=self._keep_saving, daemon=True).start()
+    def __init__(
+        self,
+        table: CaptionTable,
+        language: str,
+        located: Located,
+        sidecars: SidecarKeeper,
+        has_confidence: bool = True,
+    ) -> None:
+        self.table, self.located, self.sidecars = table, located, sidecars
+        self.study, self.language, self.code = str(table.path.resolve()), language, language.lower()
+        self.path, self.warnings, self.has_confidence = table.path, table.warnings, has_confidence
+        self.reviewer = "a reviewer"
+        with suppress(KeyError, OSError):  # a container's user may have no name
+            self.reviewer = getpass.getuser()
+
+        def urgency(path: Path) -> tuple[bool, float, str]:
+            entry = located[path].entries[self.code]
+            confidence = -1 if entry.confidence is None else entry.confidence
+            return REPLACED not in entry.warning, confidence, located[path].name
+
+        self.paths = sorted(
+            (p for p, row in located.items() if self.code in row.entries), key=urgency
+        )
+        self.rows = [located[path] for path in self.paths]
+        self.items = [Item(SPLIT, row.name, "", "") for row in self.rows]
+
+    def entry(self, number: int) -> Entry:
+        """As it is now, wherever it was last changed."""
+        return self.rows[number].entries.get(self.code, EMPTY)
+
+    def item(self, number: int) -> Item:
+        """What is known to be a person's is never given as the machine's."""
+        entry = self.entry(number)
+        is_persons = entry.author == PERSON or (entry.mark and not entry.author)
+        machine = entry.draft or ("" if is_persons else entry.text)
+        return self.items[number]._replace(machine=machine, confidence=entry.confidence)
 
     def text(self, number: int) -> str | None:
-        """What was last decided."""
-        return self.texts[number]
+        """What a person last wrote or checked."""
+        entry = self.entry(number)
+        return entry.text if entry.is_persons else None
+
+    def is_open(self, number: int) -> bool:
+        """A caption that was edited in the table is open until it has its x."""
+        return not self.entry(number).mark
+
+    def status(self, number: int) -> str:
+        """As the table's cells say."""
+        entry = self.entry(number)
+        if entry.mark == CHECKED:
+            return "corrected" if entry.draft or entry.author == PERSON else "accepted"
+        return entry.mark or "open"
+
+    def remarks(self, number: int) -> dict[str, Any]:
+        """Who wrote it, and why it may be wrong."""
+        entry, notes = self.entry(number), []
+        if entry.confidence is not None:
+            notes.append(f"confidence {entry.confidence}")
+        elif self.has_confidence and entry.author not in ("", PERSON):
+            notes.append("confidence: can't tell")
+        if entry.unfamiliar:
+            notes.append("unlike the training photographs")
+        is_known = entry.draft or self.rows[number].drafts.get(self.code) == entry.text
+        label = "The machine wrote" if is_known else "The table has"
+        return {"notes": notes, "warning": entry.warning, "label": label}
 
     def photograph(self, number: int) -> Path:
         """Among those that the command was given."""
-        return self.paths[self.items[number].image]
+        return self.paths[number]
 
-    def decide(self, number: int, text: str | None, seen: str | None) -> bool:
-        """Put it in the table, with the model's caption beside a correction."""
-        item = self.items[number]
-        stored = self.table.get(item.image, self.language) or Entry(item.machine)
-        if stored.text != (self.texts[number] or item.machine):  # edited in a spreadsheet
-            self.texts[number] = stored.text or None
-        if self.texts[number] not in (text, seen):
-            return False
-        is_corrected = text not in (None, item.machine)
-        draft = item.machine if is_corrected else "" if stored.draft else None
-        entry = Entry(text or item.machine, item.confidence, text is not None, draft)
-        self.table.put([(item.image, self.language, entry)])
-        self.texts[number] = text
-        return True
+    def lock(self) -> AbstractContextManager[object]:
+        """Held while the table's edits are taken in."""
+        self.refresh()  # before the lock, which a running save needs to finish
+        return self.table.changing
 
-    def _keep_saving(self) -> None:
+    def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
+        """A withdrawal brings back what the row held when it was last open."""
+        entry, history = self.entry(number), self.table.history(self.rows[number], self.code)
+        if is_unusable:
+            entry, what = entry._replace(mark=UNUSABLE), "marked"
+        elif text is None:
+            was_open = (past.text for past in reversed(history) if not past.mark and past.text)
+            text = (
+                entry.text if entry.mark != CHECKED else next(was_open, entry.draft or entry.text)
+            )
+            entry, what = entry.edited(text, history)._replace(mark=""), "withdrawn"
+        else:
+            warning = clean(entry.warning.replace(REPLACED, ""))
+            entry, what = (
+                entry.edited(text, history)._replace(mark=CHECKED, warning=warning),
+                "checked",
+            )
+        decision = f"{what} by {self.reviewer} on {datetime.now():%Y-%m-%d %H:%M:%S.%f}"[:-3]
+        self.table.put([(self.rows[number], self.code, entry._replace(decision=decision))])
+
+    def how_to_train(self) -> str:
+        """The setting that adds every checked row of the table to a study."""
+        rows = [row for row in self.table.rows if self.code in row.entries]
+        paths = [*map(Paths(self.path).path, (row.name for row in rows))]
+        folder = os.path.commonpath(
+            [path.parent for path in paths if path.exists()] or [Path.cwd()]
+        )
+        added = {"captions": os.path.abspath(self.path), "images": folder}  # noqa: PTH100
+        checked = sum(row.entries[self.code].mark == CHECKED for row in rows)
+        return (
+            f"{checked:,} captions are checked. To train on them, put this in the study in "
+            "params.yaml, and run `snakemake`:\n"
+            f"    languages:\n      {self.language}:\n"
+            f"        added: {json.dumps(added, ensure_ascii=False)}"
+        )
+
+    def refresh(self) -> None:
+        """Take in what a spreadsheet has saved."""
+        with self._reporting():
+            self.table.refresh()
+
+    def save(self) -> None:
+        """Bring the decisions into the table and the sidecars."""
+        self.table.sync()
+        self.sidecars.update(self.located)
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """Save now and then while the block runs, and at its end."""
+        stopped = threading.Event()
+        thread = threading.Thread(target=self._keep_saving, args=(stopped,), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopped.set()
+            thread.join()
+            self.save()
+
+    def _keep_saving(self, stopped: threading.Event) -> None:
         wait = SAVE_SECONDS
-        while True:
-            time.sleep(wait)
+        while not stopped.wait(wait):
             started = time.monotonic()
-            if not self.table.lock.is_locked:
-                return
-            try:
-                if self.table.pending:
-                    self.table.save()
-            except (DidascaliaError, OSError) as error:
-                log.warning(f"{describe_error(error)} Decisions wait in {self.table.pending_path}.")
-                started -= 1
+            self.refresh()
+            with self._reporting():
+                if self.table.pending_path.exists():
+                    self.save()
             wait = max(SAVE_SECONDS, (time.monotonic() - started) / SAVE_SHARE)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (DidascaliaError, OSError) as error:
+            self.table.warn(f"{describe_error(error)} Decisions wait in {self.table.record_path}.")

@@ -6,6 +6,7 @@ project, where editing the sheet cannot reach it, and the sheet's last column na
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from didascalia.collection.review.translations import TranslationReview
 from didascalia.collection.sheets import SheetRow, read_sheet, write_sheet
@@ -26,8 +27,12 @@ def export_sheet(session: TranslationReview, path: Path) -> str:
     """Write a row for each translation, and return what to tell the user."""
     texts = [clean(session.text(n) or item.machine) for n, item in enumerate(session.items)]
     exported = {_row_id(key): _short(text) for key, text in zip(session.keys, texts, strict=True)}
-    number = int(digest(exported), 16) % 10**9
-    write_json(_exports(session) / f"{number}.json", {"format": FORMAT, "rows": exported})
+    withdrawn = {
+        _row_id(key): len(texts) for key, texts in session.decisions.withdrawn.items() if texts
+    }
+    number = int(digest([exported, withdrawn] if withdrawn else exported), 16) % 10**9
+    stored = {"format": FORMAT, "rows": exported, "withdrawn": withdrawn}
+    write_json(_exports(session) / f"{number}.json", stored)
     rows: list[tuple[str, ...]] = [COLUMNS]
     for n, item in enumerate(session.items):
         ok, label = "x" if session.text(n) else "", f"{session.study} {session.language} {number}"
@@ -39,33 +44,68 @@ def export_sheet(session: TranslationReview, path: Path) -> str:
 def import_sheet(session: TranslationReview, path: Path, encoding: str | None = None) -> str:
     """All of the sheet's decisions are taken, or none."""
     guesses: list[str] = []
-    records, decided = read_sheet(path, COLUMNS[1:4], encoding, guesses), {}
-    with session.decisions.lock():
-        session.refresh()
+    records, decided, left = read_sheet(path, COLUMNS[1:4], encoding, guesses), {}, 0
+    with session.lock():
         numbers = _match(session, path, records)
         _check_language(session, path, records, numbers)
-        exports = {file.stem: _read_export(file) for file in _exports(session).glob("*.json")}
+        exports = {file.stem: _read_stored(file) for file in _exports(session).glob("*.json")}
         is_retranslated = _is_retranslated(session, records, numbers)
+        taken = _taken_before(session, path, records)
         for (place, cells), number in zip(records, numbers, strict=True):
-            text, current = cells["translation"], session.text(number)
+            text, current, row = cells["translation"], session.text(number), _sheet_row_id(cells)
             is_ok = is_ticked(cells.get("ok", ""), f"{path}, {place}")
             exported = _exported(session, number, cells, exports)
             if is_retranslated:
                 exported = {_short(cells["exported"])}
-            if text == current or (_short(text) in exported and (current or not is_ok)):
+            is_from_here = current is not None and taken.get(row) == _short(current)
+            is_untouched = _short(text) in exported and not (
+                is_ok and (is_from_here or not current)
+            )
+            if text == current or is_untouched or (current and taken.get(row) == _short(text)):
+                continue
+            since = exports.get(_export_name(cells), {}).get("withdrawn", {}).get(row, 0)
+            if text in session.decisions.withdrawn.get(session.keys[number], [])[since:]:
+                left += 1
                 continue
             if not 0 < len(text) <= MAX_CAPTION:
                 raise _fault(
                     path, place, f"write a translation of 1 to {MAX_CAPTION:,} characters."
                 )
-            if current and _short(current) not in exported:
+            if current and _short(current) not in exported and not is_from_here:
                 cure = "Remove the row, or withdraw that decision on the page."
                 raise _fault(path, place, f"since the export this became {current!r}. {cure}")
-            decided[number] = session.decision(number, text)
+            decided[number], taken[row] = session.decision(number, text), _short(text)
         if guesses:
             _check_letters(session, path, records, numbers)
         session.decisions.add(decided.values())
+        if decided:
+            write_json(_import_file(session, path, records), {"format": FORMAT, "rows": taken})
+    guesses += [f"{left:,} rows were withdrawn on the page since the export, and stay so."] * bool(
+        left
+    )
     return "\n".join([*guesses, f"Added {len(decided):,} decisions to {session.path}."])
+
+
+def _import_file(session: TranslationReview, path: Path, records: list[SheetRow]) -> Path:
+    name = digest([path.name, sorted({_export_name(cells) for _, cells in records})])[:12]
+    return _exports(session) / "imports" / f"{name}.json"
+
+
+def _taken_before(
+    session: TranslationReview, path: Path, records: list[SheetRow]
+) -> dict[str, str]:
+    """The digest of each text that an earlier import took from this sheet, by row.
+
+    It is the same sheet if it has the same name, or still holds most of what was taken. Another
+    person's copy of the export does neither, and so cannot overrule the first one's in silence.
+    """
+    texts = {_sheet_row_id(cells): _short(cells["translation"]) for _, cells in records}
+    same_name, taken = _import_file(session, path, records), dict[str, str]()
+    for file in sorted(same_name.parent.glob("*.json"), key=lambda file: file.stat().st_mtime_ns):
+        rows = _read_stored(file)["rows"]
+        if file == same_name or 2 * len(rows.items() & texts.items()) > len(rows):
+            taken |= rows
+    return taken
 
 
 def _match(session: TranslationReview, path: Path, records: list[SheetRow]) -> list[int]:
@@ -136,24 +176,34 @@ def _exported(
     session: TranslationReview,
     number: int,
     cells: dict[str, str],
-    exports: dict[str, dict[str, str]],
+    exports: dict[str, dict[str, Any]],
 ) -> set[str]:
     """The digests of what the row may have held when it was exported."""
-    known, row = session.known_texts(number), _row_id((cells["image"], cells["source"]))
+    known, row = session.known_texts(number), _sheet_row_id(cells)
     if "exported" in cells:  # a sheet of format 1, whose column Replace All may have changed
         return {*map(_short, [cells["exported"]] if cells["exported"] in known else known)}
-    name = cells.get("sheet", "").rpartition(" ")[2]
-    candidates = [exports[name]] if name in exports else exports.values()
+    name = _export_name(cells)
+    candidates = [
+        export["rows"] for export in ([exports[name]] if name in exports else exports.values())
+    ]
     return {rows[row] for rows in candidates if row in rows} or {*map(_short, known)}
+
+
+def _export_name(cells: dict[str, str]) -> str:
+    return cells.get("sheet", "").rpartition(" ")[2]
+
+
+def _sheet_row_id(cells: dict[str, str]) -> str:
+    return _row_id((cells["image"], cells["source"]))
 
 
 def _exports(session: TranslationReview) -> Path:
     return session.path.with_name(f"{session.language}.exports")
 
 
-def _read_export(file: Path) -> dict[str, str]:
+def _read_stored(file: Path) -> dict[str, Any]:
     check_format(file, stored := read_json(file), FORMAT)
-    return dict(stored["rows"])
+    return dict(stored)
 
 
 def _row_id(key: tuple[str, str]) -> str:

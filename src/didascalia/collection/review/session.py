@@ -1,6 +1,8 @@
 """What the page needs from anything that is reviewed: items, and a decision on each."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +22,7 @@ class Item(NamedTuple):
 class Filter(NamedTuple):
     """Which items the reviewer wants to see."""
 
-    show: str = "all"  # or open, accepted, corrected
+    show: str = "all"  # or one status
     split: str = ""
     find: str = ""  # a piece of the photograph's name or of any of the texts
 
@@ -33,6 +35,8 @@ class ReviewSession(ABC):
     path: Path
     items: list[Item]
     closing_words: str  # what to do once everything is reviewed
+    warnings: Sequence[str] = ()
+    can_mark_unusable = False
 
     @abstractmethod
     def text(self, number: int) -> str | None:
@@ -43,21 +47,48 @@ class ReviewSession(ABC):
         """The item's photograph."""
 
     @abstractmethod
-    def decide(self, number: int, text: str | None, seen: str | None) -> bool:
+    def refresh(self) -> None:
+        """Take in what other programs have changed."""
+
+    @abstractmethod
+    def lock(self) -> AbstractContextManager[object]:
+        """To hold while deciding. Whoever holds it sees every earlier decision."""
+
+    @abstractmethod
+    def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
+        """Put a decision on disk."""
+
+    def decide(
+        self, number: int, text: str | None, seen: str | None, is_unusable: bool = False
+    ) -> bool:
         """Record `text`, unless another decision has been made since the reviewer saw `seen`.
 
         None withdraws the decision.
         """
+        with self.lock():
+            if self.text(number) not in (text, seen):
+                return False
+            self.store(number, text, is_unusable)
+            return True
 
-    def refresh(self) -> None:  # noqa: B027
-        """Take in what other processes have decided."""
+    def item(self, number: int) -> Item:
+        """The item as it is now."""
+        return self.items[number]
+
+    def remarks(self, number: int) -> dict[str, Any]:
+        """What else the page says of it."""
+        return {"notes": [self.items[number].split], "warning": "", "label": "The machine wrote"}
 
     def fits(self, number: int, text: str) -> bool:
         """Whether a text that names no study and language is surely meant for this session."""
         return False
 
+    def is_open(self, number: int) -> bool:
+        """Whether it awaits a decision."""
+        return self.text(number) is None
+
     def status(self, number: int) -> str:
-        """open, accepted or corrected."""
+        """open, accepted, corrected or unusable."""
         if (text := self.text(number)) is None:
             return "open"
         return "accepted" if text == clean(self.items[number].machine) else "corrected"
@@ -67,28 +98,31 @@ class ReviewSession(ABC):
         counts: dict[str, list[int]] = {}
         for number, item in enumerate(self.items):
             count = counts.setdefault(item.split, [0, 0])
-            count[0] += self.text(number) is not None
+            count[0] += not self.is_open(number)
             count[1] += 1
         return counts
 
-    def find(self, start: int, step: int, wanted: Filter) -> int | None:
-        """The first item that is `wanted`, from `start` on in that direction and going round."""
+    def matching(self, start: int, step: int, wanted: Filter) -> Iterator[int]:
+        """The items that are `wanted`, from `start` on in that direction and going round."""
         piece = clean(wanted.find).casefold()
         for offset in range(len(self.items)):
             number = (start + step * offset) % len(self.items)
-            item = self.items[number]
-            if wanted.split not in ("", item.split):
+            if wanted.split not in ("", self.items[number].split):
                 continue
             if wanted.show != "all" and wanted.show != self.status(number):
                 continue
+            item = self.item(number)
             texts = item.image, item.source, item.machine, self.text(number) or ""
             if any(piece in text.casefold() for text in texts):
-                return number
-        return None
+                yield number
 
-    def view(self, number: int) -> dict[str, Any]:
-        """All that the page shows of an item."""
+    def about(self) -> dict[str, Any]:
+        """What the page shows whatever the item."""
         about = {"study": self.study, "language": self.language, "count": len(self.items)}
         about |= {"progress": self.progress(), "closing_words": self.closing_words}
+        return about | {"warnings": self.warnings, "can_mark_unusable": self.can_mark_unusable}
+
+    def view(self, number: int) -> dict[str, Any]:
+        """What the page shows of an item."""
         state = {"number": number, "text": self.text(number), "status": self.status(number)}
-        return self.items[number]._asdict() | about | state
+        return self.item(number)._asdict() | state | self.remarks(number)

@@ -1,5 +1,7 @@
 """A study's machine translations in one language, under review."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -55,15 +57,17 @@ class TranslationReview(ReviewSession):
         """From the study's source."""
         return self.source.photographs([self.items[number].image])[0]
 
-    def decide(self, number: int, text: str | None, seen: str | None) -> bool:
-        """Add a line to the file of decisions."""
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """A page and an import may work at once."""
         with self.decisions.lock():
             self.refresh()
-            if self.text(number) not in (text, seen):
-                return False
-            if self.text(number) != text:
-                self.decisions.add([self.decision(number, text)])
-            return True
+            yield
+
+    def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
+        """Add a line to the file of decisions."""
+        if self.text(number) != text:
+            self.decisions.add([self.decision(number, text)])
 
     def decision(self, number: int, text: str | None) -> Decision:
         """The decision that `text` is the item's right translation."""

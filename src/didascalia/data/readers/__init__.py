@@ -40,7 +40,7 @@ def read_pairs(path: Path, layout: Layout | None = None, language: str | None = 
         )
     if pending_file(path).exists():
         reading.notes.append(
-            f"{pending_file(path)} holds captions that {path} lacks so far. To bring them in, "
+            f"{path} lacks its latest captions, says {pending_file(path)}. To bring them in, "
             "stop the `caption` or `review` that writes it, or run it again if it was killed."
         )
     if not reading.pairs:

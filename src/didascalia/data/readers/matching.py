@@ -1,7 +1,10 @@
 """Match the image names in a captions file to the images that there are."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 
 from didascalia.data.readers.model import Reading, clean
 from didascalia.utils.errors import some
@@ -30,6 +33,25 @@ def match_images(reading: Reading, available: Iterable[str]) -> dict[str, str]:
             claims[found[0]].add(home)
     # A file that names in several folders lead to belongs only to the one that is its own.
     return {n: i for n, (i, home) in matched.items() if home == homes[i] or len(claims[i]) == 1}
+
+
+def follow_paths(reading: Reading, folder: Path) -> dict[str, str]:
+    """Each name's image in `folder`, where names are paths from the captions file's own folder.
+
+    Only the folders on the way are listed, so `folder` may be a whole disk.
+    """
+    listing = cache(lambda home: {clean(p.name).casefold(): p for p in home.glob("*")})
+    found = {}
+    for name in {pair.image for pair in reading.pairs}:
+        path = folder
+        for part in Path(os.path.relpath(reading.path.parent / name, folder)).parts:
+            is_there = part != ".." and os.path.exists(path / part)  # noqa: PTH110
+            path = (
+                path / part if is_there else listing(path).get(part.casefold(), folder / ".missing")
+            )
+        if path.is_file():
+            found[name] = path.relative_to(folder).as_posix()
+    return found
 
 
 def _split(name: str) -> tuple[str, str]:

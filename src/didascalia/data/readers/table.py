@@ -19,9 +19,9 @@ class Row(NamedTuple):
     place: str
     cells: Sequence[str]
 
-    def cell(self, column: int) -> str:
-        """The text in `column`, which is empty if the row is shorter."""
-        return self.cells[column] if column < len(self.cells) else ""
+    def cell(self, column: int | None) -> str:
+        """The text in `column`, which is empty if the row is shorter or there is no such column."""
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
 
     def is_wide(self) -> bool:
         """Whether it fills two cells or more, which a title does not."""

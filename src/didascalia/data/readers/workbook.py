@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import io
 import warnings
 from pathlib import Path
 
@@ -21,11 +22,14 @@ def is_workbook(path: Path) -> bool:
     return start == b"PK\x03\x04"
 
 
-def read_sheets(path: Path, keep_empty: bool = False) -> dict[str, list[Row]]:
-    """Each sheet's rows, as text."""
+def read_sheets(path: Path, keep_empty: bool = False, content: bytes = b"") -> dict[str, list[Row]]:
+    """Each sheet's rows, as text. `content` stands for the file's."""
     from openpyxl import load_workbook
 
-    with open_zip(path), path.open("rb") as file, warnings.catch_warnings():
+    if path.exists() and path.stat().st_size:
+        with open_zip(path):  # which refuses one that expands too far
+            pass
+    with io.BytesIO(content or path.read_bytes()) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles, which we do not read
         try:
             sheets = {}

@@ -8,6 +8,9 @@ from pydantic import DirectoryPath
 
 from didascalia.data.corpus import ADDED
 from didascalia.data.corpus.captions import numbered
+from didascalia.data.readers import read_pairs
+from didascalia.data.readers.collection import Collection
+from didascalia.data.readers.matching import follow_paths
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.own import Own
@@ -38,17 +41,27 @@ class Added(Source):
 
     def fingerprint(self) -> Any:
         """The checked pairs and their photographs, so that captioning more retrains nothing."""
-        return self.own.fingerprint_of([pair for pair in self.own.read().pairs if pair.human])
+        return self.own.fingerprint_of([pair for pair in self.read().pairs if pair.human])
 
     def load(self) -> Splits:
         """All for training, whatever split the file names."""
-        collection = self.own.read()
+        collection = self.read()
         pairs = dict.fromkeys((ADDED + p.image, p.text) for p in collection.pairs if p.human)
         for note in collection.reading.notes:
             log.warning(note)
         if not pairs:
             log.warning(f"{self.captions} has no checked caption yet. Run `didascalia review`.")
         return {"train": numbered(pairs), "dev": [], "test": []}
+
+    def read(self) -> Collection:
+        """A table of `caption`'s says just where each photograph is, unless they were moved."""
+        reading = read_pairs(self.captions, self.layout, self.language)
+        found = follow_paths(reading, self.images) if reading.is_ours else {}
+        checked = {pair.image for pair in reading.pairs if pair.human}
+        if not found or 2 * len(checked & found.keys()) < len(checked):
+            return self.own.read()
+        pairs = [pair._replace(image=found.get(pair.image, pair.image)) for pair in reading.pairs]
+        return Collection(reading, self.images, sorted(found.values()), pairs)
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
         """Their paths in the folder."""

@@ -1,14 +1,25 @@
 const $ = (id) => document.getElementById(id);
 const box = $("text");
 const FILTERS = ["show", "split", "find"];
-const GLANCE = 500; // milliseconds: nobody judges a caption sooner, so that Enter was a slip
-let item = null;
-let busy = false;
+const GLANCE = 500; // milliseconds: nobody judges a caption or a warning sooner, so that was a slip
+let item = null; // the caption in the box
+let cards = []; // those on the contact sheet
+let withdrawn = null; // the item as it was before Withdraw
+let saved = []; // the numbers that Back retraces
 let shownAt = 0;
+let warnedAt = -GLANCE;
+let warningsSeen = 0;
+let busy = false;
+const waiting = []; // keys that came while the page was busy
+const pictures = new Map(); // by number: an <img>, and the promise that it can be drawn
 
-const original = () => item.text ?? item.machine;
+const isSheet = () => document.body.classList.contains("sheet");
+const caption = (of = item) => of.text ?? of.machine;
 const filters = () => Object.fromEntries(FILTERS.map((id) => [id, $(id).value]));
 const session = () => (item ? { study: item.study, language: item.language } : {});
+const address = (path, query) => `${path}?${new URLSearchParams({ ...session(), ...query })}`;
+const isFresh = (moment) => performance.now() - moment < GLANCE;
+const say = (text) => ($("message").textContent = text);
 
 async function ask(path, options) {
   const response = await fetch(path, options).catch(() => {
@@ -19,32 +30,71 @@ async function ask(path, options) {
   return { answer, ok: response.ok };
 }
 
-async function show(path, query = filters()) {
-  item = (await ask(`${path}?${new URLSearchParams({ ...session(), ...query })}`)).answer;
-  const splits = Object.entries(item.progress);
-  const finished = splits.every(([, [done, total]]) => done === total);
-  if ($("split").length === 1) splits.forEach(([split]) => $("split").add(new Option(split)));
-  $("bar").max = item.progress[item.split][1];
-  $("bar").value = item.progress[item.split][0];
+function showProgress(about) {
+  const splits = Object.entries(about.progress);
+  if ($("split").length === 1) {
+    splits.forEach(([split]) => $("split").add(new Option(split)));
+    $("split").parentElement.hidden = splits.length === 1;
+    $("unusable").hidden = !about.can_mark_unusable;
+    if (about.can_mark_unusable) $("show").add(new Option("unusable"));
+  }
+  [$("bar").max, $("bar").value] = [...about.progress[item.split]].reverse();
   $("progress").textContent = splits.map(([split, [done, total]]) => `${split} ${done} of ${total}`).join(" · ");
-  const confidence = item.confidence === null ? [] : [`confidence ${item.confidence}`];
-  const place = [`${item.number + 1} of ${item.count}`, item.split, item.image, ...confidence, item.status];
-  $("place").textContent = place.join(" · ");
-  $("source").textContent = item.source;
-  $("machine").textContent = item.machine;
-  $("message").textContent = finished ? `Everything is reviewed. ${item.closing_words}` : "";
-  $("withdraw").disabled = item.text === null;
-  box.lang = item.language;
-  box.value = original();
-  $("photograph").src = `/images/${item.number}?${new URLSearchParams({ image: item.image })}`;
-  await $("photograph").decode().catch(() => ($("message").textContent = "The photograph cannot be shown."));
-  shownAt = performance.now();
-  remember();
+  say(splits.every(([, [done, total]]) => done === total) ? `Everything is reviewed. ${about.closing_words}` : "");
+  $("warning").textContent = [about.warning ?? "", ...about.warnings.slice(warningsSeen)].join(" ").trim();
+  warningsSeen = about.warnings.length;
 }
 
-// The place is kept in the address, and so outlives a reload.
-function remember() {
-  history.replaceState(null, "", `#${new URLSearchParams({ ...session(), ...filters(), number: item.number })}`);
+function showStatus() {
+  $("place").textContent = [`${item.number + 1} of ${item.count}`, item.image, ...item.notes, item.status].join(" · ");
+  for (const id of ["source", "machine", "label"]) $(id).textContent = item[id];
+  $("draft").hidden = !item.machine;
+  $("withdraw").disabled = item.status === "open";
+}
+
+function picture(number) {
+  if (!pictures.has(number)) {
+    const image = Object.assign(new Image(), { id: "photograph", alt: "The photograph" });
+    image.src = address(`/images/${number}`, { at: Date.now() });
+    pictures.set(number, { image, ready: image.decode().then(() => true, () => false) });
+  }
+  return pictures.get(number);
+}
+
+// The caption and the photograph change together. One that is still coming leaves the frame empty.
+async function show(path, query = filters()) {
+  const shown = (await ask(address(path, query))).answer;
+  if (shown.started !== item?.started) pictures.clear(); // after a restart, numbers mean other photographs
+  item = shown;
+  withdrawn = null;
+  setMode(false);
+  showProgress(item);
+  showStatus();
+  $("restore").hidden = true;
+  box.lang = item.language;
+  box.value = caption();
+  const { image, ready } = picture(item.number);
+  $("frame").classList.remove("zoomed");
+  $("frame").replaceChildren(image);
+  shownAt = Infinity;
+  ready.then(async (isDrawn) => {
+    if (item !== shown) return;
+    shownAt = performance.now();
+    if (!isDrawn && pictures.delete(item.number)) say("The photograph cannot be shown.");
+    for (const number of [...pictures.keys()].slice(0, -8)) pictures.delete(number);
+    for (const number of shown.ahead) if (item === shown) await picture(number).ready;
+  });
+  // The place is kept in the address, and so outlives a reload.
+  history.replaceState(null, "", address("", { ...filters(), number: item.number }).replace("?", "#"));
+}
+
+function zoom(event) {
+  const frame = $("frame");
+  const { left, top, width, height } = frame.getBoundingClientRect();
+  const [x, y] = event?.clientX ? [event.clientX - left, event.clientY - top] : [width / 2, height / 2];
+  if (!frame.classList.toggle("zoomed")) return;
+  $("photograph").src = address(`/images/${item.number}`, { size: "zoom", at: item.started });
+  frame.scrollTo(3 * x - width / 2, 3 * y - height / 2);
 }
 
 async function start() {
@@ -55,35 +105,68 @@ async function start() {
   await show(`/items/${kept.get("number")}`, {});
 }
 
-async function send(text) {
-  const { number, image, source } = item;
+// Says whether it was saved. Either way, `about` becomes what the server has now.
+async function send(about, decision) {
+  const { number, image, source } = about;
   const { answer, ok } = await ask("/decisions", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ ...session(), number, image, source, text, seen: item.text }),
+    body: JSON.stringify({ ...session(), number, image, source, seen: about.text, ...decision }),
   });
-  item.text = answer.text;
-  if (!ok) throw new Error(`Not saved: elsewhere this became “${original()}”. Enter saves yours; Esc takes that.`);
-  box.value = original();
+  Object.assign(about, answer);
+  return ok;
 }
 
-async function save() {
-  if (box.value === original() && performance.now() - shownAt < GLANCE) return;
-  await send(box.value);
+async function decide(decision) {
+  if (!(await send(item, decision))) {
+    warnedAt = performance.now();
+    showStatus();
+    throw new Error(`Not saved: elsewhere this became “${caption()}”. Enter saves yours; Esc takes that.`);
+  }
+  box.value = caption();
+}
+
+async function decideAndGoOn(decision) {
+  if (isFresh(warnedAt) || (box.value === caption() && isFresh(shownAt))) return;
+  await decide(decision);
+  saved.push(item.number);
   await show(`/undecided/${item.number + 1}`).catch(async (error) => {
-    await show(`/items/${item.number}`, {});
+    await show(`/items/${saved.pop()}`, {});
     throw new Error(`Saved. ${error.message}`);
   });
 }
 
+function refuseToLoseTyping() {
+  if (box.value !== caption()) throw new Error("Save with Enter, or undo your typing with Esc, before you move on.");
+}
+
 async function withdraw() {
-  await send(null);
+  refuseToLoseTyping();
+  if (isFresh(warnedAt)) return;
+  const before = { text: item.text || null, unusable: item.status === "unusable" };
+  await decide({ text: null });
+  await show(`/items/${item.number}`, {});
+  withdrawn = before;
+  $("restore").hidden = false;
+}
+
+async function restore() {
+  await decide(withdrawn);
   await show(`/items/${item.number}`, {});
 }
 
 async function go(number, query) {
-  if (box.value !== original()) throw new Error("Save with Enter, or undo with Esc, before you move on.");
-  await show(`/items/${number}`, query);
+  refuseToLoseTyping();
+  await (isSheet() ? showSheet(number, query) : show(`/items/${number}`, query));
+  saved = [];
+}
+
+async function back() {
+  if (isSheet()) return showSheet(cards[0].number, { ...filters(), back: "" });
+  if (!saved.length) return go(item.number - 1, { ...filters(), back: "" });
+  refuseToLoseTyping();
+  await show(`/items/${saved.at(-1)}`, {});
+  saved.pop();
 }
 
 async function jump() {
@@ -94,39 +177,135 @@ async function jump() {
   await go(number - 1, {});
 }
 
-// One action at a time.
-async function act(action, refocus = true) {
-  if (busy) return;
-  busy = box.readOnly = true;
-  await action().catch((error) => ($("message").textContent = error.message));
-  busy = box.readOnly = false;
-  // On a phone the focus would raise the keyboard over the photograph.
-  if (refocus && !matchMedia("(pointer: coarse)").matches) box.focus();
+function setMode(sheet) {
+  document.body.classList.toggle("sheet", sheet);
+  $("sheet").textContent = sheet ? "One by one" : "Contact sheet";
 }
 
-const keys = {
-  Enter: save,
-  PageUp: () => go(item.number - 1, { ...filters(), back: "" }),
-  PageDown: () => go(item.number + 1),
-  Escape: async () => (box.value = original()),
+async function showSheet(first, query = filters()) {
+  refuseToLoseTyping();
+  const { answer } = await ask(address(`/sheet/${first}`, query));
+  if (!answer.items.length) throw new Error("No more captions are like that.");
+  cards = answer.items;
+  setMode(true);
+  showProgress(answer);
+  $("download").href = address("/contact-sheet.html", filters());
+  $("cards").replaceChildren(...cards.map(newCard));
+  scrollTo(0, 0);
+}
+
+function newCard(card) {
+  card.figure = $("card").content.firstElementChild.cloneNode(true);
+  const [image, [accept, open]] = [card.figure.querySelector("img"), card.figure.querySelectorAll("button")];
+  card.shownAt = Infinity;
+  image.onload = () => (card.shownAt = performance.now());
+  image.src = address(`/images/${card.number}`, { size: "sheet", at: Date.now() });
+  image.onclick = open.onclick = () => act(() => show(`/items/${card.number}`, {}));
+  accept.onclick = () => act(() => acceptCards([card]));
+  return drawCard(card);
+}
+
+function drawCard(card) {
+  const [image, text, accept] = ["img", "p", "button"].map((tag) => card.figure.querySelector(tag));
+  image.alt = text.textContent = caption(card);
+  image.title = [card.image, card.source, ...card.notes, card.warning].filter(Boolean).join(" · ");
+  accept.textContent = card.status === "open" ? "Accept" : card.status;
+  accept.disabled = card.status !== "open" || !caption(card);
+  card.figure.className = card.status;
+  return card.figure;
+}
+
+// Only those whose photograph has been there for a glance.
+async function acceptCards(chosen) {
+  let changed = 0;
+  for (const card of chosen.filter((c) => c.status === "open" && caption(c) && !isFresh(c.shownAt))) {
+    if (!(await send(card, { text: caption(card) })) && ++changed) card.shownAt = performance.now();
+    drawCard(card);
+  }
+  showProgress((await ask(address("/sheet/0", {}))).answer);
+  if (changed) throw new Error(`Not saved: ${changed} changed elsewhere. Read them again.`);
+}
+
+// One action at a time. What is typed meanwhile follows it, in order.
+async function act(action, refocus = true) {
+  if (busy) return void waiting.push({ action });
+  busy = true;
+  for (let next = { action }; next; next = waiting.shift()) {
+    if (next.edit) next.edit();
+    else await next.action().catch(failed);
+  }
+  busy = false;
+  // On a phone the focus would raise the keyboard over the photograph.
+  if (refocus && !isSheet() && !matchMedia("(pointer: coarse)").matches) box.focus();
+}
+
+// After a message, what was typed is kept, but nothing that was asked for is done.
+function failed(error) {
+  say(error.message);
+  waiting.splice(0, Infinity, ...waiting.filter((next) => next.edit));
+}
+
+const actions = {
+  save: () => decideAndGoOn({ text: box.value }),
+  unusable: async () => (refuseToLoseTyping(), decideAndGoOn({ text: null, unusable: true })),
+  skip: () => go((isSheet() ? cards.at(-1) : item).number + 1),
+  undo: async () => (box.value = caption()),
+  zoom: async () => zoom(),
+  sheet: () => (isSheet() ? show(`/items/${cards[0].number}`, {}) : showSheet(item.number)),
+  accept: () => acceptCards(cards),
+  back,
+  withdraw,
+  restore,
 };
-box.addEventListener("keydown", (event) => {
-  // Enter also ends a word in an input method for Chinese or Japanese.
-  if (!keys[event.key] || event.isComposing) return;
-  event.preventDefault();
-  if (!event.repeat) act(keys[event.key]);
-});
-const onEnter = (action) => (event) => {
-  if (event.key !== "Enter" || event.isComposing) return;
-  event.preventDefault();
-  act(action);
-};
-$("save").onclick = () => act(keys.Enter);
-$("back").onclick = () => act(keys.PageUp);
-$("skip").onclick = () => act(keys.PageDown);
-$("withdraw").onclick = () => act(withdraw);
+for (const [id, action] of Object.entries(actions)) $(id).onclick = () => act(action);
+$("frame").onclick = zoom;
 $("show").onchange = $("split").onchange = () => act(() => go(0), false);
-$("find").onkeydown = onEnter(() => go(0));
-$("number").onkeydown = onEnter(jump);
-addEventListener("beforeunload", (event) => item && box.value !== original() && event.preventDefault());
+
+// Enter in a field stays in that field, so that a second one decides nothing.
+let lastFound = null;
+const fields = {
+  find: () => go(lastFound === (lastFound = $("find").value) && !isSheet() ? item.number + 1 : 0),
+  number: jump,
+};
+const KEYS = { PageUp: "back", PageDown: "skip", Escape: "undo", Enter: "save" };
+const ALT_KEYS = { KeyZ: "zoom", KeyC: "sheet" };
+addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (event.isComposing) return; // Enter also ends a word in an input method for Chinese or Japanese
+  const name = event.altKey && !event.ctrlKey ? ALT_KEYS[event.code] : KEYS[key];
+  const isField = target.matches("input, select");
+  if (key === "Enter" && (isField || isSheet() || target.matches("button, a"))) {
+    if (fields[target.id] && !event.repeat) act(fields[target.id], false);
+  } else if (name) {
+    event.preventDefault();
+    if (!event.repeat) act(actions[name]);
+  } else if (busy && target === box && (CARET[key] || (key === "a" && (event.ctrlKey || event.metaKey)))) {
+    event.preventDefault();
+    waiting.push({ edit: CARET[key] ?? (() => box.select()) });
+  } else if (!isField && /^(\S|Backspace)$/u.test(key) && !event.ctrlKey && !event.metaKey) {
+    box.focus();
+  }
+});
+
+// Typing that comes between Enter and the next caption is meant for the next caption.
+const moveTo = (place) => box.setSelectionRange(Math.max(place, 0), Math.max(place, 0));
+const CARET = {
+  Home: () => moveTo(0),
+  End: () => moveTo(box.value.length),
+  ArrowLeft: () => moveTo(box.selectionStart - 1),
+  ArrowRight: () => moveTo(box.selectionEnd + 1),
+};
+box.addEventListener("beforeinput", (event) => {
+  if (!busy || !event.cancelable) return;
+  event.preventDefault();
+  const { data, inputType } = event;
+  const edit = () => {
+    let [from, to] = [box.selectionStart, box.selectionEnd];
+    if (from === to && inputType.endsWith("Backward")) from -= [...box.value.slice(0, from)].at(-1)?.length ?? 0;
+    if (from === to && inputType.endsWith("Forward")) to += [...box.value.slice(to)][0]?.length ?? 0;
+    box.setRangeText(data ?? "", from, to, "end");
+  };
+  waiting.push({ edit });
+});
+addEventListener("beforeunload", (event) => item && box.value !== caption() && event.preventDefault());
 act(start);

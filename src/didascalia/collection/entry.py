@@ -1,0 +1,88 @@
+"""One photograph's caption in one language, as the table's cells hold it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from didascalia.data.readers.model import clean
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.spreadsheets import read_mark
+
+PERSON = "a person"
+CONTESTED = "edited here, after a decision on the page"
+REPLACED = "The photograph has changed since this was written."
+# Of the headings, after the language's code, in the order of `Entry`. Every table has the first 3.
+ENDINGS = ("", *"_confidence _checked _model _written_by _unfamiliar _decision _warning".split())
+
+
+class Entry(NamedTuple):
+    """A caption, who wrote it, and who checked it."""
+
+    text: str = ""
+    confidence: float | None = None
+    mark: str = ""  # CHECKED or UNUSABLE
+    draft: str = ""  # what the model wrote, once a person has corrected it
+    author: str = ""  # a model's name or PERSON; empty where that is not known
+    unfamiliar: str = ""  # x, if the photograph is unlike those that the model learnt from
+    decision: str = ""  # the last one on the page: what, by whom and when
+    warning: str = ""
+
+    @property
+    def is_persons(self) -> bool:
+        """Whether a person is known to have written or judged it."""
+        return bool(self.mark) or self.author == PERSON
+
+    def warned(self, warning: str) -> "Entry":
+        """With one more sentence in its `warning`."""
+        return (
+            self
+            if warning in self.warning
+            else self._replace(warning=clean(f"{self.warning} {warning}"))
+        )
+
+    def edited(self, text: str, history: Sequence["Entry"]) -> "Entry":
+        """With a text from a person, who is its author unless the row has had that text before."""
+        if text == self.text:
+            return self
+        author = next((past.author for past in history if past.text == text), PERSON)
+        draft = self.draft or (self.text if self.author not in ("", PERSON) else "")
+        if text in ("", draft):
+            author, draft = author if text and author != PERSON else "", ""
+        return self._replace(text=text, author=author, draft=draft)
+
+
+def read_entry(cells: Sequence[str], place: str) -> Entry:
+    """The entry in a row's cells, which are in the order of ENDINGS."""
+    text, confidence, mark, *others = map(clean, cells)
+    if not re.fullmatch(r"([0-9]*[.,]?[0-9]+([eE]-[0-9]+)?)?", confidence):
+        raise DidascaliaError(f"{place}: {confidence!r} is no confidence. Remove it.")
+    number = float(confidence.replace(",", ".")) if confidence else None
+    return Entry(text, number, read_mark(mark, place), *others)
+
+
+def merge(found: Entry, ours: Entry, history: Sequence[Entry]) -> tuple[Entry, str]:
+    """What a row should hold, given the table's new state and the record's, and what happened.
+
+    A spreadsheet that was open meanwhile saves an earlier state. The cells that only we write tell
+    that from a person's wish for the earlier words.
+    """
+    has_our_author = found.author in {"", *(past.author for past in history)}
+    missed_decision = found.decision != ours.decision
+    missed_redo = has_our_author and found.author != ours.author and not ours.is_persons
+    is_same = (found.text, found.mark) == (ours.text, ours.mark)
+    is_earlier = any(_essence(found) == _essence(past) for past in history)
+    if (missed_decision or missed_redo) and (is_same or is_earlier):
+        return ours.warned(found.warning), "restored" if missed_decision and not is_same else ""
+    if history and has_our_author:
+        edited = ours.edited(found.text, history)
+        draft = found.draft if found.draft not in ("", ours.draft) else edited.draft
+        found = found._replace(author=edited.author, draft=draft)
+    if missed_decision and ours.decision:
+        found = found.warned(ours.warning)._replace(decision=CONTESTED)
+        if ours.mark:
+            return found.warned(f"On the page it was: {ours.text} ({ours.decision})."), "contested"
+    return found, ""
+
+
+def _essence(entry: Entry) -> tuple[str, str, str]:
+    return entry.text, entry.mark, entry.decision

@@ -1,0 +1,56 @@
+"""Write a file that is the user's, so that only its content changes."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.files import atomic
+
+
+class ChangedMeanwhileError(DidascaliaError):
+    """Another program saved the file after we had read it."""
+
+
+def stamp_of(path: Path) -> str:
+    """Differs once the file has been written or replaced. Empty if there is none."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return ""
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}"
+
+
+def content_of(path: Path) -> bytes:
+    """The file's bytes. Empty if there is none."""
+    return path.read_bytes() if path.exists() else b""
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a file that its owner has protected, or that would be parted from its other name."""
+    if not path.exists():
+        return
+    if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
+        raise DidascaliaError(f"{path} is read-only. Make it writable, or work on a copy.")
+    if path.stat().st_nlink > 1:
+        raise DidascaliaError(
+            f"{path} has a hard link, which writing would break. Use a symbolic link or a copy."
+        )
+
+
+def replace(path: Path, before: bytes, after: bytes) -> None:
+    """Replace `before` atomically, through any symbolic link, and keeping the mode and owner."""
+    check_replaceable(path)
+    with atomic(real := path.resolve()) as temporary:
+        temporary.touch()
+        with suppress(OSError):  # a new file, or one that is not ours to give away
+            shutil.copystat(real, temporary)
+            os.chown(temporary, -1, real.stat().st_gid)
+            os.chown(temporary, real.stat().st_uid, -1)
+        with temporary.open("wb") as file:
+            file.write(after)
+            file.flush()
+            os.fsync(file.fileno())  # which takes a while, and so comes before the last look
+        if content_of(real) != before:
+            raise ChangedMeanwhileError(f"{path} was saved while we wrote it. Run this again.")

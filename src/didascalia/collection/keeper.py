@@ -1,0 +1,136 @@
+"""Keep the sidecars of a table's photographs in step with it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from didascalia.collection.entry import Entry
+from didascalia.collection.files import stamp_of
+from didascalia.collection.locate import Located, Paths
+from didascalia.collection.record import Row
+from didascalia.collection.sidecars import KINDS, Offer, Sidecar
+from didascalia.collection.table import CaptionTable
+from didascalia.data.readers.xmp import Neighbours
+from didascalia.utils.errors import DidascaliaError, some
+from didascalia.utils.spreadsheets import UNUSABLE
+
+
+class Known(NamedTuple):
+    """What the record has of one sidecar, from the last time that we looked at it."""
+
+    name: str = ""  # its photograph's
+    stamps: list[str] = []
+    captions: list[Any] = []  # the row's
+    written: dict[str, str] = {}  # our words in it, by language
+    offered: list[str] = []  # the languages that it was to be given
+    is_settled: bool = False  # which it is not while we write it
+
+
+class SidecarKeeper:
+    """Makes sidecars of the `wanted` kinds. In any other that exists, it updates our words."""
+
+    def __init__(
+        self, table: CaptionTable, wanted: Sequence[str], fail: Callable[[Any], None]
+    ) -> None:
+        self.table, self.wanted, self.fail = table, wanted, fail
+        self.known = {key: Known(*stored) for key, stored in table.record.read("sidecars").items()}
+
+    def update(self, located: Located) -> None:
+        """Look at each sidecar that has changed since we last did, or whose row has."""
+        neighbours, due = Neighbours(), {}
+        for photograph, row in (self._elsewhere(located) | located).items():
+            for kind in KINDS if self.wanted or len(neighbours.of(photograph)) > 1 else ():
+                key, files = (
+                    f"{row.id} {kind}",
+                    neighbours.existing(photograph, KINDS[kind].endings),
+                )
+                known = self.known.get(key, Known())
+                offered = (
+                    self.table.languages if kind in self.wanted and photograph in located else []
+                )
+                is_same = known.is_settled and known[:3] == (
+                    row.name,
+                    _stamps(files),
+                    _captions(row),
+                )
+                if (
+                    row.id
+                    and (files or offered)
+                    and not (is_same and set(offered) <= set(known.offered))
+                ):
+                    due[key] = photograph, row, kind, offered, files
+        # Were we killed now, we would not know whether these hold the old words or the new.
+        self._store(
+            {key: self.known[key]._replace(is_settled=False) for key in due if key in self.known}
+        )
+        done, differing = {}, []
+        # A sidecar that stayed behind when its photograph was renamed still holds our words.
+        left = {(known.name, key.split()[1]): known for key, known in self.known.items() if due}
+        for key, (photograph, row, kind, offered, files) in due.items():
+            known, captions = self.known.get(key, Known()), _captions(row)
+            try:
+                sidecar = KINDS[kind](photograph, neighbours)
+                written = self._write(
+                    sidecar, row, known, left.get((row.name, kind), known), offered
+                )
+            except (DidascaliaError, OSError) as error:
+                if offered or known.written:
+                    self.fail(error)
+                continue
+            stamps, offered = _stamps([*{*files, sidecar.path}]), sorted({*offered, *known.offered})
+            done[key] = Known(row.name, stamps, captions, written, offered, is_settled=True)
+            entries = [row.entries.get(code, Entry()) for code in self.table.languages]
+            if not written and any(e.is_persons and not sidecar.has(e.text) for e in entries):
+                differing.append(sidecar.path)
+        self.known |= done
+        self._store(done)
+        if differing:
+            self.table.warn(
+                f"These keep a person's own words, and not the table's: {some(differing)}."
+            )
+
+    def _write(
+        self, sidecar: Sidecar, row: Row, known: Known, left: Known, offered: list[str]
+    ) -> dict[str, str]:
+        """Offer it each of the row's captions, and give those that it took."""
+        written = {}
+        with self.table.changing:
+            for code in dict.fromkeys((*offered, *row.entries, *known.written)):
+                entry, ours = (
+                    row.entries.get(code, Entry()),
+                    {k.written.get(code, "") for k in (known, left)},
+                )
+                if known.name != row.name or not known.is_settled:  # or we have never seen it
+                    history = self.table.history(row, code)
+                    ours |= {text for past in history for text in (past.text, past.draft)}
+                if code not in row.entries and code in known.written:
+                    written[code] = known.written[code]  # a deleted row takes nothing with it
+                    continue
+                text = "" if entry.mark == UNUSABLE else entry.text
+                may_add = code in offered or known.written.get(code) == ""
+                if sidecar.put(Offer(code, text, row.is_machines(code), ours, may_add)):
+                    written[code] = text
+        sidecar.save()
+        return written
+
+    def _elsewhere(self, located: Located) -> Located:
+        """The photographs outside this run whose sidecars we have written."""
+        paths, rows = Paths(self.table.path), set(located.values())
+        found = {
+            paths.path(row.name): row
+            for row in self.table.rows
+            if row.entries and row not in rows and any(f"{row.id} {k}" in self.known for k in KINDS)
+        }
+        return {path: row for path, row in found.items() if stamp_of(path) == row.stamp}
+
+    def _store(self, known: Mapping[str, Known]) -> None:
+        with self.table.changing, self.table.record.transaction():
+            self.table.record.write("sidecars", known)
+
+
+def _stamps(files: list[Path]) -> list[str]:
+    return sorted(filter(None, map(stamp_of, files)))
+
+
+def _captions(row: Row) -> list[Any]:
+    return [[code, e.text, e.mark, e.author] for code, e in sorted(row.entries.items())]
