@@ -34,6 +34,8 @@ LINES = {
     "score-memory": stages.score_memory,
     "caption-memory": collection.caption_memory,
     "review": collection.review,
+    "review-page": collection.review_page,
+    "caption-again": collection.caption_again,
     "nothing-to-do": front_ends.nothing_to_do,
     "demo": waiting.demo,
     "help": front_ends.help_text,

@@ -15,8 +15,8 @@ from didascalia.collection.sidecars import KINDS, Offer
 from didascalia.collection.table import CaptionTable
 from didascalia.data.readers.model import clean
 from didascalia.data.readers.xmp import Neighbours
-from didascalia.models.batches import AnyCaptioner, caption_batches
-from didascalia.models.captioner import RatedCaption
+from didascalia.models.batches import caption_batches
+from didascalia.models.captioner import Captioner, RatedCaption
 from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.images import scan_images
 from didascalia.utils.progress import Progress
@@ -44,7 +44,7 @@ def find_photographs(places: Sequence[Path]) -> list[Path]:
 class Captioning:
     """Captions photographs, and counts what the user should hear of."""
 
-    def __init__(self, models: Sequence[AnyCaptioner], least: float = 0) -> None:
+    def __init__(self, models: Sequence[Captioner], least: float = 0) -> None:
         """Captions with a confidence under `least` are left blank."""
         self.models, self.least = models, least
         self.languages = [model.language for model in self.models]
@@ -80,7 +80,7 @@ class Captioning:
                 yield done
                 progress.update(len(batch))
 
-    def _entry(self, model: AnyCaptioner, rated: RatedCaption) -> Entry:
+    def _entry(self, model: Captioner, rated: RatedCaption) -> Entry:
         is_unsure = (rated.confidence or 0) < self.least
         self.counts.update(cut=rated.is_cut, blank=is_unsure)
         text, unfamiliar = (

@@ -20,7 +20,6 @@ from didascalia.utils.images import BadImageError, open_image
 from didascalia.utils.progress import log
 from didascalia.utils.schema import LANGUAGE_CODE
 
-AnyCaptioner = Captioner
 Outcome = list[RatedCaption] | BadImageError  # a caption from each model, or why there is none
 
 
