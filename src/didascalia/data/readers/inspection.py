@@ -59,7 +59,7 @@ def faults(reading: Reading, collection: Collection | None) -> Iterator[str]:
         splits[alias.get(pair.image, pair.image)].add(pair.split)
     leaks = [image for image, own in splits.items() if len(own) > 1]
     if collection:
-        twins = collection.leaks({image: min(named) for image, named in splits.items()})
+        twins = collection.leaks({image: min(map(str, named)) for image, named in splits.items()})
         leaks += [f"{name} (as {twin})" for name, twin in twins.items()]
     if leaks:
         yield f"one photograph in two splits: {some(leaks, SHOWN)}. Give each one split."
