@@ -44,9 +44,9 @@ onstart:
             print(f"warning: {message}", file=sys.stderr)
         remove_stale_backups()
         stop_polling()
-        # Importing torch once pays if two jobs need it. CUDA does not survive a fork.
-        if not GPU and sum(each.parts[-3] in TORCH_PHASES for each in scheduled) > 1:
-            fork_jobs()
+        # An import is done once if two jobs need it. CUDA does not survive a fork.
+        if not GPU and len(scheduled) > 1:
+            fork_jobs(with_torch=sum(each.parts[-3] in TORCH_PHASES for each in scheduled) > 1)
         display = Display(Path(DATA), scheduled)
         atexit.register(display.close)
 

@@ -12,8 +12,9 @@ DRIVER = """
 from concurrent.futures import ThreadPoolExecutor
 from didascalia.utils.fork import run_forked
 
+TORCH = ["didascalia.utils.preload_torch"]
 with ThreadPoolExecutor(8) as pool:
-    jobs = [pool.submit(run_forked, f"{status}.py") for status in [0, 3] * 20]
+    jobs = [pool.submit(run_forked, f"{status}.py", TORCH) for status in [0, 3] * 20]
 print(*(getattr(job.exception(), "returncode", 0) for job in jobs))
 run_forked("draw.py")
 """

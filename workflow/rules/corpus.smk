@@ -70,6 +70,7 @@ rule copy_part:
         version=1,
     log:
         LOGS + "/copy_part/{part}.{key}.log",
+    priority: 1002  # a priority does not reach back to the jobs that a long one waits for
     localrule: True
     threads: 1
     resources: mem_mb=1000, runtime=10
@@ -89,6 +90,7 @@ rule check_photographs:
         version=1,
     log:
         LOGS + "/check_photographs/{part}.{key}.log",
+    priority: 1002
     threads: 1
     resources: mem_mb=2000, runtime=120
     script: "../scripts/check_photographs.py"

@@ -37,19 +37,20 @@ def plain_errors():
         os._exit(1)
 
 
-def fork_jobs():
+def fork_jobs(with_torch):
     """Start our jobs as forks of one process, if they run here and as they are."""
     is_plain = workflow.local_exec and not workflow.deployment_settings.deployment_method
     # A fork imports the main program again, which only Snakemake's own is known to bear.
     if not (is_plain and can_fork() and "snakemake" in sys.argv[0]):
         return
     start_afresh = PythonScript.execute_script
+    imports = ["didascalia.utils.preload_torch"] if with_torch else []
 
     def start(script, file, edit=False):
         # A fork has one thread, until it applies its `compute`.
         fits_a_fork = script.threads == 1 or script.params.get("compute")
         if fits_a_fork and any(str(each) in KEYED for each in script.output):
-            run_forked(file, ["snakemake.cli", "didascalia.pipeline.job"])
+            run_forked(file, [*imports, "snakemake.cli", "didascalia.pipeline.job"])
         else:
             start_afresh(script, file, edit)
 

@@ -1,4 +1,4 @@
-"""Start scripts as forks of one process that has imported torch, which saves each some seconds."""
+"""Start scripts as forks of one process that has done their slow imports."""
 
 import multiprocessing
 import runpy

@@ -42,7 +42,7 @@ Made by didascalia. Caption photographs with `didascalia caption --model THIS_FO
 | Data | {data} |
 | Training pairs | {pairs:,} |
 | Translations | {translator} |
-| Recipe | {recipe}, {embedding} embeddings, seed {seed} |
+| Recipe | {recipe}, {trained}, seed {seed} |
 | Encoder | {encoder}, frozen; loaded by that name, not stored here |
 | Preprocessing | upright RGB, then the encoder's own scaling, {framing} |
 | Dev scores | BLEU-4 {bleu4:.1f}, CIDEr {cider:.1f} on {images:,} images |
@@ -54,8 +54,8 @@ It repeats the biases of its training captions and the mistakes of its translato
 wrong, above all on other kinds of scene. Check its captions before anyone relies on them.
 {examples}The terms of the training data and of the pretrained models apply to it.{caveat}
 """
-MODEL_FILES = (WEIGHTS, DECODER, vocabulary.FILE, ADAPTER, ADAPTER_CONFIG)
-MODEL_FILES += (NEIGHBOURS, NEIGHBOUR_CAPTIONS)
+MODEL_FILES = [WEIGHTS, DECODER, vocabulary.FILE]  # an LSTM's
+MODEL_FILES += [ADAPTER, ADAPTER_CONFIG, NEIGHBOURS, NEIGHBOUR_CAPTIONS]  # a tuned model's
 
 
 def keep_best(
@@ -102,6 +102,9 @@ def keep_best(
             "framing": "with its centre crop" if recipe.encoder.crop else "of the whole picture",
             "models": len(models),
             "reason": reason,
+            "trained": f"an adapter tuned on {best.history['tuned_pairs']:,} of the pairs"
+            if recipe.vlm
+            else f"{best.cell['embedding']} embeddings",
             "examples": "".join(
                 f"`{name}` holds training captions. "
                 for name in (EXAMPLES, NEIGHBOUR_CAPTIONS)

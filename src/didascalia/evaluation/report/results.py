@@ -126,8 +126,8 @@ class Results:
 
 
 _PROSE = ("name", "data", "split", "encoder", "translator", "references", "signature")
-_NEWER = ("precision", "repeating", "cut", "borrowed", "alignment", "similarity")
-_NEWER += ("right", "right_low", "right_high", "rated", "ratings")
+_NEWER = {"precision", "repeating", "cut", "borrowed", "alignment", "similarity"}
+_NEWER |= {"right", "right_low", "right_high", "rated", "ratings"}
 
 
 def _describe(inputs: ReportInputs, entry: Entry) -> dict[str, Any]:
