@@ -14,7 +14,7 @@ def confidence():
     """Fitted where quality follows `log_prob` alone, and one signal never varies."""
     values = np.random.default_rng(0).normal(size=(500, 4)) * [1, 1, 1, 0]
     ranks = rankdata(values[:, 1]) / 500
-    Confidence.fit([Signals(*row) for row in values], ranks).save(Path())
+    Confidence.fit([Signals(*row) for row in values], dict(enumerate(ranks))).save(Path())
     return Confidence.load(Path())
 
 
@@ -25,13 +25,14 @@ def test_it_ranks_new_captions_by_the_signal_that_mattered_on_dev(confidence):
     assert 0 <= min(found) < 0.1 < 0.9 < max(found) <= 1
 
 
-def test_ratings_teach_it_what_cider_does_not():
+def test_it_follows_a_check_that_knows_the_collection_until_ratings_say_otherwise():
     values = np.random.default_rng(0).normal(size=(300, 5)) + 1
-    signals, ranks = [Signals(*row) for row in values], rankdata(values[:, 1]) / 300
-    unrated = Confidence.fit(signals, ranks)
+    signals = [Signals(*row) for row in values]
+    assert Confidence.fit(signals, {}, check_accuracy=0.5).weights.similarity == 0
+    unrated = Confidence.fit(signals, {}, check_accuracy=0.9)
     assert spearmanr([*map(unrated.of, signals)], values[:, 4]).statistic > 0.85
     assert unrated.of(Signals(-9, 1, 1, 1, 4)) > 0.5  # the sentence was checked, so it can tell
-    rated = Confidence.fit(signals, ranks, {n: values[n, 2] > 1 for n in range(0, 300, 2)})
+    rated = Confidence.fit(signals, {n: values[n, 2] > 1 for n in range(0, 300, 2)})
     assert spearmanr([*map(rated.of, signals)], values[:, 2]).statistic > 0.9
 
 

@@ -108,7 +108,7 @@ rule decode_tuned:
         search=lambda w: RECIPES[w.recipe].search,
         language=lambda w: w.language,
         compute=COMPUTE,
-        version=1,
+        version=2,
     log:
         LOGS + "/decode_tuned/" + CELL + ".{key}.log",
     priority: 1001

@@ -1,5 +1,6 @@
 """How far a caption can be trusted, from signals that need no reference."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import NormalDist
 from typing import NamedTuple
@@ -20,14 +21,17 @@ class Signals(NamedTuple):
 
     familiarity: float = 0  # the image's similarity to its nearest training images
     log_prob: float = 0  # for each token
-    agreement: float = 0  # with what consensus expects
+    agreement: float = 0  # with what consensus expects, or with a tuned model's other candidates
     word_similarity: float = 0  # of its words to the image, by the decoder's word vectors
     similarity: float = 0  # of the whole sentence to the image, by SigLIP's text tower
 
 
-# The weights before dev has a say. With `similarity`, they are from model-labelled dev captions.
-PRIOR = Signals(0.03, 0.03, 0.03, 0.03, 0)
-PRIOR_WITH_SIMILARITY = Signals(0.02, 0.06, 0.02, 0, 0.14)
+# The weights before dev has a say. A tuned model's are from model-labelled dev captions.
+LSTM_PRIOR = Signals(0.03, 0.03, 0.03, 0.03)
+TUNED_PRIOR = Signals(familiarity=0.02, log_prob=0.03, agreement=0.08)
+SIMILARITY_PRIOR = 0.12
+# Below this accuracy, as on aerial photographs, SigLIP's similarity finds no wrong captions.
+LEAST_ACCURACY = 0.75
 
 
 class Generated(NamedTuple):
@@ -45,42 +49,38 @@ class Confidence(Settings):
     mean: Signals
     std: Signals
     weights: Signals
+    is_checked: bool = False  # by a SigLIP that knows such photographs and such captions
 
     @classmethod
     def fit(
         cls,
         signals: list[Signals],
-        cider_ranks: np.ndarray,
-        is_right: dict[int, bool] | None = None,
+        targets: Mapping[int, float],
+        prior: Signals = LSTM_PRIOR,
+        check_accuracy: float | None = None,
     ) -> "Confidence":
-        """Ridge regression on dev: to the ratings `is_right`, by place in `signals`, if any.
-
-        CIDEr's ranks stand in for them only without `similarity`, which knows better than they.
-        """
+        """Ridge regression on dev. `targets` rate some of the captions from 0 to 1, by place."""
         values = np.array(signals)
         mean, std = values.mean(0), np.maximum(values.std(0), 1e-6)
-        inputs, is_checked = (values - mean) / std, bool(Signals(*mean).similarity)
-        if is_right:
-            inputs, targets = inputs[[*is_right]], np.array([*is_right.values()], float)
-            targets -= targets.mean()
-        else:
-            used = 0 if is_checked else len(inputs)
-            inputs, targets = inputs[:used], cider_ranks[:used] - 0.5
-        prior = np.array(PRIOR_WITH_SIMILARITY if is_checked else PRIOR)
+        inputs, wanted = ((values - mean) / std)[[*targets]], np.array([*targets.values()], float)
+        if is_checked := (check_accuracy or 0) >= LEAST_ACCURACY:
+            prior = prior._replace(similarity=SIMILARITY_PRIOR)
         gram = inputs.T @ inputs + RIDGE * np.eye(len(mean))
-        weights = np.linalg.solve(gram, inputs.T @ targets + RIDGE * prior)
-        return cls(mean=Signals(*mean), std=Signals(*std), weights=Signals(*weights))
+        centred = wanted - wanted.mean() if targets else wanted
+        weights = np.linalg.solve(gram, inputs.T @ centred + RIDGE * np.array(prior))
+        fitted = {"mean": Signals(*mean), "std": Signals(*std), "weights": Signals(*weights)}
+        return cls(**fitted, is_checked=is_checked)
 
     def of(self, signals: Signals) -> float | None:
         """The confidence in one caption, or None if there is no telling.
 
-        On an unfamiliar image, what a decoder thinks of its own caption is no better than chance.
+        On an unfamiliar image, a model's opinion of its own caption is no better than chance.
         """
         standard = (np.array(signals) - self.mean) / np.maximum(self.std, 1e-6)
         rank = min(1, max(0, 0.5 + float(standard @ self.weights)))
         if self.format == 1:
             return round(rank * min(1, self._share_less_familiar(signals) / FADING), 3)
-        if self.is_unfamiliar(signals) and not self.mean.similarity:
+        if self.is_unfamiliar(signals) and not self.is_checked:
             return None
         return round(rank, 3)
 
@@ -91,7 +91,7 @@ class Confidence(Settings):
     def save(self, folder: Path) -> None:
         """Write it into a model's folder."""
         stored = {name: getattr(self, name)._asdict() for name in ("mean", "std", "weights")}
-        write_json(folder / FILE, {"format": FORMAT} | stored)
+        write_json(folder / FILE, {"format": FORMAT, "is_checked": self.is_checked} | stored)
 
     @classmethod
     def load(cls, folder: Path) -> "Confidence | None":

@@ -12,7 +12,7 @@ from didascalia.evaluation.report.entries import Entry
 from didascalia.evaluation.report.formats import markdown_text
 from didascalia.evaluation.report.tables import encoder_caveat
 from didascalia.evaluation.report.verdict import verdict
-from didascalia.models.confidence import Confidence, Signals
+from didascalia.models.confidence import LSTM_PRIOR, TUNED_PRIOR, Confidence, Signals
 from didascalia.models.folder import (
     ADAPTER,
     ADAPTER_CONFIG,
@@ -121,10 +121,16 @@ def _fit_confidence(output: Path, model: Entry, split: str) -> str:
     dev, scored = (_cider_ranks(model, each) for each in ("dev", split))
     rated = model.rightness("dev")
     marks = rated.marks if rated and len(rated.marks) >= ENOUGH_RATINGS else {}
-    is_right = {place: marks[image] for place, image in enumerate(dev.index) if image in marks}
-    confidence = Confidence.fit([signals[image] for image in dev.index], dev.to_numpy(), is_right)
+    # CIDEr says something of which LSTM captions are right, and too little of a tuned model's.
+    quality = marks or ({} if model.vlm else dev.to_dict())
+    confidence = Confidence.fit(
+        [signals[image] for image in dev.index],
+        {place: quality[image] for place, image in enumerate(dev.index) if image in quality},
+        TUNED_PRIOR if model.vlm else LSTM_PRIOR,
+        model.signals()["check_accuracy"],
+    )
     confidence.save(output)
-    basis = f"fitted to {len(marks):,} dev ratings" if marks else "scaled on dev"
+    basis = f"fitted to {len(marks):,} dev ratings" if marks else "set on dev, without ratings"
     found = pd.Series({image: confidence.of(signals[image]) or 0 for image in scored.index}).rank()
     if rated := model.rightness(split):
         surer = rated.surer_half(found.to_dict())

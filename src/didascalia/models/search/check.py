@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from didascalia.data.text.tokens import lower_i
 from didascalia.models.encoders.words import TextEncoder
 from didascalia.models.settings import EncoderSettings
+
+SAMPLE = 32
 
 
 class Check:
@@ -18,6 +21,17 @@ class Check:
 
     def similarities(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:
         """The cosine of each text with its row of the images' `vectors`."""
-        lowered = [lower_i(text, self.language).lower() for text in texts]
-        sentences = self.text_encoder.encode(lowered).float()
-        return torch.cosine_similarity(vectors.float().cpu(), sentences)
+        return torch.cosine_similarity(vectors.float().cpu(), self._encode(texts))
+
+    def accuracy(self, vectors: Tensor, texts: Sequence[str]) -> float:
+        """How often it finds the image of a training caption among a sample of them.
+
+        That is low in a language that it does not know, and for pictures that look alike to it.
+        """
+        rows = torch.linspace(0, len(texts) - 1, min(SAMPLE, len(texts))).round().long()
+        sentences = self._encode([texts[row] for row in rows])
+        found = (sentences @ normalize(vectors[rows].float().cpu()).T).argmax(1)
+        return (found == torch.arange(len(rows))).float().mean().item()
+
+    def _encode(self, texts: Sequence[str]) -> Tensor:
+        return self.text_encoder.encode([lower_i(t, self.language).lower() for t in texts]).float()

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -113,12 +114,17 @@ def decode(
     familiarity.save(output)
     names, table = load_features(images)
     generator = CaptionGenerator(loaded, search, examples, familiarity, encoder)
-    save_generated(output, dict(zip(names, generator(table), strict=True)))
+    accuracy = None
+    if generator.check:
+        firsts = np.unique(pairs.images, return_index=True)[1]
+        texts = [loaded.vocabulary.decode(pairs.words(pair).tolist()) for pair in firsts]
+        accuracy = generator.check.accuracy(pairs.features[pairs.images[firsts], 0], texts)
+    save_generated(output, dict(zip(names, generator(table), strict=True)), accuracy)
 
 
-def save_generated(output: Path, written: dict[str, Generated]) -> None:
-    """Store each image's caption, and what its confidence is judged by."""
+def save_generated(output: Path, written: dict[str, Generated], accuracy: float | None) -> None:
+    """Store each image's caption, the signals of its confidence, and the check's `accuracy`."""
     write_captions(output, (Caption(n, n, each.text, human=False) for n, each in written.items()))
     signals = {name: each.signals for name, each in written.items()}
     cut = [name for name, each in written.items() if each.is_cut]
-    write_json(output / SIGNALS, {"signals": signals, "cut": cut})
+    write_json(output / SIGNALS, {"signals": signals, "cut": cut, "check_accuracy": accuracy})

@@ -1,6 +1,7 @@
 """Caption images with a tuned model."""
 
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
@@ -98,7 +99,9 @@ class TunedGenerator:
         best = int((scores + SIMILARITY_WEIGHT * similarities).argmax())
         words, score = hypotheses[best]
         log_prob, similarity = score / (len(words) + 1), similarities[best].item()
-        signals = Signals(familiarity, log_prob, similarity=similarity)
+        # A model that is sure of what it sees only rephrases itself.
+        overlaps = [len({*words} & {*other}) / len({*words, *other}) for other, _ in hypotheses]
+        signals = Signals(familiarity, log_prob, fmean(overlaps), similarity=similarity)
         return Generated(self.model.decode(words), signals, len(words) >= self.search.max_length)
 
 
@@ -127,4 +130,5 @@ def decode(
     generator = TunedGenerator(model, vlm, encoder, search, language, choose_device())
     (names, table), (_, image_tokens) = load_features(images), load_features(tokens)
     captions = generator(Features(table[:, 0], image_tokens))
-    save_generated(output, dict(zip(names, captions, strict=True)))
+    accuracy = generator.check.accuracy(generator.neighbours.vectors, generator.neighbours.captions)
+    save_generated(output, dict(zip(names, captions, strict=True)), accuracy)
