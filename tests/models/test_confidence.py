@@ -32,7 +32,9 @@ def test_it_follows_a_check_that_knows_the_collection_until_ratings_say_otherwis
     unrated = Confidence.fit(signals, {}, check_accuracy=0.9)
     assert spearmanr([*map(unrated.of, signals)], values[:, 4]).statistic > 0.85
     assert unrated.of(Signals(-9, 1, 1, 1, 4)) > 0.5  # the sentence was checked, so it can tell
-    rated = Confidence.fit(signals, {n: values[n, 2] > 1 for n in range(0, 300, 2)})
+    rated = Confidence.fit(
+        signals, {n: values[n, 2] > 1 for n in range(0, 300, 2)}, check_accuracy=0.9
+    )
     assert spearmanr([*map(rated.of, signals)], values[:, 2]).statistic > 0.9
 
 

@@ -17,12 +17,14 @@ LONG_RUN = 2 * 3600
 SECONDS = {
     "start": 60,
     "encoded photograph": 0.8,
-    "LSTM pair": 0.12,
-    "tuned photograph": 4.0,
-    "tuned pair": 0.7,
-    "tuned caption": 6.0,
+    "LSTM": 200,  # mostly for its words' vectors
+    "LSTM pair": 0.1,
+    "tuned photograph": 4.1,
+    "tuned pair": 0.55,
+    "tuned caption": 8.0,
     "translated pair": 0.13,
 }
+BUSY = 0.75  # the share of the cores that a run keeps at work
 MOST_LSTM_PAIRS = 14_000  # beyond these, `max_updates` shortens the epochs
 
 
@@ -89,7 +91,7 @@ def choose_recipes(asked: str | None, language: str, are_photographs: bool) -> P
 def duration(plan: Plan, size: Size, languages: int, translated: int) -> list[str]:
     """What to say of the time that the run will take."""
     if plan.device == "cuda":
-        return ["Time: not estimated, since this recipe has not been timed on a GPU."]
+        return ["Time: not estimated, since it has not been timed on a GPU."]
     cores = min(8, usable_cores())
     seconds = _core_seconds(plan, size, languages, translated) / cores
     lines = [f"Time: {_spoken(seconds)} on {cores} cores, after the downloads."]
@@ -108,19 +110,21 @@ def duration(plan: Plan, size: Size, languages: int, translated: int) -> list[st
 
 def _core_seconds(plan: Plan, size: Size, languages: int, translated: int) -> float:
     tunings = sum("vlm" in settings for settings in plan.recipes.values())
+    lstms = (len(plan.recipes) - tunings) * languages
     pairs = min(size.pairs, TUNED_PAIRS["cpu"])
     photographs = pairs * size.photographs / size.pairs
     epochs = math.ceil(VlmSettings().min_pairs / pairs)
     amounts = {
         "start": 1,
         "encoded photograph": size.photographs + size.held_out,
-        "LSTM pair": (len(plan.recipes) - tunings) * languages * min(size.pairs, MOST_LSTM_PAIRS),
+        "LSTM": lstms,
+        "LSTM pair": lstms * min(size.pairs, MOST_LSTM_PAIRS),
         "tuned photograph": tunings * photographs,
         "tuned pair": tunings * pairs * epochs,
         "tuned caption": tunings * size.held_out,
         "translated pair": translated * size.pairs,
     }
-    return sum(SECONDS[work] * amount for work, amount in amounts.items())
+    return sum(SECONDS[work] * amount for work, amount in amounts.items()) / BUSY
 
 
 def _spoken(seconds: float) -> str:

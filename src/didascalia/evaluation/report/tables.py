@@ -64,9 +64,10 @@ def conditions(rows: pd.DataFrame) -> str:
             + (f", translator {' and '.join(translators)}" if translators else "")
         )
     seeds = ", ".join(map(str, sorted(set(rows["seed"]))))
+    encoders = dict.fromkeys(name for names in rows["encoder"] for name in names.split(" and "))
     return (
         f"Data: {rows['data'].iloc[0]}. Split: {rows['split'].iloc[0]}. {'; '.join(parts)}. "
-        f"Encoder: {', '.join(rows['encoder'].unique())}. Seeds: {seeds}."
+        f"Encoder: {', '.join(encoders)}. Seeds: {seeds}."
         f"{encoder_caveat(rows['encoder'])}"
     )
 
