@@ -73,3 +73,10 @@ def test_truncated_weights_are_named():
     weights.write_bytes(weights.read_bytes()[:-9])
     with pytest.raises(DidascaliaError, match=r"weights\.safetensors is damaged"):
         Captioner.load("models/it")
+
+
+def test_a_tables_record_opens_with_the_decision_that_the_table_lacks():
+    shutil.copytree(Path(__file__).parent / "formats/2", ".", dirs_exist_ok=True)
+    with CaptionTable(Path("recorded.csv"), ["it"]) as table:
+        assert [row.is_machines("it") for row in table.rows] == [False, True]
+    assert pd.read_csv("recorded.csv")["it"].tolist() == ["Giusta", "Bozza"]

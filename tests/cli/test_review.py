@@ -1,6 +1,7 @@
 """The review of a study's translations."""
 
 import csv
+import functools
 import io
 import json
 import shutil
@@ -13,7 +14,7 @@ import pytest
 import requests
 
 from didascalia import DidascaliaError
-from didascalia.cli.workflow import list_outputs
+from didascalia.cli import workflow
 from didascalia.collection.loopback import open_server
 from didascalia.collection.review.server import create_app
 from didascalia.collection.review.translations import TranslationReview
@@ -22,7 +23,14 @@ from didascalia.data.sources import Own
 from support.pages import enter, expect, free_port, serve
 from support.projects import own_data, rules
 
+outputs_once = functools.cache(workflow.list_outputs)
 EDIT = "=Un'auto <b>è</b> qui"
+
+
+@pytest.fixture(autouse=True)
+def _ask_the_workflow_once(monkeypatch):
+    """Every copy of the project has the same outputs, and each question starts Snakemake."""
+    monkeypatch.setattr(workflow, "list_outputs", lambda study=None: outputs_once())
 
 
 def decided():
@@ -30,7 +38,7 @@ def decided():
 
 
 def new_session():
-    outputs = list_outputs()
+    outputs = workflow.list_outputs()
     return TranslationReview(None, None, outputs.translations, outputs.translators)
 
 

@@ -163,6 +163,31 @@ def test_a_person_may_untick_retype_and_delete_in_the_table(caption):
     assert column("t.csv", "en_warning")[C] == "The deleted row had: Page c"
 
 
+def test_a_deleted_row_that_is_put_back_is_as_it_was(caption):
+    with reviewing("t.csv") as session:
+        decide(session, A, "Mine")
+        session.save()
+        whole = read_rows("t.csv")
+        for rows in (whole[1:], whole[:1], whole):
+            write_rows("t.csv", rows)
+            session.save()
+    assert read_rows("t.csv") == whole
+    write_rows("t.csv", whole[1:])
+    caption()
+    write_rows("t.csv", whole)
+    caption()
+    assert read_rows("t.csv") == whole
+
+
+def test_a_catalogue_saved_from_before_our_columns_loses_no_decision(caption):
+    Path("t.csv").write_text(before := f"image,price\n{A},3\n{B},4\n{C},5\n")
+    with reviewing("t.csv") as session:
+        decide(session, A, "Mine")
+    Path("t.csv").write_text(before)
+    assert "older copy" in caption()
+    assert column("t.csv") == FIRST | {A: "Mine"}
+
+
 def test_a_persons_text_is_never_given_as_the_machines(caption):
     write_rows("t.csv", [{"image": A, "en": "Old", "en_checked": "x"}, {"image": C, "en": "Doubt"}])
     caption()

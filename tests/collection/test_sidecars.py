@@ -6,8 +6,10 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
+from xml.sax.saxutils import quoteattr
 
 import pytest
+from PIL import Image
 
 from didascalia.data.readers import read_pairs
 from support.collection import decide, edit, photograph, reviewing, write_rows
@@ -150,6 +152,24 @@ def test_a_correction_reaches_sidecars_outside_the_run_and_unusable_takes_our_wo
         assert A not in [pair.image for pair in read_pairs(Path("t.csv")).pairs]
         decide(session, A, None)
     assert Path("photos/a.txt").read_text() == "Mine\n" and "Mine" in Path(f"{A}.xmp").read_text()
+
+
+@pytest.mark.parametrize("text", ["<p>A dog</p>", "Kodak box camera", "Created with love", "❤"])
+def test_a_persons_description_is_not_taken_for_a_cameras(caption, text):
+    Path(f"{A}.xmp").write_text(xmp(f"dc:description={quoteattr(text)}"))
+    caption(None, "--sidecar", "xmp")
+    assert read_pairs(Path("photos")).pairs[0].text == text
+
+
+def test_our_words_that_a_program_copied_into_the_photograph_hide_no_correction(caption):
+    path = photograph("photos/d.jpg", 3)
+    caption("t.csv", "--sidecar", "xmp")
+    for text in ("One", "Two", "Three"):
+        if text != "Three":
+            Image.new("RGB", (11, 8), "teal").save(path, xmp=Path(f"{path}.xmp").read_bytes())
+        edit("t.csv", str(path), en=text, en_checked="x")
+        caption()
+        assert read_pairs(Path("photos")).pairs[-1].text == text
 
 
 @needs_exiftool

@@ -6,6 +6,8 @@ from pathlib import Path
 from didascalia.cli.caption import MODEL_HELP, SIDECAR, TRANSLATOR_HELP
 from didascalia.utils.errors import DidascaliaError
 
+OF_A_MODEL = ("images", "output", "model", "translator", "sidecar")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare what is reviewed, and the page's port or a sheet."""
@@ -37,21 +39,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Serve the review page, or export or import a sheet."""
-    of_model = [
-        arguments.images,
-        arguments.output,
-        arguments.model,
-        arguments.translator,
-        arguments.sidecar,
-    ]
-    of_study = [
-        arguments.study,
-        arguments.sheet,
-        arguments.export and not _is_page(arguments.export),
-    ]
+    of_model = (getattr(arguments, name) for name in OF_A_MODEL)
+    is_for_study = (
+        arguments.study or arguments.sheet or (arguments.export and not _is_page(arguments.export))
+    )
     if not any(of_model):
         _review_translations(arguments)
-    elif arguments.images and arguments.output and not any(of_study):
+    elif arguments.images and arguments.output and not is_for_study:
         _review_captions(arguments)
     else:
         raise DidascaliaError(

@@ -34,11 +34,9 @@ class Entry(NamedTuple):
 
     def warned(self, warning: str) -> "Entry":
         """With one more sentence in its `warning`."""
-        return (
-            self
-            if warning in self.warning
-            else self._replace(warning=clean(f"{self.warning} {warning}"))
-        )
+        if warning in self.warning:
+            return self
+        return self._replace(warning=clean(f"{self.warning} {warning}"))
 
     def edited(self, text: str, history: Sequence["Entry"]) -> "Entry":
         """With a text from a person, who is its author unless the row has had that text before."""
@@ -67,8 +65,9 @@ def merge(found: Entry, ours: Entry, history: Sequence[Entry]) -> tuple[Entry, s
     that from a person's wish for the earlier words.
     """
     has_our_author = found.author in {"", *(past.author for past in history)}
-    missed_decision = found.decision != ours.decision
-    missed_redo = has_our_author and found.author != ours.author and not ours.is_persons
+    missed_decision = bool(ours.decision) and found.decision != ours.decision
+    are_machines = found.text and ours.author and not (found.is_persons or ours.is_persons)
+    missed_redo = are_machines and has_our_author and found.author != ours.author
     is_same = (found.text, found.mark) == (ours.text, ours.mark)
     is_earlier = any(_essence(found) == _essence(past) for past in history)
     if (missed_decision or missed_redo) and (is_same or is_earlier):
@@ -77,7 +76,7 @@ def merge(found: Entry, ours: Entry, history: Sequence[Entry]) -> tuple[Entry, s
         edited = ours.edited(found.text, history)
         draft = found.draft if found.draft not in ("", ours.draft) else edited.draft
         found = found._replace(author=edited.author, draft=draft)
-    if missed_decision and ours.decision:
+    if missed_decision:
         found = found.warned(ours.warning)._replace(decision=CONTESTED)
         if ours.mark:
             return found.warned(f"On the page it was: {ours.text} ({ours.decision})."), "contested"

@@ -1,6 +1,6 @@
 """Keep the sidecars of a table's photographs in step with it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from didascalia.collection.table import CaptionTable
 from didascalia.data.readers.xmp import Neighbours
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.spreadsheets import UNUSABLE
+
+Due = tuple[Path, Row, str, list[str], list[Path]]  # and the kind, languages to add, and its files
 
 
 class Known(NamedTuple):
@@ -37,32 +39,11 @@ class SidecarKeeper:
 
     def update(self, located: Located) -> None:
         """Look at each sidecar that has changed since we last did, or whose row has."""
-        neighbours, due = Neighbours(), {}
-        for photograph, row in (self._elsewhere(located) | located).items():
-            for kind in KINDS if self.wanted or len(neighbours.of(photograph)) > 1 else ():
-                key, files = (
-                    f"{row.id} {kind}",
-                    neighbours.existing(photograph, KINDS[kind].endings),
-                )
-                known = self.known.get(key, Known())
-                offered = (
-                    self.table.languages if kind in self.wanted and photograph in located else []
-                )
-                is_same = known.is_settled and known[:3] == (
-                    row.name,
-                    _stamps(files),
-                    _captions(row),
-                )
-                if (
-                    row.id
-                    and (files or offered)
-                    and not (is_same and set(offered) <= set(known.offered))
-                ):
-                    due[key] = photograph, row, kind, offered, files
+        neighbours = Neighbours()
+        due = dict(self._due(located, neighbours))
         # Were we killed now, we would not know whether these hold the old words or the new.
-        self._store(
-            {key: self.known[key]._replace(is_settled=False) for key in due if key in self.known}
-        )
+        keys = due.keys() & self.known.keys()
+        self._store({key: self.known[key]._replace(is_settled=False) for key in keys})
         done, differing = {}, []
         # A sidecar that stayed behind when its photograph was renamed still holds our words.
         left = {(known.name, key.split()[1]): known for key, known in self.known.items() if due}
@@ -89,6 +70,20 @@ class SidecarKeeper:
                 f"These keep a person's own words, and not the table's: {some(differing)}."
             )
 
+    def _due(self, located: Located, neighbours: Neighbours) -> Iterator[tuple[str, Due]]:
+        for photograph, row in (self._elsewhere(located) | located).items():
+            if row.id is None or not (self.wanted or len(neighbours.of(photograph)) > 1):
+                continue
+            for kind, sidecar in KINDS.items():
+                files = neighbours.existing(photograph, sidecar.endings)
+                is_wanted = kind in self.wanted and photograph in located
+                offered = self.table.languages if is_wanted else []
+                known = self.known.get(key := f"{row.id} {kind}", Known())
+                is_same = known[:3] == (row.name, _stamps(files), _captions(row))
+                is_done = is_same and known.is_settled and set(offered) <= set(known.offered)
+                if (files or offered) and not is_done:
+                    yield key, (photograph, row, kind, offered, files)
+
     def _write(
         self, sidecar: Sidecar, row: Row, known: Known, left: Known, offered: list[str]
     ) -> dict[str, str]:
@@ -96,10 +91,8 @@ class SidecarKeeper:
         written = {}
         with self.table.changing:
             for code in dict.fromkeys((*offered, *row.entries, *known.written)):
-                entry, ours = (
-                    row.entries.get(code, Entry()),
-                    {k.written.get(code, "") for k in (known, left)},
-                )
+                entry = row.entries.get(code, Entry())
+                ours = {known.written.get(code, ""), left.written.get(code, "")}
                 if known.name != row.name or not known.is_settled:  # or we have never seen it
                     history = self.table.history(row, code)
                     ours |= {text for past in history for text in (past.text, past.draft)}

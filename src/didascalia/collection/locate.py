@@ -21,22 +21,22 @@ Located = dict[Path, Row]
 def picture_digest(path: Path) -> str:
     """Of a JPEG or PNG without its metadata, so that a new keyword makes no new photograph."""
     try:
-        with path.open("rb") as file:
-            start = file.read(8)
-            file.seek(
-                2 if start.startswith(b"\xff\xd8") else 8 if start.startswith(b"\x89PNG") else 0
-            )
-            digest = hashlib.sha256()
-            if file.tell() == 8:
-                while len(head := file.read(8)) == 8:
-                    chunk = file.read(min(int.from_bytes(head[:4]) + 4, path.stat().st_size))
-                    digest.update(chunk if head[4:] in (b"IHDR", b"PLTE", b"IDAT") else b"")
-            else:
-                while file.tell() and b"\xff\xe0" <= (head := file.read(4))[:2] <= b"\xff\xfe":
-                    file.seek(max(int.from_bytes(head[2:]) - 2, 0), os.SEEK_CUR)
-                digest = hashlib.file_digest(file, "sha256")
+        content = path.read_bytes()
     except OSError:
         return ""  # captioning it says why
+    digest, start = hashlib.sha256(), 0
+    if content.startswith(b"\x89PNG"):
+        start = 8
+        while start < len(content):
+            end = start + 12 + int.from_bytes(content[start : start + 4])
+            if content[start + 4 : start + 8] in (b"IHDR", b"PLTE", b"IDAT"):
+                digest.update(content[start:end])
+            start = end
+    elif content.startswith(b"\xff\xd8"):
+        start = 2
+        while b"\xff\xe0" <= content[start : start + 2] <= b"\xff\xfe":  # APPn, or a comment
+            start += 2 + int.from_bytes(content[start + 2 : start + 4])
+    digest.update(memoryview(content)[start:])
     return "p" + digest.hexdigest()[:15]  # the letter keeps it from being taken for a number
 
 
@@ -50,17 +50,15 @@ class Paths:
 
     def __init__(self, table: Path) -> None:
         self.home = os.path.abspath(table.parent)  # noqa: PTH100
-        self._prefix = cache(
-            lambda folder: (
-                f"{Path(os.path.relpath(folder or '.', self.home)).as_posix()}/".removeprefix("./")
-            )
+        self._relative = cache(
+            lambda folder: Path(os.path.relpath(folder or ".", self.home)).as_posix()
         )
         self._real = cache(lambda folder: os.path.realpath(self.path(folder)))
 
     def name(self, photograph: Path) -> str:
         """Its path from the table's folder."""
         folder, file = os.path.split(photograph)
-        return self._prefix(folder) + file
+        return f"{self._relative(folder)}/{file}".removeprefix("./")
 
     def path(self, name: str) -> Path:
         """Where a name leads."""
@@ -81,10 +79,8 @@ def locate(table: CaptionTable, names: dict[Path, str]) -> Located:
     paths = Paths(table.path)
     named = _by_name(table, paths, names)
     located = {p: row for p, row in named.items() if row.stamp and row.stamp == stamp_of(p)}
-    if len(located) < len(names):
-        located |= _settle(
-            table, paths, {p: n for p, n in names.items() if p not in located}, named
-        )
+    if unsettled := {path: name for path, name in names.items() if path not in located}:
+        located |= _settle(table, paths, unsettled, named)
     found = set(located.values())
     absent = [r.name for r in table.rows if r not in found and r.has_persons_work()]
     if missing := [name for name in absent if not paths.path(name).exists()]:
@@ -101,27 +97,16 @@ def _by_name(table: CaptionTable, paths: Paths, names: dict[Path, str]) -> Locat
         spelt[paths.key(row.name)].append(row)
     taken, doubled = set(), []
     for photograph, name in names.items():
+        rows = [row for row in spelt[paths.key(name)] if row not in taken]
         rows = [
-            row
-            for row in spelt[paths.key(name)]
-            if row not in taken
-            # Where case tells two files apart, each has its own row.
-            and (
-                row.name == name
-                or not (path := paths.path(row.name)).exists()
-                or path.samefile(photograph)
-            )
+            row for row in rows if row.name == name or _may_mean(paths.path(row.name), photograph)
         ]
         if len(rows) > 1:
-            # The row that the record knows; or else the one that a person has worked on.
+            # First the row that the record knows, and then one that a person has worked on.
             rows.sort(
-                key=lambda r: (
-                    r.name != name or not r.stamp,
-                    not r.has_persons_work(),
-                    not r.entries,
-                    r.name != name,
-                )
+                key=lambda row: (not row.has_persons_work(), not row.entries, row.name != name)
             )
+            rows.sort(key=lambda row: row.name != name or not row.stamp)
             doubled += [f"{row.name} (used: {rows[0].name})" for row in rows[1:] if row.entries]
         if rows:
             taken.add(named.setdefault(photograph, rows[0]))
@@ -141,38 +126,17 @@ def _settle(table: CaptionTable, paths: Paths, names: dict[Path, str], named: Lo
     stamps, digests = {}, {}
     for path in Progress("photographs read", len(unread), iterable=unread):
         stamps[path], digests[path] = stamp_of(path), picture_digest(path)
-    located = {
-        p: named[p]
-        for p in unread
-        if p in named and (not named[p].digest or digests[p] in ("", named[p].digest))
-    }
-    changed = {p: named[p] for p in unread if p in named and p not in located}
+    located, changed = Located(), Located()
+    for path, row in ((path, named[path]) for path in unread if path in named):
+        is_same = not row.digest or digests[path] in ("", row.digest)
+        (located if is_same else changed)[path] = row
 
-    loose = defaultdict(list)
-    for row in (*lost, *changed.values()):
-        loose[row.digest].append(row)
-    moved: Located = {}
-    waiting = [path for path in unread if path not in located and digests[path]]
-    for same_name in (True, False):  # copies of one picture keep their own rows
-        for path in waiting:
-            rows = [
-                r
-                for r in loose[digests[path]]
-                if not same_name or _file(r.name) == _file(names[path])
-            ]
-            if rows and path not in moved:
-                moved[path] = max(
-                    rows, key=lambda r: (_shared_end(r.name, names[path]), bool(r.entries))
-                )
-                loose[digests[path]].remove(moved[path])
-    guessed = _by_folder(
-        loose[""], {p: names[p] for p in waiting if p not in moved and p not in named}
-    )
-    if guessed:
-        pairs = (f"{row.name} -> {names[path]}" for path, row in guessed.items())
-        table.warn(
-            f"{table.path}: rows were matched by file names alone. Check that: {some(pairs)}."
-        )
+    waiting = {path: names[path] for path in unread if path not in located and digests[path]}
+    moved = _by_digest([*lost, *changed.values()], waiting, digests)
+    new = {path: name for path, name in waiting.items() if path not in moved and path not in named}
+    if guessed := _by_folder([row for row in lost if not row.digest], new):
+        pairs = some(f"{row.name} -> {names[path]}" for path, row in guessed.items())
+        table.warn(f"{table.path}: rows were matched by file names alone. Check that: {pairs}.")
     moved |= guessed
 
     gone, replaced = set(moved.values()), {}
@@ -195,6 +159,20 @@ def _settle(table: CaptionTable, paths: Paths, names: dict[Path, str], named: Lo
     return {p: located.get(p) or Row(names[p], digests[p], stamp=stamps[p]) for p in unread}
 
 
+def _by_digest(rows: list[Row], names: dict[Path, str], digests: dict[Path, str]) -> Located:
+    """Among copies of one picture, a row goes to the one whose path ends most like its own."""
+    located = Located()
+    for depth in (4, 3, 2, 1, 0):
+        taken, free = set(located.values()), defaultdict(list)
+        for row in sorted(rows, key=lambda row: bool(row.entries)):
+            if row not in taken:
+                free[row.digest, *_backwards(row.name)[:depth]].append(row)
+        for path, name in names.items():
+            if path not in located and (found := free[digests[path], *_backwards(name)[:depth]]):
+                located[path] = found.pop()
+    return located
+
+
 def _by_folder(rows: list[Row], names: dict[Path, str]) -> Located:
     """Rows without a digest go to the one folder that has most of their folder's file names."""
     homes: dict[str, dict[str, Path]] = defaultdict(dict)  # by file name, and then by folder
@@ -206,44 +184,43 @@ def _by_folder(rows: list[Row], names: dict[Path, str]) -> Located:
     for old, members in folders.items():
         counts = Counter(home for row in members for home in homes[_file(row.name)])
         ranked = sorted(((n, _shared_end(old, home)), home) for home, n in counts.items())
-        if (
-            ranked
-            and 2 * ranked[-1][0][0] > len(members)
-            and [r for r, _ in ranked].count(ranked[-1][0]) == 1
-        ):
-            for row in members:
-                if ranked[-1][1] in homes[_file(row.name)]:
-                    located[homes[_file(row.name)].pop(ranked[-1][1])] = row
+        if not ranked or (len(ranked) > 1 and ranked[-2][0] == ranked[-1][0]):
+            continue
+        (count, _), best = ranked[-1]
+        for row in members if 2 * count > len(members) else ():
+            if best in homes[_file(row.name)]:
+                located[homes[_file(row.name)].pop(best)] = row
     return located
 
 
 def _put_aside(table: CaptionTable, rows: list[Row]) -> None:
     """A replaced photograph is captioned again. A person's words stay, with a warning."""
-    if rows:
-        table.put(
-            [
-                (
-                    row,
-                    code,
-                    Entry(warning=entry.warning)
-                    if row.is_machines(code)
-                    else entry.warned(REPLACED),
-                )
-                for row in rows
-                for code, entry in row.entries.items()
-            ]
-        )
+    changes = []
+    for row in rows:
+        for code, entry in row.entries.items():
+            kept = Entry(warning=entry.warning) if row.is_machines(code) else entry.warned(REPLACED)
+            changes.append((row, code, kept))
+    if changes:
+        table.put(changes)
         table.warn(
             f"These photographs have changed: {some(row.name for row in rows)}. A model's captions "
             f"of them are written anew. Others stay in {table.path}, marked under `_warning`."
         )
 
 
+def _may_mean(path: Path, photograph: Path) -> bool:
+    """Where only case or accents tell two files apart, each still has its own row."""
+    return not path.exists() or path.samefile(photograph)
+
+
+def _backwards(name: str) -> list[str]:
+    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")[::-1]
+
+
 def _file(name: str) -> str:
-    return unicodedata.normalize("NFC", posixpath.basename(name.replace("\\", "/"))).casefold()
+    return _backwards(name)[0]
 
 
 def _shared_end(one: str, other: str) -> int:
-    """How many of their last folders and names two paths have in common."""
-    parts = [name.replace("\\", "/").split("/")[::-1] for name in (one, other)]
-    return len(os.path.commonprefix(parts))  # noqa: RUF071
+    """How many of their last folders two paths have in common."""
+    return len(os.path.commonprefix([_backwards(one), _backwards(other)]))  # noqa: RUF071

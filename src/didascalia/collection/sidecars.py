@@ -128,8 +128,11 @@ class XmpSidecar:
         is_bare, texts = xmp.is_bare(), {}
         for name, field in ((DESCRIPTION, self.description), (ALT_TEXT, self.alt)):
             texts[name] = {tag: text for tag, text in field.items() if text}
-            if set(texts[name].values()) <= self.written:  # a person's words come first
-                texts[name] = hidden.captions(name) or texts[name]
+            # A person's words come first. A program may also have copied ours into the photograph.
+            is_first = is_bare or not xmp.captions(name)
+            theirs = set(hidden.captions(name).values()) - {*hidden.texts(MACHINE_TEXT).values()}
+            if is_first and theirs - self.replaced and set(texts[name].values()) <= self.written:
+                texts[name] = hidden.captions(name)
         in_use = {text for field in texts.values() for text in field.values()}
         texts[MACHINE_TEXT] = {tag: text for tag, text in self.machine.items() if text in in_use}
         default = next(iter(texts[DESCRIPTION].values()), "")

@@ -104,6 +104,8 @@ class CaptionTable:
                         entry = entry.warned(f"The deleted row had: {last[0].text}")
                     elif kept := row.entries.get(language, Entry()).warning:
                         entry = entry.warned(kept)
+                    if row.seen and not last:  # an older copy of the table has the row blank
+                        self.record.store(row, [language])
                     row.drafts[language] = entry.text
                 if row.id is None:
                     self.rows.append(row)
@@ -142,7 +144,7 @@ class CaptionTable:
 
     def warn(self, warning: str) -> None:
         """Tell the terminal, and any page."""
-        if warning not in self.warnings[-1:]:
+        if warning not in self.warnings:
             self.warnings.append(warning)
             log.warning(f"warning: {warning}")
 
@@ -256,7 +258,8 @@ class CaptionTable:
                     continue
                 # An older copy lacks the last runs' rows altogether. Other gaps are meant.
                 is_wanted = row.has_persons_work() or row.run == self.run
-                if row.run > newest and is_wanted and (self.path.parent / row.name).exists():
+                is_lost = row.run > newest or row.entries != row.seen.entries
+                if is_lost and is_wanted and (self.path.parent / row.name).exists():
                     events["restored"].append(row.name)
                 else:
                     row.entries = {}
@@ -346,15 +349,14 @@ class CaptionTable:
                 check_format(self.pending_path, stored := json.loads(line), 1)
                 row = rows.setdefault(stored["image"], Row(stored["image"]))
                 code, before = stored["language"], stored["before"]
-                text, confidence, checked, draft = map(
-                    stored["entry"].get, ("text", "confidence", "checked", "draft")
-                )
+                old = stored["entry"]
+                mark = CHECKED if old["checked"] else ""
+                entry = Entry(old["text"], old["confidence"], mark, old["draft"] or "")
             except (ValueError, KeyError, TypeError) as error:
                 raise damaged(self.pending_path, error) from None
             code = self.spellings.setdefault(code.lower(), code).lower()
-            entry = Entry(text, confidence, CHECKED if checked else "", draft or "")
-            if (found := row.entries.get(code, entry)).text not in (before, text):
-                entry = found.warned(f"On the page it was: {text}") if checked else found
+            if (found := row.entries.get(code, entry)).text not in (before, entry.text):
+                entry = found.warned(f"On the page it was: {entry.text}") if mark else found
             self.put([(row, code, entry)])
         if content_of(self.pending_path):
             self.pending_path.write_bytes(b"")

@@ -30,7 +30,7 @@ def remarks(reading: Reading, collection: Collection | None) -> Iterator[str]:
     if reading.skipped:
         yield f"no caption at {some(reading.skipped, SHOWN)}"
     if unchecked := sum(not pair.human for pair in reading.pairs):
-        yield f"{unchecked:,} captions are not marked as checked, and count as machine-made"
+        yield f"{unchecked:,} captions are not marked as checked"
     first: dict[tuple[str, str], int] = {}
     numbered = enumerate(reading.pairs)
     if again := [pair.place for n, pair in numbered if first.setdefault(pair[:2], n) != n]:

@@ -47,11 +47,12 @@ OLDER_FIELDS: dict[str, tuple[str, list[Any]]] = {
 }
 # What cameras, phones and editors write into every file's description.
 _STOCK = re.compile(
-    r"(?is)\W*((sony|olympus|minolta|konica|kodak|samsung|sanyo|fujifilm|pentax|ricoh|casio|benq)"
-    r"[\w ]{0,20}(dsc|csc|camera|pictures)|digital ?camera|exif_jpeg\w*|default|dav|cof|mde|sdr"
-    r"|hdr|ptr|nor|rbt|bty|edf|oznor\w*|_cuva|binary comment|screenshot|dcim[\\/].*|<.*>"
-    r"|\S+\.(jpe?g|tiff?|png)|(created|processed) with \w+( with \w+ preset)?|lead technologies.*"
-    r'|imagej=.*|\{".*|)\W*'
+    r"(SONY|OLYMPUS|MINOLTA|KONICA|KODAK|SAMSUNG|SANYO|FUJIFILM|PENTAX|RICOH|CASIO|BENQ)"
+    r"[A-Z ]{0,20}(DSC|CSC|CAMERA|PICTURES)|KODAK Digital Still Camera|DIGITAL ?CAMERA"
+    r"|Digital Camera|Exif_JPEG\w*|<(Samsung|SAMSUNG|KENOX|Digimax|VLUU).*>|DCIM[\\/].*"
+    r"|default|dav|cof|mde|sdr|hdr|ptr|nor|rbt|bty|edf|oznor\w*|_cuva|binary comment"
+    r"|Created with (The )?GIMP.*|Processed with VSCO.*|LEAD Technologies.*|ImageJ=.*|",
+    re.DOTALL,
 )
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Copied into a sidecar, an editor's history would be applied to the picture a second time.
@@ -60,7 +61,7 @@ _EDITS = re.compile("darktable|camera-raw-settings|SidecarForExtension")
 
 def is_stock(text: str) -> bool:
     """Whether a description is empty, or a camera's or program's and not a person's."""
-    return len(text) < 200 and _STOCK.fullmatch(text) is not None
+    return _STOCK.fullmatch(text.strip()) is not None
 
 
 def _tag(name: str) -> str:
