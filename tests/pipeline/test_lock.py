@@ -3,21 +3,25 @@
 import bz2
 import gzip
 import json
+import shutil
 import sqlite3
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from PIL import Image
 
 from didascalia import DidascaliaError
+from didascalia.data.corpus.scenes import Scene
 from didascalia.data.embeddings.settings import Wikipedia
 from didascalia.data.embeddings.text import gather_text
 from didascalia.data.embeddings.wikipedia import text_cache
 from didascalia.data.sources import Flickr8k
 from didascalia.data.sources.coco import KARPATHY
 from didascalia.data.translation.memory import Memory
+from didascalia.data.translation.seq2seq import Seq2Seq
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
 from didascalia.models import compute
 from didascalia.models.compute import Compute
@@ -26,13 +30,14 @@ from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.words import TextEncoder
 from didascalia.models.recipes import Recipe
 from didascalia.models.settings import EncoderSettings, SearchSettings
+from didascalia.pipeline.digests import load_digests
 from didascalia.utils.cache import Store
 from didascalia.utils.download.archives import unpack
 from didascalia.utils.download.fetch import fetch
 from didascalia.utils.download.resources import Resource
 from didascalia.utils.identity import identity
 from didascalia.utils.lock import LOCK_FILE, Lock
-from didascalia.utils.machine import AVX2_CAPS, cap_instructions
+from didascalia.utils.machine import AVX2_CAPS, cap_instructions, machine
 from didascalia.utils.schema import Settings
 from support.mirrors import dump, put
 from support.models import tiny_siglip
@@ -87,6 +92,17 @@ def test_threads_stay_until_the_user_sets_them(monkeypatch):
     for cores, settings, threads in [(16, {}, 4), (2, {}, 4), (2, {"threads": 3}, 3)]:
         monkeypatch.setattr(compute, "usable_cores", lambda cores=cores: cores)
         assert run(lambda lock: lock.compute.threads, settings) == threads
+
+
+def test_a_job_takes_the_locked_threads_and_device_whatever_it_was_given(monkeypatch):
+    monkeypatch.setenv("DIDASCALIA_DEVICE", "cuda:1")
+    given = torch.get_num_threads()
+    try:
+        Compute(device="cuda", threads=given + 1).apply()
+        assert (torch.get_num_threads(), machine().device) == (given + 1, "cuda:1")
+    finally:
+        Compute(device="cpu", threads=given).apply()
+    assert (torch.get_num_threads(), machine().device) == (given, "cpu")
 
 
 def test_no_cap_is_set_that_the_processor_could_not_run(monkeypatch):
@@ -188,6 +204,23 @@ def test_every_batch_has_one_size_whatever_is_left_to_compute(device, size):
         rows = torch.arange(count)[:, None]
         found = batch_invariant(lambda batch: batch + len(batch), rows, torch.device(device))
         assert found.equal(rows + size)
+
+
+@pytest.mark.slow
+def test_t5_translates_a_sentence_alike_in_any_batch():
+    sentences = [Scene.named(str(number)).caption("en", 0) for number in range(12)]
+    model = Seq2Seq("google-t5/t5-small", None, "en", "de", None)
+    batches, translate_batch = [], model.engine.translate_batch
+
+    def recording(tokens, **options):
+        batches.append(tokens)
+        return translate_batch(tokens, **options)
+
+    model.engine = SimpleNamespace(translate_batch=recording)
+    together = model.translate(sentences)
+    assert 1 < len(batches) < len(sentences)
+    assert all(len({len(tokens) for tokens in batch}) == 1 for batch in batches)
+    assert together == [model.translate([sentence])[0] for sentence in sentences]
 
 
 def test_a_changed_karpathy_zip_is_unpacked_again(monkeypatch):
@@ -300,3 +333,10 @@ def test_the_lock_keeps_other_studies_and_names_its_own_damage():
         LOCK_FILE.write_text(text)
         with pytest.raises(DidascaliaError, match=rf"params\.lock.*{message}"):
             run(Settings().resolved)
+
+
+def test_a_lock_and_digests_of_format_1_open():
+    shutil.copytree(Path(__file__).parents[1] / "formats/1/lock", ".", dirs_exist_ok=True)
+    assert Lock("tiny").settle("bfloat16 on cpu", lambda: True) is False
+    empty = put(Path("corpus/copy_part/dev.0123456789/captions.jsonl"), "")
+    assert not load_digests(Path(), ".")[0].differences([empty.parent])

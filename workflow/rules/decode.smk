@@ -1,3 +1,4 @@
+from didascalia.models.compute import Precision
 from didascalia.utils import hub
 from didascalia.utils.chat import is_address
 
@@ -84,6 +85,7 @@ rule draft_captions:
         model=lambda w: Unkeyed(STUDY.score.draft_baseline),
         identity=lambda w: hub.identity(STUDY.score.draft_baseline),
         revision=lambda w: draft_revision(STUDY.score.draft_baseline),
+        precision=lambda w: Precision().resolved(LOCK),
         compute=COMPUTE,
         version=1,
     log:

@@ -39,6 +39,16 @@ class Compute(Settings):
             os.environ["DIDASCALIA_DEVICE"] = self.device
 
 
+class Precision(Settings):
+    """For a network that has no settings of its own."""
+
+    bfloat16: bool | Literal["auto"] = "auto"
+
+    def resolved(self, lock: Lock) -> Self:
+        """As the lock has it."""
+        return with_precision(self, lock)
+
+
 def with_precision(settings: S, lock: Lock) -> S:
     """`settings`, with their `bfloat16: auto` as the lock has it for the study's device."""
     if settings.bfloat16 != "auto":  # type: ignore[attr-defined]

@@ -51,6 +51,7 @@ def locked(lock: Lock, name: str, revision: str | None) -> str | None:
         lock.record(f"folder {name}", identity(name)[:16])
         return revision
     if revision and COMMIT.fullmatch(revision):
+        revisions[name] = revision  # also if the cache then has every answer, and nothing loads
         return revision
     wish = f"{name}@{revision}" if revision else name
     is_updated = lock.is_updated(f"model {wish}")

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from didascalia.data.corpus.captions import Caption, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
+from didascalia.models.compute import Precision
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device, has_bfloat16
 from didascalia.models.encoders.encoder import DECODE_SIZE
@@ -29,6 +30,7 @@ OPENING = " A photo of"  # of the answer. Left to begin it, a small model ramble
 # A server's answer cannot be begun for it.
 SERVER_PROMPT = "Say what this photograph shows, in one short English sentence and nothing else."
 MAX_TOKENS, LONG_SIDE = 30, 1024
+AUTO = Precision()
 ABBREVIATION = re.compile(
     r"\b([A-Z]|([A-Za-z]\.)+[A-Za-z]|St|Mt|Ft|Dr|Mr|Mrs|Ms|Prof|Jr|Sr|Gen|Lt|Sgt|Capt|Rev|Ave|Blvd"
     r"|Rd|No|Co|Inc|Ltd|Bros|vs)$"
@@ -41,7 +43,9 @@ class LocalDrafter:
 
     batch_size = 8
 
-    def __init__(self, name: str, revision: str | None, device: torch.device) -> None:
+    def __init__(
+        self, name: str, revision: str | None, device: torch.device, precision: Precision
+    ) -> None:
         from transformers import AutoModelForImageTextToText
 
         self.name, self.processor = name, load_processor(name, revision)
@@ -49,7 +53,8 @@ class LocalDrafter:
         prompt = chat_prompt(self.processor, PROMPT)
         self.prompt = prompt + (OPENING.lstrip() if prompt[-1].isspace() else OPENING)
         reuse_freed_memory()
-        dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
+        use_bf16 = has_bfloat16(device) if precision.bfloat16 == "auto" else precision.bfloat16
+        dtype = torch.bfloat16 if use_bf16 else torch.float32
         self.network = hub.pretrained(AutoModelForImageTextToText, name, revision, dtype=dtype)
         self.network.to(device)
 
@@ -95,12 +100,12 @@ class ServerDrafter:
 
 
 def load_drafter(
-    name: str, revision: str | None = None, device: str | None = None
+    name: str, revision: str | None = None, device: str | None = None, precision: Precision = AUTO
 ) -> LocalDrafter | ServerDrafter:
     """The model in a folder, on the hub, or at an address."""
     if is_address(name):
         return ServerDrafter(name)
-    return LocalDrafter(name, revision, choose_device(device))
+    return LocalDrafter(name, revision, choose_device(device), precision)
 
 
 def sentences(answers: Sequence[str]) -> list[Generated]:
@@ -123,10 +128,15 @@ def first_sentence(answer: str) -> str:
 
 
 def draft_captions(
-    output: Path, images: Path, source: Source, model: str, revision: str | None
+    output: Path,
+    images: Path,
+    source: Source,
+    model: str,
+    revision: str | None,
+    precision: Precision = AUTO,
 ) -> None:
     """Store a draft for each usable image of a part."""
-    names, drafter = Inventory.load(images).kept, load_drafter(model, revision)
+    names, drafter = Inventory.load(images).kept, load_drafter(model, revision, None, precision)
     paths, progress = source.photographs(names), Progress("images captioned", len(names))
     texts: list[str] = []
     for start in range(0, len(paths), drafter.batch_size):
