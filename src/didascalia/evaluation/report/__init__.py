@@ -1,1 +1,1 @@
-"""What people read: tables, plots, a gallery, and each language's best model."""
+"""What people read: tables, plots, a gallery, and what a paper needs."""
