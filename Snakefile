@@ -4,4 +4,6 @@ from didascalia.pipeline.flow import shipped
 
 
 include: shipped("workflow/study.smk")
+
+
 workflow.default_target = "report"

@@ -33,7 +33,9 @@ onstart:
     with plain_errors():
         lock = lock_study(Path(DATA))
         LOCK.save()
-        scheduled = {Path(each): minutes for each, minutes in scheduled_outputs() if each in KEYED}
+        scheduled = {
+            Path(each): minutes for each, minutes in scheduled_outputs() if each in KEYED
+        }
         if forced := [folder for folder in scheduled if is_forced(str(folder), forced_names())]:
             discard(Path(DATA), forced)
         # Snakemake also redoes a finished job whose input is missing. Its backup answers for it.

@@ -13,8 +13,11 @@ rule add_pairs:
     log:
         LOGS + "/add_pairs/{language}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=30
-    script: "../scripts/add_pairs.py"
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    script:
+        "../scripts/add_pairs.py"
 
 
 rule borrow_pairs:
@@ -31,8 +34,11 @@ rule borrow_pairs:
     log:
         LOGS + "/borrow_pairs/borrowed.{key}.log",
     threads: 1
-    resources: mem_mb=3000, runtime=120
-    script: "../scripts/borrow_pairs.py"
+    resources:
+        mem_mb=3000,
+        runtime=120,
+    script:
+        "../scripts/borrow_pairs.py"
 
 
 rule translate_borrowed:
@@ -49,5 +55,8 @@ rule translate_borrowed:
     log:
         LOGS + "/translate_borrowed/{language}.{key}.log",
     threads: THREADS
-    resources: mem_mb=english_translator_memory, runtime=600
-    script: "../scripts/translate_folder.py"
+    resources:
+        mem_mb=english_translator_memory,
+        runtime=600,
+    script:
+        "../scripts/translate_folder.py"

@@ -37,8 +37,11 @@ rule download:
     log:
         LOGS + "/download/{file}.{key}.log",
     threads: 1
-    resources: mem_mb=1000, runtime=240
-    script: "../scripts/download.py"
+    resources:
+        mem_mb=1000,
+        runtime=240,
+    script:
+        "../scripts/download.py"
 
 
 rule cut_corpus:
@@ -55,8 +58,11 @@ rule cut_corpus:
     log:
         LOGS + "/cut_corpus/corpus.{key}.log",
     threads: 1
-    resources: mem_mb=3000, runtime=30
-    script: "../scripts/cut_corpus.py"
+    resources:
+        mem_mb=3000,
+        runtime=30,
+    script:
+        "../scripts/cut_corpus.py"
 
 
 rule copy_part:
@@ -73,8 +79,11 @@ rule copy_part:
     priority: 1002  # a priority does not reach back to the jobs that a long one waits for
     localrule: True
     threads: 1
-    resources: mem_mb=1000, runtime=10
-    script: "../scripts/copy_part.py"
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    script:
+        "../scripts/copy_part.py"
 
 
 rule check_photographs:
@@ -92,8 +101,11 @@ rule check_photographs:
         LOGS + "/check_photographs/{part}.{key}.log",
     priority: 1002
     threads: 1
-    resources: mem_mb=2000, runtime=120
-    script: "../scripts/check_photographs.py"
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    script:
+        "../scripts/check_photographs.py"
 
 
 rule collect_existing:
@@ -111,10 +123,14 @@ rule collect_existing:
     log:
         LOGS + "/collect_existing/{language}-{setting}.{key}.log",
     threads: 1
-    resources: mem_mb=3000, runtime=30
-    script: "../scripts/collect_existing.py"
+    resources:
+        mem_mb=3000,
+        runtime=30,
+    script:
+        "../scripts/collect_existing.py"
 
 
 rule corpus:
-    input: phase("corpus")
+    input:
+        phase("corpus"),
     localrule: True

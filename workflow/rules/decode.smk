@@ -33,8 +33,12 @@ rule decode_cell:
     log:
         LOGS + "/decode_cell/" + CELL + ".{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=60, gpu=GPU
-    script: "../scripts/decode_cell.py"
+    resources:
+        mem_mb=4000,
+        runtime=60,
+        gpu=GPU,
+    script:
+        "../scripts/decode_cell.py"
 
 
 rule caption_baseline:
@@ -52,8 +56,11 @@ rule caption_baseline:
     log:
         LOGS + "/caption_baseline/{language}-{shards}-{recipe}-{system}.{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=60
-    script: "../scripts/caption_baseline.py"
+    resources:
+        mem_mb=4000,
+        runtime=60,
+    script:
+        "../scripts/caption_baseline.py"
 
 
 rule pivot_baseline:
@@ -70,8 +77,11 @@ rule pivot_baseline:
     log:
         LOGS + "/pivot_baseline/" + CELL + ".{key}.log",
     threads: THREADS
-    resources: mem_mb=translator_memory, runtime=60
-    script: "../scripts/translate_folder.py"
+    resources:
+        mem_mb=translator_memory,
+        runtime=60,
+    script:
+        "../scripts/translate_folder.py"
 
 
 rule draft_captions:
@@ -91,8 +101,12 @@ rule draft_captions:
     log:
         LOGS + "/draft_captions/drafts.{key}.log",
     threads: THREADS
-    resources: mem_mb=6000, runtime=240, gpu=GPU
-    script: "../scripts/draft_captions.py"
+    resources:
+        mem_mb=6000,
+        runtime=240,
+        gpu=GPU,
+    script:
+        "../scripts/draft_captions.py"
 
 
 rule translate_drafts:
@@ -109,8 +123,11 @@ rule translate_drafts:
     log:
         LOGS + "/translate_drafts/{language}.{key}.log",
     threads: THREADS
-    resources: mem_mb=english_translator_memory, runtime=60
-    script: "../scripts/translate_folder.py"
+    resources:
+        mem_mb=english_translator_memory,
+        runtime=60,
+    script:
+        "../scripts/translate_folder.py"
 
 
 rule read_outside:
@@ -125,10 +142,14 @@ rule read_outside:
     log:
         LOGS + "/read_outside/{outside}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=10
-    script: "../scripts/read_outside.py"
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    script:
+        "../scripts/read_outside.py"
 
 
 rule decode:
-    input: phase("decode")
+    input:
+        phase("decode"),
     localrule: True

@@ -41,8 +41,11 @@ rule gather_text:
     log:
         LOGS + "/gather_text/{language}.{key}.log",
     threads: 1
-    resources: mem_mb=1000, runtime=240
-    script: "../scripts/gather_text.py"
+    resources:
+        mem_mb=1000,
+        runtime=240,
+    script:
+        "../scripts/gather_text.py"
 
 
 rule train_skipgram:
@@ -61,8 +64,11 @@ rule train_skipgram:
         LOGS + "/train_skipgram/{language}-{width}.{key}.log",
     priority: 1000  # long, and many cells wait for it
     threads: 1
-    resources: mem_mb=3000, runtime=600
-    script: "../scripts/train_skipgram.py"
+    resources:
+        mem_mb=3000,
+        runtime=600,
+    script:
+        "../scripts/train_skipgram.py"
 
 
 rule align_vectors:
@@ -79,8 +85,11 @@ rule align_vectors:
     log:
         LOGS + "/align_vectors/" + VOCABULARY + "-{width}.{key}.log",
     threads: 1
-    resources: mem_mb=8000, runtime=30
-    script: "../scripts/align_vectors.py"
+    resources:
+        mem_mb=8000,
+        runtime=30,
+    script:
+        "../scripts/align_vectors.py"
 
 
 rule encode_words:
@@ -97,10 +106,15 @@ rule encode_words:
         LOGS + "/encode_words/" + VOCABULARY + "-{encoder}.{key}.log",
     priority: 1000
     threads: THREADS
-    resources: mem_mb=4000, runtime=120, gpu=GPU
-    script: "../scripts/encode_words.py"
+    resources:
+        mem_mb=4000,
+        runtime=120,
+        gpu=GPU,
+    script:
+        "../scripts/encode_words.py"
 
 
 rule embeddings:
-    input: phase("embeddings")
+    input:
+        phase("embeddings"),
     localrule: True

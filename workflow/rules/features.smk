@@ -16,10 +16,15 @@ rule encode_part:
         LOGS + "/encode_part/{encoder}-{part}.{key}.log",
     priority: 1000  # above any cell, since the largest waits for the last part
     threads: THREADS
-    resources: mem_mb=4000, runtime=120, gpu=GPU
-    script: "../scripts/encode_part.py"
+    resources:
+        mem_mb=4000,
+        runtime=120,
+        gpu=GPU,
+    script:
+        "../scripts/encode_part.py"
 
 
 rule features:
-    input: phase("features")
+    input:
+        phase("features"),
     localrule: True

@@ -23,7 +23,10 @@ def cell_entry(cell):
     entry["captions"] = cell_captions(cell)
     entry["scores"] = made("score_system", **wildcards)
     if recipe.vlm:
-        entry |= {"vlm": recipe.vlm.name, "is_source_english": base_language(SOURCE.language) == "en"}
+        entry |= {
+            "vlm": recipe.vlm.name,
+            "is_source_english": base_language(SOURCE.language) == "en",
+        }
     if STUDY.trained_cell(cell) != cell:
         entry["decoded"] = decoded(cell)
         entry["translator"] = english_translator(cell.language).name("en", cell.language)
@@ -155,8 +158,11 @@ rule keep_model:
     log:
         LOGS + "/keep_model/{language}.{key}.log",
     threads: 1
-    resources: mem_mb=1000, runtime=10
-    script: "../scripts/keep_model.py"
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    script:
+        "../scripts/keep_model.py"
 
 
 rule write_report:
@@ -183,8 +189,11 @@ rule write_report:
     log:
         LOGS + "/write_report/report.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/write_report.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/write_report.py"
 
 
 rule publish:
@@ -200,7 +209,8 @@ rule publish:
         results=RESULTS,
         lock=lambda w: LOCK.used,
     localrule: True
-    script: "../scripts/publish.py"
+    script:
+        "../scripts/publish.py"
 
 
 rule report:
@@ -213,4 +223,5 @@ rule report:
         notes=lambda w: closing_notes(),
         lacks_meteor=lambda w: STUDY.score.meteor and not JAVA,
     localrule: True
-    script: "../scripts/summarize.py"
+    script:
+        "../scripts/summarize.py"

@@ -92,8 +92,11 @@ rule score_system:
     log:
         LOGS + "/score_system/" + CELL + ".{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/score_system.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/score_system.py"
 
 
 rule score_common:
@@ -113,8 +116,11 @@ rule score_common:
     log:
         LOGS + "/score_common/" + CELL + ".{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/score_system.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/score_system.py"
 
 
 rule score_baseline:
@@ -134,8 +140,11 @@ rule score_baseline:
     log:
         LOGS + "/score_baseline/" + CELL + "-{system}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/score_system.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/score_system.py"
 
 
 rule score_outside:
@@ -155,8 +164,11 @@ rule score_outside:
     log:
         LOGS + "/score_outside/{outside}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/score_system.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/score_system.py"
 
 
 rule score_similarity:
@@ -174,8 +186,12 @@ rule score_similarity:
     log:
         LOGS + "/score_similarity/{scored}.{key}.log",
     threads: THREADS
-    resources: mem_mb=4000, runtime=60, gpu=GPU
-    script: "../scripts/score_similarity.py"
+    resources:
+        mem_mb=4000,
+        runtime=60,
+        gpu=GPU,
+    script:
+        "../scripts/score_similarity.py"
 
 
 rule match_ratings:
@@ -191,8 +207,11 @@ rule match_ratings:
     log:
         LOGS + "/match_ratings/{language}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/match_ratings.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/match_ratings.py"
 
 
 rule score_meteor:
@@ -208,10 +227,14 @@ rule score_meteor:
     log:
         LOGS + "/score_meteor/all.{key}.log",
     threads: 1
-    resources: mem_mb=3000, runtime=60
-    script: "../scripts/score_meteor.py"
+    resources:
+        mem_mb=3000,
+        runtime=60,
+    script:
+        "../scripts/score_meteor.py"
 
 
 rule score:
-    input: phase("score")
+    input:
+        phase("score"),
     localrule: True

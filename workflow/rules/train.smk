@@ -40,10 +40,15 @@ rule train_cell:
         LOGS + "/train_cell/" + CELL + ".{key}.log",
     priority: lambda w: int(w.shards)  # or the largest cell may end the run alone
     threads: THREADS
-    resources: mem_mb=4000, runtime=720, gpu=GPU
-    script: "../scripts/train_cell.py"
+    resources:
+        mem_mb=4000,
+        runtime=720,
+        gpu=GPU,
+    script:
+        "../scripts/train_cell.py"
 
 
 rule train:
-    input: phase("train")
+    input:
+        phase("train"),
     localrule: True

@@ -48,8 +48,11 @@ rule translate_part:
     log:
         LOGS + "/translate_part/{language}-{part}.{key}.log",
     threads: THREADS
-    resources: mem_mb=translator_memory, runtime=600
-    script: "../scripts/translate_part.py"
+    resources:
+        mem_mb=translator_memory,
+        runtime=600,
+    script:
+        "../scripts/translate_part.py"
 
 
 rule look_up_part:
@@ -67,8 +70,11 @@ rule look_up_part:
     log:
         LOGS + "/look_up_part/{language}-{setting}-{part}.{key}.log",
     threads: 1
-    resources: mem_mb=3000, runtime=20
-    script: "../scripts/look_up_part.py"
+    resources:
+        mem_mb=3000,
+        runtime=20,
+    script:
+        "../scripts/look_up_part.py"
 
 
 rule apply_reviews:
@@ -83,8 +89,11 @@ rule apply_reviews:
     log:
         LOGS + "/apply_reviews/{language}-{part}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/apply_reviews.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/apply_reviews.py"
 
 
 rule choose_references:
@@ -101,8 +110,11 @@ rule choose_references:
     log:
         LOGS + "/choose_references/{language}-{split}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/choose_references.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/choose_references.py"
 
 
 rule share_references:
@@ -117,8 +129,11 @@ rule share_references:
     log:
         LOGS + "/share_references/{language}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/share_references.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/share_references.py"
 
 
 rule count_words:
@@ -134,8 +149,11 @@ rule count_words:
     log:
         LOGS + "/count_words/{language}-{scope}-min{min_count}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/count_words.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/count_words.py"
 
 
 rule corpus_statistics:
@@ -153,8 +171,11 @@ rule corpus_statistics:
     log:
         LOGS + "/corpus_statistics/{language}.{key}.log",
     threads: 1
-    resources: mem_mb=2000, runtime=20
-    script: "../scripts/corpus_statistics.py"
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/corpus_statistics.py"
 
 
 rule rate_translator:
@@ -171,10 +192,14 @@ rule rate_translator:
     log:
         LOGS + "/rate_translator/{language}.{key}.log",
     threads: THREADS
-    resources: mem_mb=translator_memory, runtime=60
-    script: "../scripts/rate_translator.py"
+    resources:
+        mem_mb=translator_memory,
+        runtime=60,
+    script:
+        "../scripts/rate_translator.py"
 
 
 rule translate:
-    input: phase("translate")
+    input:
+        phase("translate"),
     localrule: True

@@ -44,8 +44,12 @@ rule encode_tokens:
         LOGS + "/encode_tokens/{vision}-{split}.{key}.log",
     priority: lambda w: 1000 if w.split == "dev" else 0  # tuning waits for dev
     threads: THREADS
-    resources: mem_mb=6000, runtime=240, gpu=GPU
-    script: "../scripts/encode_tokens.py"
+    resources:
+        mem_mb=6000,
+        runtime=240,
+        gpu=GPU,
+    script:
+        "../scripts/encode_tokens.py"
 
 
 rule encode_pairs:
@@ -65,8 +69,12 @@ rule encode_pairs:
         LOGS + "/encode_pairs/{language}-{shards}-{max_pairs}-{vision}.{key}.log",
     priority: 1001  # the longest chain of jobs starts here
     threads: THREADS
-    resources: mem_mb=6000, runtime=720, gpu=GPU
-    script: "../scripts/encode_pairs.py"
+    resources:
+        mem_mb=6000,
+        runtime=720,
+        gpu=GPU,
+    script:
+        "../scripts/encode_pairs.py"
 
 
 rule tune_cell:
@@ -90,8 +98,12 @@ rule tune_cell:
         LOGS + "/tune_cell/" + CELL + ".{key}.log",
     priority: 1001
     threads: THREADS
-    resources: mem_mb=8000, runtime=720, gpu=GPU
-    script: "../scripts/tune_cell.py"
+    resources:
+        mem_mb=8000,
+        runtime=720,
+        gpu=GPU,
+    script:
+        "../scripts/tune_cell.py"
 
 
 rule decode_tuned:
@@ -113,8 +125,12 @@ rule decode_tuned:
         LOGS + "/decode_tuned/" + CELL + ".{key}.log",
     priority: 1001
     threads: THREADS
-    resources: mem_mb=8000, runtime=240, gpu=GPU
-    script: "../scripts/decode_tuned.py"
+    resources:
+        mem_mb=8000,
+        runtime=240,
+        gpu=GPU,
+    script:
+        "../scripts/decode_tuned.py"
 
 
 rule translate_tuned:
@@ -131,5 +147,8 @@ rule translate_tuned:
     log:
         LOGS + "/translate_tuned/" + CELL + ".{key}.log",
     threads: THREADS
-    resources: mem_mb=english_translator_memory, runtime=60
-    script: "../scripts/translate_folder.py"
+    resources:
+        mem_mb=english_translator_memory,
+        runtime=60,
+    script:
+        "../scripts/translate_folder.py"
