@@ -142,8 +142,7 @@ def review() -> dict[str, Any]:
         subprocess.run(["snakemake", "translate"], check=True, capture_output=True)
         outputs = list_outputs()
         session = TranslationReview(None, None, outputs.translations, outputs.translators)
-        with session.decisions.lock():
-            session.decisions.add(session.decision(n, f"Frase {n}") for n in range(DECISIONS))
+        session.decisions.add(session.decision(n, f"Frase {n}") for n in range(DECISIONS))
         line: dict[str, Any] = {"dry_run_seconds": _run("snakemake", "-n")["seconds"]}
         line["translations"] = _saves(session)
         rows = {Path(f"{n}.jpg"): Row(f"{n}.jpg") for n in range(DECISIONS + 100)}

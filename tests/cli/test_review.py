@@ -294,8 +294,7 @@ def decision(image, source, text, **others):
 
 def test_an_accepted_caption_retrains_nothing_but_outlives_its_translator():
     decisions = Decisions("tiny", "it")
-    with decisions.lock():
-        decisions.add([decision("a.png", "A", "Macchina"), decision("b.png", "B", "Mia")])
+    decisions.add([decision("a.png", "A", "Macchina"), decision("b.png", "B", "Mia")])
     assert decisions.training_corrections("first") == [("b.png", "B", "Mia")]
     assert ("a.png", "A", "Macchina") in decisions.training_corrections("second")
 
@@ -304,8 +303,7 @@ def test_decisions_follow_a_moved_photograph_only_where_that_is_certain():
     source = Own(**own_data(Path("photos"), 10))
     sentences = dict(line.split(",", 1) for line in Path("captions.csv").read_text().splitlines())
     decisions = Decisions("tiny", "it")
-    with decisions.lock():
-        decisions.add(decision(n, sentences[n], n, split="dev") for n in ("0.png", "1.png"))
+    decisions.add(decision(n, sentences[n], n, split="dev") for n in ("0.png", "1.png"))
     for name, folders in {"0.png": ["old"], "1.png": ["old", "new"]}.items():
         for folder in folders:
             Path("photos", folder).mkdir(exist_ok=True)

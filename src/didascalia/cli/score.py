@@ -10,7 +10,7 @@ from didascalia.cli.layout import add_layout_arguments, read_layout
 from didascalia.utils.errors import DidascaliaError, some
 
 if TYPE_CHECKING:
-    from didascalia.evaluation.inputs import Side
+    from didascalia.evaluation.inputs import CaptionSet
 
 METEOR_LABELS = {"meteor": "METEOR (English mode)", "meteor_own": "METEOR ({language})"}
 Result = dict[str, Any]
@@ -65,7 +65,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _add_similarity(
-    results: list[Result], systems: "list[Side]", arguments: Namespace, doubts: list[str]
+    results: list[Result], systems: "list[CaptionSet]", arguments: Namespace, doubts: list[str]
 ) -> None:
     from didascalia.evaluation.inputs import one_each
     from didascalia.evaluation.similarity import photograph_similarities

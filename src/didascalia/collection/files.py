@@ -13,15 +13,6 @@ class ChangedMeanwhileError(DidascaliaError):
     """Another program saved the file after we had read it."""
 
 
-def stamp_of(path: Path) -> str:
-    """Differs once the file has been written or replaced. Empty if there is none."""
-    try:
-        stat = path.stat()
-    except OSError:
-        return ""
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}"
-
-
 def content_of(path: Path) -> bytes:
     """The file's bytes. Empty if there is none."""
     return path.read_bytes() if path.exists() else b""

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from didascalia.collection.entry import Entry
-from didascalia.collection.files import stamp_of
 from didascalia.collection.locate import Located, Paths
 from didascalia.collection.record import Row
 from didascalia.collection.sidecars import KINDS, Offer, Sidecar
 from didascalia.collection.table import CaptionTable
 from didascalia.data.readers.xmp import Neighbours
 from didascalia.utils.errors import DidascaliaError, some
+from didascalia.utils.files import stamp_of
 from didascalia.utils.spreadsheets import UNUSABLE
 
 Due = tuple[Path, Row, str, list[str], list[Path]]  # and the kind, languages to add, and its files

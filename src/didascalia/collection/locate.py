@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 
 from didascalia.collection.entry import REPLACED, Entry
-from didascalia.collection.files import stamp_of
 from didascalia.collection.record import Row
 from didascalia.collection.table import CaptionTable
 from didascalia.utils.errors import some
+from didascalia.utils.files import stamp_of
 from didascalia.utils.progress import Progress, log
 
 Located = dict[Path, Row]

@@ -23,13 +23,12 @@ from didascalia.collection.files import (
     check_replaceable,
     content_of,
     replace,
-    stamp_of,
 )
 from didascalia.collection.record import Cells, Record, Row, record_file
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.columns import CAPTION_HEADING, heading, names_image
 from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import check_format, damaged, pending_file, write_bytes
+from didascalia.utils.files import check_format, damaged, pending_file, stamp_of, write_bytes
 from didascalia.utils.progress import log
 from didascalia.utils.schema import LANGUAGE_CODE
 from didascalia.utils.spreadsheets import CHECKED

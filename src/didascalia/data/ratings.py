@@ -1,22 +1,18 @@
 """Whether captions are right: a line of JSON for each rating, in a file that the user owns."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
 from pydantic import Field, StrictBool
 
 from didascalia.data.corpus.photographs import Inventory
-from didascalia.data.readers.decoding import read_text
-from didascalia.data.readers.json_files import parse_json
+from didascalia.data.journal import REVIEWS, Journal
 from didascalia.data.readers.model import clean
-from didascalia.data.reviews import REVIEWS
 from didascalia.data.sources.base import Source
 from didascalia.utils.cache import remembered_digests
-from didascalia.utils.files import check_format, write_json, write_text
-from didascalia.utils.schema import Settings, validate
+from didascalia.utils.files import write_json
+from didascalia.utils.schema import Settings
 
 FORMAT = 1
 MATCHED = "ratings.json"  # in the output of `match_ratings`
@@ -35,15 +31,12 @@ class Rating(Settings):
     by: Rater
 
 
-class Ratings:
-    """A file of ratings. A later line outranks an earlier, and a person's outranks a model's."""
+class Ratings(Journal[Rating]):
+    """A file of ratings. A person's outranks a model's."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
         self.by_rater: dict[Rater, dict[Key, bool]] = {"model": {}, "person": {}}
-        for line, stored in parse_json(path, self._text()):
-            check_format(place := f"{path}, line {line}", stored, FORMAT)
-            self._take(validate(Rating, stored, place))
+        super().__init__(path, Rating)
 
     @classmethod
     def of_study(cls, study: str, language: str) -> "Ratings":
@@ -58,25 +51,15 @@ class Ratings:
             for key, right in marks.items()
         }
 
-    def add(self, ratings: Iterable[Rating]) -> None:
-        """Add to the file, all or none. What another process has added meanwhile stays."""
-        ratings = list(ratings)
-        lines = "".join(json.dumps(r.model_dump(), ensure_ascii=False) + "\n" for r in ratings)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.path.with_name(f".{self.path.name}.lock")):
-            write_text(self.path.resolve(), f"{self._text().rstrip()}\n{lines}".lstrip())
-        for rating in ratings:
-            self._take(rating)
+    def _start_over(self, lines: list[Rating]) -> None:
+        self.by_rater = {"model": {}, "person": {}}
 
-    def _take(self, rating: Rating) -> None:
-        key, marks = (rating.photograph, clean(rating.text)), self.by_rater[rating.by]
-        if rating.right is None:
+    def _take(self, line: Rating) -> None:
+        key, marks = (line.photograph, clean(line.text)), self.by_rater[line.by]
+        if line.right is None:
             marks.pop(key, None)
         else:
-            marks[key] = rating.right
-
-    def _text(self) -> str:
-        return read_text(self.path)[0] if self.path.exists() else ""
+            marks[key] = line.right
 
 
 def photograph_digests(paths: Mapping[str, Path]) -> dict[str, str]:

@@ -10,7 +10,13 @@ from didascalia.data.readers.model import Layout
 from didascalia.data.text.language import wrong_language
 from didascalia.evaluation.bootstrap import intervals, paired_test
 from didascalia.evaluation.evaluate import evaluate
-from didascalia.evaluation.inputs import PLAIN, Side, checked, read_candidates, read_references
+from didascalia.evaluation.inputs import (
+    PLAIN,
+    CaptionSet,
+    checked,
+    read_candidates,
+    read_references,
+)
 from didascalia.evaluation.java import HOW_TO_GET_JAVA, has_java
 from didascalia.evaluation.metrics.meteor import meteor_scores
 from didascalia.evaluation.tokenizers import spelling_warnings
@@ -46,7 +52,7 @@ def score(
     return result
 
 
-def read_with_shared_layout(candidates: Any, layout: Layout, language: str) -> Side:
+def read_with_shared_layout(candidates: Any, layout: Layout, language: str) -> CaptionSet:
     """One layout serves both sides, so candidates take its columns only if they need them."""
     try:
         return read_candidates(
@@ -57,7 +63,7 @@ def read_with_shared_layout(candidates: Any, layout: Layout, language: str) -> S
 
 
 def score_systems(
-    references: Side, systems: Sequence[Side], language: str, meteor: bool
+    references: CaptionSet, systems: Sequence[CaptionSet], language: str, meteor: bool
 ) -> tuple[list[Result], list[str]]:
     """Each system's result on the images that all have, and what is doubtful about the input.
 

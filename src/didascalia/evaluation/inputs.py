@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.decoding import read_text
-from didascalia.data.readers.json_files import identifier, is_rejected, parse_json, records
+from didascalia.data.readers.json_files import identifier, parse_json, read_coco
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import MAX_CAPTION, Layout, Pair, Reading
 from didascalia.utils.errors import DidascaliaError, some
@@ -20,7 +20,7 @@ _COCO_NAME = re.compile(r"(?:^|[/_])(\d{12})\.jpg$")
 _COCO = r'(?s)\s*(\[\s*\]\s*$|[\[{].*?"image_id"\s*:)'
 
 
-class Side(NamedTuple):
+class CaptionSet(NamedTuple):
     """The references or the candidates, and where they came from, for messages."""
 
     origin: str
@@ -30,87 +30,65 @@ class Side(NamedTuple):
 
 
 def read_references(
-    given: str | os.PathLike[str] | Mapping[Any, Sequence[str]],
+    source: str | os.PathLike[str] | Mapping[Any, Sequence[str]],
     language: str | None = None,
     layout: Layout = PLAIN,
-) -> Side:
+) -> CaptionSet:
     """Several captions for each image, from a file or a mapping."""
-    if not isinstance(given, Mapping):
-        return _read_any(Path(given), language, layout)
-    lists = (
-        (image, [texts] if isinstance(texts, str) else texts) for image, texts in given.items()
-    )
-    return Side("the references", [(identifier(i), t) for i, texts in lists for t in texts], {})
+    if not isinstance(source, Mapping):
+        return _read_file(Path(source), language, layout)
+    captions = [
+        (identifier(image), text)
+        for image, texts in source.items()
+        for text in ([texts] if isinstance(texts, str) else texts)
+    ]
+    return CaptionSet("the references", captions, {})
 
 
 def read_candidates(
-    given: str | os.PathLike[str] | Mapping[Any, str],
+    source: str | os.PathLike[str] | Mapping[Any, str],
     layout: Layout = PLAIN,
     language: str | None = None,
-) -> Side:
+) -> CaptionSet:
     """One caption for each image, from a file or a mapping."""
-    if not isinstance(given, Mapping):
-        return _read_any(Path(given), language, layout)
-    return Side("the candidates", [(identifier(image), text) for image, text in given.items()], {})
+    if not isinstance(source, Mapping):
+        return _read_file(Path(source), language, layout)
+    return CaptionSet("the candidates", [(identifier(i), text) for i, text in source.items()], {})
 
 
-def _read_any(path: Path, language: str | None, layout: Layout) -> Side:
-    if _is_coco(path, layout.encoding):
-        return _read(path, layout.encoding)
-    reading = read_pairs(path, layout, language)
-    pairs = [(identifier(pair.image), pair.text) for pair in reading.pairs]
-    return Side(str(path), pairs, {}, reading.notes)
-
-
-def _is_coco(path: Path, encoding: str | None) -> bool:
-    if path.is_dir() or path.suffix.lower() in (".xlsx", ".parquet"):
-        return False
-    return not path.exists() or re.match(_COCO, read_text(path, encoding)[0]) is not None
-
-
-def _read(path: Path, encoding: str | None) -> Side:
-    if not path.is_file():
-        raise DidascaliaError(f"{path} is not a file. Check its name.")
+def _read_file(path: Path, language: str | None, layout: Layout) -> CaptionSet:
+    """COCO's formats go by ids, and may hold an empty caption. Any other goes by names."""
     notes: list[str] = []
-    values = [value for _, value in parse_json(path, read_text(path, encoding, notes)[0])]
-    content = values[0] if len(values) == 1 else values  # several values are JSON Lines
-    images: list[Any] = []
-    if isinstance(content, dict):
-        images = content["images"] if isinstance(content.get("images"), list) else []
-        content = [content] if "caption" in content else content.get("annotations")
-    rows = records(path, content, "annotations", "image_id", "caption")
-    if rejected := sum(map(is_rejected, rows)):
-        notes.append(f"{rejected:,} captions that {path} marks as rejected or canned are left out.")
-    named = (image for image in images if isinstance(image, dict) and "id" in image)
-    return Side(
-        str(path),
-        [
-            (identifier(row["image_id"]), str(row["caption"]))
-            for row in rows
-            if not is_rejected(row)
-        ],
-        {str(image.get("file_name")): identifier(image["id"]) for image in named},
-        notes,
-    )
+    is_text = path.is_file() and path.suffix.lower() not in (".xlsx", ".parquet")
+    if is_text and re.match(_COCO, text := read_text(path, layout.encoding, notes)[0]):
+        coco = read_coco(path, parse_json(path, text), needs_images=False)
+        captions = [(row.image_id, row.caption) for row in coco.annotations]
+        ids = {name: key for key, name in coco.images}
+        return CaptionSet(str(path), captions, ids, notes + coco.notes)
+    reading = read_pairs(path, layout, language)
+    captions = [(identifier(pair.image), pair.text) for pair in reading.pairs]
+    return CaptionSet(str(path), captions, {}, reading.notes)
 
 
-def matched_names(side: Side, available: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
-    """The one of `available` that each of the side's images is, where it is any of them.
+def matched_names(
+    system: CaptionSet, available: Iterable[str], known: Mapping[str, str]
+) -> dict[str, str]:
+    """The one of `available` that each of the system's images is, where it is any of them.
 
-    `known` has the ids of file names. Either side may give an id, a file's name, or its path.
+    `known` has the ids of file names. Either set may give an id, a file's name, or its path.
     """
-    available, names = set(available), list(dict.fromkeys(name for name, _ in side.captions))
-    files = {image: name for name, image in side.ids_by_name.items()}
+    available, names = set(available), list(dict.fromkeys(name for name, _ in system.captions))
+    files = {image: name for name, image in system.ids_by_name.items()}
     spelt = {files.get(name, name): name for name in names if name not in available}
     by_file = {image: image for image in available} | dict(known)
     pairs = [Pair(written, "", None, f"image {name}") for written, name in spelt.items()]
-    found = match_images(Reading(Path(side.origin), PLAIN, pairs=pairs), by_file) if pairs else {}
+    found = match_images(Reading(Path(system.origin), PLAIN, pairs=pairs), by_file) if pairs else {}
     by_number = {_number(image): image for image in available if _COCO_NAME.search(image)}
     matched = {name: name for name in names if name in available}
     for written, name in spelt.items():
         stem = identifier(PurePosixPath(written).stem)
         choices = by_file.get(found.get(written, "")), stem, _number(written), by_number.get(name)
-        if image := next((each for each in choices if each in available), None):
+        if image := next((choice for choice in choices if choice in available), None):
             matched[name] = image
     return matched
 
@@ -121,16 +99,16 @@ def _number(name: str) -> str | None:
 
 
 def checked(
-    references: Side, candidates: Side
+    references: CaptionSet, candidates: CaptionSet
 ) -> tuple[dict[str, list[str]], dict[str, str], list[str]]:
     """References and a candidate for each image that has one, and what is doubtful about them."""
-    for side in (references, candidates):
-        if not side.captions:
-            raise DidascaliaError(f"There are no captions in {side.origin}.")
-        for image, text in side.captions:
+    for origin, captions, *_ in (references, candidates):
+        if not captions:
+            raise DidascaliaError(f"There are no captions in {origin}.")
+        for image, text in captions:
             if not isinstance(text, str) or len(text) > MAX_CAPTION:
                 raise DidascaliaError(
-                    f"In {side.origin}, image {image} has a caption that is not a text of at "
+                    f"In {origin}, image {image} has a caption that is not a text of at "
                     f"most {MAX_CAPTION:,} characters. Correct it."
                 )
     by_image: dict[str, list[str]] = {}
@@ -147,35 +125,37 @@ def checked(
             f"{references.origin}, whose ids are {some(by_image)}. "
             "Use these images' own references."
         )
-    doubts = [*references.notes, *candidates.notes]
+    warnings = [*references.notes, *candidates.notes]
     if missing := [image for image in by_image if image not in chosen]:
-        doubts.append(
+        warnings.append(
             f"{len(missing):,} of the {len(by_image):,} images in {references.origin} have no "
             f"candidate ({some(missing)}), and are left out of every score."
         )
     if blank := [image for image, text in references.captions if not text.strip()]:
-        doubts.append(f"An empty reference of image {some(blank)} is left out.")
+        warnings.append(f"An empty reference of image {some(blank)} is left out.")
     if empty := [image for image, text in chosen.items() if not text.strip()]:
-        doubts.append(f"The candidate of image {some(empty)} is empty, and scores 0.")
+        warnings.append(f"The candidate of image {some(empty)} is empty, and scores 0.")
     if len(chosen) < FEW_IMAGES:
         effect = (
             "a single image always scores 0" if len(chosen) == 1 else f"{len(chosen)} are too few"
         )
-        doubts.append(f"CIDEr weighs words by how rare they are among the scored images: {effect}.")
-    return {image: texts for image, texts in by_image.items() if image in chosen}, chosen, doubts
+        warnings.append(
+            f"CIDEr weighs words by how rare they are among the scored images: {effect}."
+        )
+    return {image: texts for image, texts in by_image.items() if image in chosen}, chosen, warnings
 
 
-def one_each(side: Side, available: Iterable[str]) -> tuple[dict[str, str], list[str]]:
-    """The side's caption of each of `available` that it has one for, and its other images."""
-    names = matched_names(side, available, {})
-    captions = [(names[name], text) for name, text in side.captions if name in names]
-    _refuse_several(side, captions)
-    return dict(captions), [name for name, _ in side.captions if name not in names]
+def one_each(system: CaptionSet, available: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+    """The system's caption of each of `available` that it has one for, and its other images."""
+    names = matched_names(system, available, {})
+    captions = [(names[name], text) for name, text in system.captions if name in names]
+    _refuse_several(system, captions)
+    return dict(captions), [name for name, _ in system.captions if name not in names]
 
 
-def _refuse_several(side: Side, captions: list[tuple[str, str]]) -> None:
+def _refuse_several(system: CaptionSet, captions: list[tuple[str, str]]) -> None:
     if twice := [image for image, n in Counter(image for image, _ in captions).items() if n > 1]:
         raise DidascaliaError(
-            f"In {side.origin}, image {some(twice)} has more than one caption. "
+            f"In {system.origin}, image {some(twice)} has more than one caption. "
             "Keep one for each image; or were references and candidates swapped?"
         )

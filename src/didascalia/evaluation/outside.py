@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from didascalia.data.corpus.captions import Caption, read_captions, write_captions
 from didascalia.data.readers.model import Layout
-from didascalia.evaluation.inputs import Side, one_each, read_candidates
+from didascalia.evaluation.inputs import CaptionSet, one_each, read_candidates
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.progress import log
 from didascalia.utils.schema import USER_PATH, LanguageCode, Settings
@@ -19,13 +19,14 @@ class OutsideSystem(Settings):
     layout: Layout = Layout()
     unkeyed: ClassVar[frozenset[str]] = frozenset({"file", "layout"})
 
-    def read(self) -> Side:
+    def read(self) -> CaptionSet:
         """Its captions, under the names that the file gives."""
         return read_candidates(self.file, self.layout, self.language)
 
     def fingerprint(self) -> Any:
         """The captions as they are read."""
-        return self.read()[1:3]
+        system = self.read()
+        return system.captions, system.ids_by_name
 
 
 def read_outside(output: Path, references: Path, system: OutsideSystem) -> None:

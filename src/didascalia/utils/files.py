@@ -79,6 +79,15 @@ def append_bytes(path: Path, content: bytes) -> None:
             raise
 
 
+def stamp_of(path: Path) -> str:
+    """Differs once the file has been written or replaced. Empty if there is none."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return ""
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}"
+
+
 def pending_file(table: Path) -> Path:
     """Where the captions wait that a table of captions does not hold yet."""
     return Path(f"{table}.pending")

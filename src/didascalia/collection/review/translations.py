@@ -1,7 +1,6 @@
 """A study's machine translations in one language, under review."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -57,12 +56,9 @@ class TranslationReview(ReviewSession):
         """From the study's source."""
         return self.source.photographs([self.items[number].image])[0]
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
+    def lock(self) -> AbstractContextManager[object]:
         """A page and an import may work at once."""
-        with self.decisions.lock():
-            self.refresh()
-            yield
+        return self.decisions.lock()
 
     def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
         """Add a line to the file of decisions."""
@@ -72,8 +68,8 @@ class TranslationReview(ReviewSession):
     def decision(self, number: int, text: str | None) -> Decision:
         """The decision that `text` is the item's right translation."""
         split, image, source, machine, _ = self.items[number]
-        given = {"split": split, "image": image, "source": source, "machine": machine}
-        return Decision.model_validate(given | {"text": text, "translator": self.translator})
+        fields = {"split": split, "image": image, "source": source, "machine": machine}
+        return Decision.model_validate(fields | {"text": text, "translator": self.translator})
 
     def refresh(self) -> None:
         """Take in what an import or another server has added."""
@@ -91,10 +87,12 @@ class TranslationReview(ReviewSession):
     def similarities(self, number: int, text: str) -> dict[str, float]:
         """How like the item's translation in each language `text` is, from 0 to 1."""
         texts, key = {self.language: self.known_texts(number)}, self.keys[number]
-        texts |= {code: {own[key].machine} for code, own in self._others.items() if key in own}
+        texts |= {
+            code: {items[key].machine} for code, items in self._others.items() if key in items
+        }
         return {
-            code: max(SequenceMatcher(None, each, text, autojunk=False).ratio() for each in own)
-            for code, own in texts.items()
+            code: max(SequenceMatcher(None, old, text, autojunk=False).ratio() for old in known)
+            for code, known in texts.items()
         }
 
     @cached_property

@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from didascalia.data.readers.columns import CAPTION_HEADING, IMAGE_HEADING, heading, names_image
 from didascalia.data.readers.model import Reading
@@ -11,6 +11,7 @@ from didascalia.data.readers.records import read_records
 from didascalia.utils.errors import DidascaliaError
 
 _SPACE = re.compile(r"\s*")
+_TRUE = (True, "true")
 
 
 def parse_json(path: Path, text: str) -> list[tuple[int, Any]]:
@@ -64,9 +65,45 @@ def records(path: Path, value: Any, name: str, *keys: str) -> list[dict[str, Any
     return value
 
 
-def is_rejected(annotation: dict[str, Any]) -> bool:
-    """Whether it is marked, as in VizWiz, as spam or as a canned "too blurred to tell"."""
-    return any(annotation.get(mark) in (True, "true") for mark in ("is_rejected", "is_precanned"))
+class Annotation(NamedTuple):
+    """One caption of a COCO file."""
+
+    number: int  # its place in the list, from 1
+    id: str
+    image_id: str
+    caption: str
+
+
+class Coco(NamedTuple):
+    """What a COCO file holds."""
+
+    images: list[tuple[str, str]]  # an id and a file's name
+    annotations: list[Annotation]
+    notes: list[str]
+
+
+def read_coco(path: Path, values: list[tuple[int, Any]], needs_images: bool = True) -> Coco:
+    """Annotations with their images or, unless it `needs_images`, a bare list of results."""
+    content = values[0][1] if len(values) == 1 else [value for _, value in values]
+    if not isinstance(content, dict) or "caption" in content:
+        content = {"annotations": [content] if isinstance(content, dict) else content}
+    images = content.get("images")
+    if needs_images:
+        images = records(path, images, "images", "id", "file_name")
+    names = [
+        (identifier(image["id"]), str(image.get("file_name")))
+        for image in (images if isinstance(images, list) else ())
+        if isinstance(image, dict) and "id" in image
+    ]
+    rows = records(path, content.get("annotations"), "annotations", "image_id", "caption")
+    kept = [
+        Annotation(n, *map(identifier, (row.get("id", ""), row["image_id"])), str(row["caption"]))
+        for n, row in enumerate(rows, 1)
+        # VizWiz marks spam, and a canned "too blurred to tell".
+        if row.get("is_rejected") not in _TRUE and row.get("is_precanned") not in _TRUE
+    ]
+    note = f"{path}: {len(rows) - len(kept):,} captions marked as rejected or canned are left out."
+    return Coco(names, kept, [note] if len(kept) < len(rows) else [])
 
 
 def read_json_captions(reading: Reading, text: str) -> None:
@@ -75,9 +112,9 @@ def read_json_captions(reading: Reading, text: str) -> None:
     whole = values[0][1] if len(values) == 1 else None
     if isinstance(whole, dict):
         if "annotations" in whole and "images" in whole:
-            return _coco(reading, whole)
+            return _add_coco(reading, read_coco(reading.path, values))
         if isinstance(whole.get("images"), list) and "sentences" in str(whole["images"][:1]):
-            return _karpathy(reading, whole)
+            return _add_karpathy(reading, whole)
         tables = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
         if whole and (all(map(names_image, whole)) or _is_keyed_by_id(reading, whole, tables)):
             whole = [{"image": image, "caption": texts} for image, texts in whole.items()]
@@ -100,25 +137,20 @@ def _is_keyed_by_id(reading: Reading, content: dict[str, Any], tables: list[Any]
     return not (is_field or is_record or named & names or len(tables) == 1)
 
 
-def _coco(reading: Reading, content: dict[str, Any]) -> None:
-    reading.description = "COCO JSON"
-    names: dict[str, str] = {}
-    for image in records(reading.path, content["images"], "images", "id", "file_name"):
-        key, name = identifier(image["id"]), str(image["file_name"])
+def _add_coco(reading: Reading, coco: Coco) -> None:
+    reading.description, names = "COCO JSON", dict[str, str]()
+    reading.notes += coco.notes
+    for key, name in coco.images:
         if names.setdefault(key, name) != name:
             raise reading.error("`images`", f"two images have the id {key}. Give each its own.")
-    rows = records(reading.path, content["annotations"], "annotations", "image_id", "caption")
-    kept = [(number, row) for number, row in enumerate(rows, 1) if not is_rejected(row)]
-    if rejected := len(rows) - len(kept):
-        reading.notes.append(f"{rejected:,} captions marked as rejected or canned are left out")
-    for number, row in kept:
-        place, key = f"annotation {number}", identifier(row["image_id"])
-        if key not in names:
-            raise reading.error(place, f"no image has the id {key}. Add it under `images`.")
-        reading.add(names[key], str(row["caption"]), place, number=identifier(row.get("id", "")))
+    for row in coco.annotations:
+        place = f"annotation {row.number}"
+        if row.image_id not in names:
+            raise reading.error(place, f"no image has the id {row.image_id}. Add it to `images`.")
+        reading.add(names[row.image_id], row.caption, place, number=row.id)
 
 
-def _karpathy(reading: Reading, content: dict[str, Any]) -> None:
+def _add_karpathy(reading: Reading, content: dict[str, Any]) -> None:
     reading.description = "Karpathy JSON"
     for n, image in enumerate(records(reading.path, content["images"], "images", "filename"), 1):
         name = "/".join(str(image[key]) for key in ("filepath", "filename") if image.get(key))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from didascalia.data.corpus.captions import Caption
 from didascalia.data.readers.decoding import read_text
-from didascalia.data.readers.json_files import identifier, parse_json, records
+from didascalia.data.readers.json_files import identifier, parse_json, read_coco
 from didascalia.data.readers.model import clean
 from didascalia.utils.download.fetch import fetch
 from didascalia.utils.download.resources import Resource
@@ -30,16 +30,9 @@ def files(checksums: Mapping[str, str]) -> dict[str, Resource]:
 
 def read_annotations(path: Path) -> tuple[dict[str, str], list[tuple[str, str, str]]]:
     """A COCO captions file: names by image id, and (caption id, image id, text) in order."""
-    values = parse_json(path, read_text(path)[0])
-    content = values[0][1] if values and isinstance(values[0][1], dict) else {}
-    images = records(path, content.get("images"), "images", "id", "file_name")
-    rows = records(path, content.get("annotations"), "annotations", "id", "image_id", "caption")
-    # MSCOCO-it's validated files write most ids as strings and the rest as numbers.
-    return {identifier(image["id"]): image["file_name"] for image in images}, [
-        (identifier(row["id"]), identifier(row["image_id"]), text)
-        for row in rows
-        if (text := clean(str(row["caption"])))
-    ]
+    coco = read_coco(path, parse_json(path, read_text(path)[0]))
+    rows = ((row.id, row.image_id, clean(row.caption)) for row in coco.annotations)
+    return dict(coco.images), [(key, image, text) for key, image, text in rows if text]
 
 
 def load(checksums: Mapping[str, str]) -> dict[str, list[Caption]]:
