@@ -110,4 +110,4 @@ def _coco_ids(paths: list[Path]) -> dict[Path, int | str]:
         numbered = re.fullmatch(r"(?:COCO_\w+_)?(\d{12})", path.stem)
         ids[path] = int(numbered[1]) if numbered else path.name
     uses = Counter(ids.values())
-    return {path: each if uses[each] == 1 else path.as_posix() for path, each in ids.items()}
+    return {path: key if uses[key] == 1 else path.as_posix() for path, key in ids.items()}

@@ -4,17 +4,16 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from didascalia.collection.sheets import find_headings, find_separator, workbook_bytes
-from didascalia.collection.xlsx import Worksheet
+from didascalia.collection.xlsx import Worksheet, new_workbook
 from didascalia.data.readers.columns import heading, names_image
 from didascalia.data.readers.decoding import detect_encoding
-from didascalia.data.readers.delimited import find_fields, refuse_open_quotes, split_rows
+from didascalia.data.readers.delimited import find_fields, read_rows
 from didascalia.data.readers.json_files import parse_json
-from didascalia.data.readers.model import Layout, Reading
-from didascalia.data.readers.table import Row
+from didascalia.data.readers.table import Row, find_headings
 from didascalia.data.readers.workbook import MAX_COLUMNS, read_sheets
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.spreadsheets import csv_text, unguarded
@@ -78,9 +77,7 @@ class CsvFile(TableFile):
 
     def __init__(self, path: Path, content: bytes) -> None:
         self.text, self.encoding = _decoded(path, content if content.strip() else NEW_CSV)
-        self.separator = find_separator(path, self.text, [IMAGE])
-        rows = list(split_rows(self.text, self.separator))
-        refuse_open_quotes(Reading(path, Layout()), rows, self.separator)
+        rows, self.separator = read_rows(path, self.text, IMAGE)
         super().__init__(path, [Row(row.place, [*map(unguarded, row.cells)]) for row in rows])
         for row in rows[self.top :]:
             if "".join(row.cells[self.width :]).strip():
@@ -108,12 +105,9 @@ class CsvFile(TableFile):
             for column, value in changes.get(number, {}).items():
                 if isinstance(value, float) and has_decimal_comma:
                     value = str(value).replace(".", ",")
-                fields[column] = (
-                    "" if value in ("", None) else csv_text([[value]], self.separator)[:-1]
-                )
-        text = "".join(
-            self.separator.join(fields) + end for fields, end in zip(rows, ends, strict=True)
-        )
+                is_empty = value in ("", None)
+                fields[column] = "" if is_empty else csv_text([[value]], self.separator)[:-1]
+        text = "".join(self.separator.join(row) + end for row, end in zip(rows, ends, strict=True))
         # Without the mark, Excel misreads the first accents that come into a file.
         is_marked = self.encoding == "ascii" and not text.isascii()
         return text.encode("utf-8-sig" if is_marked else self.encoding)
@@ -123,15 +117,14 @@ class WorkbookFile(TableFile):
     """Of all its parts, only the sheet that holds the table is written again."""
 
     def __init__(self, path: Path, content: bytes) -> None:
-        content = content or workbook_bytes([[IMAGE]], [40, 60, *[15] * 4])
+        content = content or new_workbook([[IMAGE]], [40, 60, *[15] * 4])
         sheets = read_sheets(path, keep_empty=True, content=content)
-        tops = {title: find_headings(rows, [IMAGE]) for title, rows in sheets.items()}
-        headers = {title: sheets[title][top] for title, top in tops.items() if top is not None}
-        ours = [
-            t
-            for t, row in headers.items()
-            if any(heading(c).endswith("confidence") for c in row.cells)
-        ]
+        headers = {
+            title: [*map(heading, rows[top].cells)]
+            for title, rows in sheets.items()
+            if (top := find_headings(rows, [IMAGE])) is not None
+        }
+        ours = [t for t, names in headers.items() if any(n.endswith("confidence") for n in names)]
         if len(titles := ours or [*headers]) > 1:
             raise DidascaliaError(
                 f"{path}: the sheets {some(titles)} could each be the table. In all but one, "
@@ -139,9 +132,7 @@ class WorkbookFile(TableFile):
             )
         super().__init__(path, sheets[titles[0]] if titles else [])
         self.sheet = Worksheet(path, content, titles[0])
-        filled = (
-            n + 1 for row in self.rows[self.top :] for n, cell in enumerate(row.cells) if cell
-        )
+        filled = [n + 1 for row in self.rows[self.top :] for n, c in enumerate(row.cells) if c]
         fixed = (area.right + 1 for area in self.sheet.fixed if area.bottom >= self.top)
         self.width = max((*filled, *fixed))
 
@@ -154,10 +145,10 @@ class WorkbookFile(TableFile):
             names = [row.cell(image) for row in self.rows[area.top : area.bottom + 1]]
             is_name = area.kind == "a formula" and area.left == image and not any(names)
             if area.top <= self.top or is_name or any(map(names_image, names)):
-                cure = "Paste it as a value" if area.kind == "a formula" else "Unmerge it"
+                hint = "Paste it as a value" if area.kind == "a formula" else "Unmerge it"
                 raise DidascaliaError(
                     f"{self.path}, sheet {self.sheet.title}: {area.reference} is {area.kind} in a "
-                    f"column that we write. {cure}, or move it to a column of your own."
+                    f"column that we write. {hint}, or move it to a column of your own."
                 )
             self.height = max(self.height, area.bottom + 1)  # a total, or a note under the table
 
@@ -174,12 +165,9 @@ class JsonLinesFile(TableFile):
         for line, record in self.records:
             if not isinstance(record, dict) or not isinstance(record.get(IMAGE), str):
                 raise DidascaliaError(f"{path}, line {line}: no `{IMAGE}`. Name another --output.")
-        if [n for n, line in enumerate(self.lines, 1) if line.strip()] != [
-            n for n, _ in self.records
-        ]:
-            raise DidascaliaError(
-                f"{path} is not JSON Lines. Put each record on a line of its own."
-            )
+        filled = [number for number, line in enumerate(self.lines, 1) if line.strip()]
+        if filled != [number for number, _ in self.records]:
+            raise DidascaliaError(f"{path} is not JSON Lines. Put each record on its own line.")
         keys = [*dict.fromkeys([IMAGE, *(key for _, record in self.records for key in record)])]
         rows = [
             Row(f"line {line}", ["" if (v := record.get(key)) is None else str(v) for key in keys])
@@ -201,9 +189,8 @@ class JsonLinesFile(TableFile):
         keys = [*self.rows[0].cells, *map(str, changes.pop(0, {}).values())]
         lines = "\n".join(self.lines).rstrip("\n").split("\n") if self.records else []
         for number, cells in changes.items():
-            line, record = (
-                self.records[number - 1] if number < self.height else (len(lines) + 1, {})
-            )
+            is_new = number >= self.height
+            line, record = (len(lines) + 1, {}) if is_new else self.records[number - 1]
             record = record | {keys[column]: value for column, value in cells.items()}
             lines[line - 1 : line] = [json.dumps(record, ensure_ascii=False)]
         encoding = "utf-8" if self.encoding == "ascii" else self.encoding
@@ -219,12 +206,9 @@ KINDS: dict[str, Callable[[Path, bytes], TableFile]] = {
 
 def _decoded(path: Path, content: bytes) -> tuple[str, str]:
     """A wrong guess at the encoding would be written back over a person's work."""
-    encoding = (
-        detect_encoding(content).lower() if not content.isascii() or b"\0" in content else "ascii"
-    )
-    try:
-        if encoding.startswith(("utf-8", "utf-16", "utf-32", "ascii")):
+    is_ascii = content.isascii() and b"\0" not in content
+    encoding = "ascii" if is_ascii else detect_encoding(content).lower()
+    if encoding.startswith(("utf-8", "utf-16", "utf-32", "ascii")):
+        with suppress(UnicodeDecodeError):
             return content.decode(encoding), encoding
-    except UnicodeDecodeError:
-        pass
     raise DidascaliaError(f"{path} is no longer UTF-8. Save it again as UTF-8 (CSV UTF-8).")

@@ -135,13 +135,9 @@ def checked(
         warnings.append(f"An empty reference of image {some(blank)} is left out.")
     if empty := [image for image, text in chosen.items() if not text.strip()]:
         warnings.append(f"The candidate of image {some(empty)} is empty, and scores 0.")
-    if len(chosen) < FEW_IMAGES:
-        effect = (
-            "a single image always scores 0" if len(chosen) == 1 else f"{len(chosen)} are too few"
-        )
-        warnings.append(
-            f"CIDEr weighs words by how rare they are among the scored images: {effect}."
-        )
+    if (count := len(chosen)) < FEW_IMAGES:
+        why = "a single image always scores 0" if count == 1 else f"{count} are too few"
+        warnings.append(f"CIDEr weighs words by how rare they are among the scored images: {why}.")
     return {image: texts for image, texts in by_image.items() if image in chosen}, chosen, warnings
 
 

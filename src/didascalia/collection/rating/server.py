@@ -37,9 +37,8 @@ def create_app(session: RatingSession) -> Flask:
     @app.post("/ratings/<name>")
     def rate(name: str) -> ResponseReturnValue:
         sent = request.get_json()
-        if not isinstance(
-            right := sent.get("right", 0) if isinstance(sent, dict) else 0, bool | None
-        ):
+        right = sent.get("right", 0) if isinstance(sent, dict) else 0
+        if not isinstance(right, bool | None):
             abort(HTTPStatus.BAD_REQUEST, "That is not a rating. Reload.")
         with turn:
             session.rate({find(name): right})

@@ -1,13 +1,10 @@
 """Gather the captions to rate, from a study's outputs or from files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from didascalia.collection.rating.session import Systems
-from didascalia.collection.sheets import read_sheet
 from didascalia.data.readers.collection import Collection
-from didascalia.data.readers.columns import heading
-from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout
 from didascalia.evaluation.systems import IMAGES, SCORES
 from didascalia.pipeline.study import Study
@@ -51,32 +48,18 @@ def of_files(files: Sequence[Path], images: Path | None, language: str | None) -
     systems = Systems({}, {}, {})
     for file in files:
         collection = Collection.read(file, images or file.parent, Layout(), language)
-        present, texts = set(collection.files), {}
+        reading, texts, confidences = collection.reading, {}, {}
         paths = {name: (collection.folder / name).resolve() for name in collection.present()}
-        if missing := sorted({pair.image for pair in collection.pairs} - present):
+        if missing := sorted({pair.image for pair in collection.pairs} - paths.keys()):
             log.warning(f"{file}: left out, since {collection.folder} lacks them: {some(missing)}")
-        for pair in (pair for pair in collection.pairs if pair.image in present):
-            if str(paths[pair.image]) in texts:
+        for pair in (pair for pair in collection.pairs if pair.image in paths):
+            if (image := str(paths[pair.image])) in texts:
                 problem = f"{pair.image} has a second caption. Keep one for each photograph."
-                raise collection.reading.error(pair.place, problem)
-            texts[str(paths[pair.image])] = pair.text
+                raise reading.error(pair.place, problem)
+            texts[image], systems.photographs[image] = pair.text, paths[pair.image]
+            if pair.place in reading.confidences:
+                confidences[image] = reading.confidences[pair.place]
         systems.captions[str(file)] = texts
-        systems.photographs.update({str(path): path for path in paths.values()})
-        if collection.reading.is_ours and file.suffix.lower() in (".csv", ".xlsx"):
-            systems.confidences[str(file)] = _confidences(collection, paths, language)
+        if confidences:
+            systems.confidences[str(file)] = confidences
     return systems
-
-
-def _confidences(
-    collection: Collection, paths: Mapping[str, Path], language: str | None
-) -> dict[str, float]:
-    """Those in a table that `caption` wrote, by photograph."""
-    rows = [cells for _, cells in read_sheet(collection.reading.path, ["image"])]
-    columns = [name for name in rows[0] if name.endswith(f"{heading(language or '')}confidence")]
-    names = match_images(collection.reading, collection.files)
-    return {
-        str(paths[names[row["image"]]]): float(value)
-        for row in (rows if len(columns) == 1 else ())
-        if names.get(row["image"]) in paths
-        and (value := row[columns[0]].replace(",", ".")).replace(".", "", 1).isdecimal()
-    }

@@ -72,8 +72,8 @@ def import_sheet(session: TranslationReview, path: Path, encoding: str | None = 
                     path, place, f"write a translation of 1 to {MAX_CAPTION:,} characters."
                 )
             if current and _short(current) not in exported and not is_from_here:
-                cure = "Remove the row, or withdraw that decision on the page."
-                raise _fault(path, place, f"since the export this became {current!r}. {cure}")
+                hint = "Remove the row, or withdraw that decision on the page."
+                raise _fault(path, place, f"since the export this became {current!r}. {hint}")
             decided[number], taken[row] = session.decision(number, text), _short(text)
         if guesses:
             _check_letters(session, path, records, numbers)
@@ -148,12 +148,12 @@ def _check_letters(
     for (place, cells), number in zip(records, numbers, strict=True):
         text, known = cells["translation"], session.known_texts(number)
         if text not in known and _skeleton(text) in map(_skeleton, known):
-            cure = "Save the sheet as CSV UTF-8 or xlsx, or give --encoding."
-            raise _fault(path, place, f"its letters read as {text!r}. {cure}")
+            hint = "Save the sheet as CSV UTF-8 or xlsx, or give --encoding."
+            raise _fault(path, place, f"its letters read as {text!r}. {hint}")
 
 
 def _skeleton(text: str) -> str:
-    return "".join(each for each in text if each.isascii() and each != "?")
+    return "".join(letter for letter in text if letter.isascii() and letter != "?")
 
 
 def _is_retranslated(

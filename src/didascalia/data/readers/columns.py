@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from didascalia.data.readers.model import Reading, clean, setting
 from didascalia.data.text.language import is_sentence
@@ -45,15 +46,16 @@ class Columns:
     def __init__(self, reading: Reading, place: str, labels: list[str], sample: list[list[str]]):
         self.reading, self.place, self.sample = reading, place, sample
         self.labels, self.names = [*map(clean, labels)], [*map(heading, labels)]
-        self.image = self._given("image_column") or self._image()
+        self.image = self._asked("image_column") or self._image()
         # As `caption --output` writes them: `it`, and beside it `it_confidence` and `it_checked`.
         ours = [c for c, name in enumerate(self.names) if name + "confidence" in self.names]
         ours = [c for c in ours if re.fullmatch(LANGUAGE_CODE, self.labels[c], re.IGNORECASE)]
-        self.captions = self._given("caption_column") or self._in_language(ours) or self._captions()
+        self.captions = self._asked("caption_column") or self._in_language(ours) or self._captions()
         self.is_ours = reading.is_ours = self.captions[0] in ours
         if reading.layout.caption_column is None:
             self._mention_rivals(ours)
         self.checked = self._headed(self.names[self.captions[0]] + "checked")
+        self.confidence = self._headed(self.names[self.captions[0]] + "confidence")
         self.split = self._headed("split|set|subset")
         self.number = self._headed("(caption|comment|sentence)(number|num|no|index|idx)")
         self.id = self._headed("(caption|sentence|sent|annotation)id") or self._headed("id")
@@ -68,19 +70,16 @@ class Columns:
             image, number = image[: tag.start()], tag[1]
         elif self.number:
             number = f"#{cells[self.number[0]].strip()}"
-        human = not self.is_ours
-        if (
-            not image
-            and any(texts)
-            and sum(bool(cell.strip()) for cell in cells) > len(self.captions)
-        ):
+        human, filled = not self.is_ours, (cell for cell in cells if cell.strip())
+        if not image and any(texts) and len([*filled]) > len(self.captions):
             self.reading.imageless.append(place)  # a catalogue's video or document
             return
         if self.is_ours:
             image, texts = unguarded(image), [*map(unguarded, texts)]
-            where = f"{self.reading.path}, {place}"
-            marks = [read_mark(cells[column], where) for column in self.checked]
+            marks = [read_mark(cells[c], f"{self.reading.path}, {place}") for c in self.checked]
             human, texts = CHECKED in marks, [] if UNUSABLE in marks else texts
+            with suppress(ValueError):
+                self.reading.confidences[place] = float(cells[self.confidence[0]].replace(",", "."))
         for text in texts or [""]:
             self.reading.add(image, text, place, split, number if len(texts) == 1 else "", human)
 
@@ -91,13 +90,13 @@ class Columns:
         alike = [c for c in columns if base_language(self.labels[c]) == base_language(code)]
         if not alike:
             problem = f"the captions are in {some(map(self._label, columns))}, and not in `{code}`"
-            cure = "Name their language with --language, or --source-language for `init`."
-            raise self.reading.error(self.place, f"{problem}. {cure}")
+            hint = "Name their language with --language, or --source-language for `init`."
+            raise self.reading.error(self.place, f"{problem}. {hint}")
         return self._only(same or alike, "caption_column")
 
     def _image(self) -> list[int]:
-        share = [sum(map(names_image, cells)) / len(cells) for cells in self.sample]
-        files = self._outermost([column for column, each in enumerate(share) if each > 0.5])
+        shares = [sum(map(names_image, cells)) / len(cells) for cells in self.sample]
+        files = self._outermost([column for column, share in enumerate(shares) if share > 0.5])
         headed = self._headed(IMAGE_HEADING)
         return self._only([c for c in files if c in headed] or files or headed, "image_column")
 
@@ -162,13 +161,13 @@ class Columns:
     def _outermost(self, columns: list[int]) -> list[int]:
         return [column for column in columns if not _STEP.search(self.labels[column])] or columns
 
-    def _given(self, key: str) -> list[int]:
-        if (given := getattr(self.reading.layout, key)) is None:
+    def _asked(self, key: str) -> list[int]:
+        if (choice := getattr(self.reading.layout, key)) is None:
             return []
-        matches = self._headed(heading(str(given)) or "-")
-        if not matches and str(given).isdecimal() and 1 <= int(given) <= len(self.names):
-            return [int(given) - 1]
-        return self._only(matches, key, f"column {given!r}")
+        matches = self._headed(heading(str(choice)) or "-")
+        if not matches and str(choice).isdecimal() and 1 <= int(choice) <= len(self.names):
+            return [int(choice) - 1]
+        return self._only(matches, key, f"column {choice!r}")
 
     def _only(self, columns: list[int], key: str, wanted: str = "") -> list[int]:
         if len(columns) == 1:

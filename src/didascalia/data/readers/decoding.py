@@ -9,7 +9,7 @@ from didascalia.data.readers.model import Reading, setting
 from didascalia.utils.download.archives import read_gzipped
 from didascalia.utils.errors import DidascaliaError, some
 
-CURE = f"save it as UTF-8, or give {setting('encoding')}."
+HINT = f"save it as UTF-8, or give {setting('encoding')}."
 _CERTAIN = re.compile("(?i)utf|ascii")
 
 
@@ -20,8 +20,8 @@ def detect_encoding(content: bytes) -> str:
         content, ignore_threshold=True, encoding_era=era, max_bytes=len(content) + 1
     )
     # A near tie, as on a few Italian words, goes to the commonest code page.
-    close = [each["encoding"] for each in rest if each["confidence"] > 0.85 * best["confidence"]]
-    return "Windows-1252" if "Windows-1252" in close else best["encoding"] or "utf-8"
+    near = [guess["encoding"] for guess in rest if guess["confidence"] > 0.85 * best["confidence"]]
+    return "Windows-1252" if "Windows-1252" in near else best["encoding"] or "utf-8"
 
 
 def read_text(
@@ -36,7 +36,7 @@ def read_text(
         raise DidascaliaError(f"Unknown encoding {taken!r}. Try utf-8 or cp1252.") from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise DidascaliaError(f"{path}, line {line}: the text is not {taken}; {CURE}") from None
+        raise DidascaliaError(f"{path}, line {line}: the text is not {taken}; {HINT}") from None
     if notes is not None and not encoding and not _CERTAIN.match(taken):
         notes.append(_guess_note(path, taken, text))
     return re.sub(r"\r+\n?", "\n", text), taken
@@ -58,4 +58,4 @@ def read_together(paths: list[Path], reading: Reading) -> dict[Path, str]:
 
 def _guess_note(name: object, encoding: str, text: str) -> str:
     shown = next((line for line in text.splitlines() if not line.isascii()), "")[:200]
-    return f"{name}: read as {encoding}, a guess. If {shown!r} looks wrong, {CURE}"
+    return f"{name}: read as {encoding}, a guess. If {shown!r} looks wrong, {HINT}"

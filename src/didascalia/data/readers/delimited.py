@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from didascalia.data.readers.columns import SAMPLE, names_image
-from didascalia.data.readers.model import Reading, setting
+from didascalia.data.readers.model import Layout, Reading, setting
 from didascalia.data.readers.table import Row, evidence, read_table
 from didascalia.utils.errors import DidascaliaError
 
@@ -17,37 +18,41 @@ def read_delimited(reading: Reading, text: str) -> None:
     separator = "\t" if reading.layout.separator == "tab" else reading.layout.separator
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's way of saying so
         separator, text = separator or declared[1], text[declared.end() - 1 :]
-    separator = separator or guess_separator(reading, text)
-    rows = list(split_rows(text, separator))
+    if not (separator := separator or _guess_separator(text, reading.layout)):
+        raise DidascaliaError(
+            f"{reading.path}: no row has an image's file name and a caption. Head the columns "
+            f"`image` and `caption`, or give {setting('separator')} and {setting('image_column')}."
+        )
     reading.description = f"text separated by {SEPARATORS.get(separator, repr(separator))}"
-    refuse_open_quotes(reading, rows, separator)
-    read_table(reading, rows, separator)
+    read_table(reading, _closed_rows(reading.path, text, separator), separator)
 
 
-def refuse_open_quotes(reading: Reading, rows: list[Row], separator: str) -> None:
-    """A quotation mark left open swallows the following rows as one caption."""
+def read_rows(path: Path, text: str, heading: str) -> tuple[list[Row], str]:
+    """The rows of a CSV that has a column `heading`, and its separator."""
+    separator = _guess_separator(text, Layout(image_column=heading)).strip(" ") or ","
+    return _closed_rows(path, text, separator), separator
+
+
+def _closed_rows(path: Path, text: str, separator: str) -> list[Row]:
+    """Refuses a quotation mark left open, which swallows the following rows as one caption."""
+    rows = list(_split_rows(text, separator))
     for row in (row for row in rows if "\n" in "".join(row.cells)):
         swallowed = (line for cell in row.cells for line in cell.split("\n")[1:])
         if any(names_image(part) for line in swallowed for part in line.split(separator)):
-            raise reading.error(row.place, "a quotation mark is not closed. Close or remove it.")
+            problem = "a quotation mark is not closed. Close or remove it."
+            raise DidascaliaError(f"{path}, {row.place}: {problem}")
+    return rows
 
 
-def guess_separator(reading: Reading, text: str) -> str:
-    """The separator under which the text looks most like a table of captions."""
+def _guess_separator(text: str, layout: Layout) -> str:
+    """The one under which the text looks most like a table of captions. Empty if none does."""
     scores = {
-        separator: evidence(list(islice(split_rows(text, separator), SAMPLE)), reading.layout)
+        separator: evidence(list(islice(_split_rows(text, separator), SAMPLE)), layout)
         for separator in SEPARATORS
     }
     spaces = scores.pop(" ")  # nearly every line has a space, so it is the last resort
     best = max(scores, key=scores.__getitem__)
-    if scores[best] * 2 > spaces:
-        return best
-    if spaces:
-        return " "
-    raise DidascaliaError(
-        f"{reading.path}: no row has an image's file name and a caption. Head the columns `image` "
-        f"and `caption`, or give {setting('separator')} and {setting('image_column')}."
-    )
+    return best if scores[best] * 2 > spaces else " " if spaces else ""
 
 
 def find_fields(text: str, separator: str) -> Iterator[re.Match[str]]:
@@ -57,7 +62,7 @@ def find_fields(text: str, separator: str) -> Iterator[re.Match[str]]:
     return re.finditer(field, text)
 
 
-def split_rows(text: str, separator: str) -> Iterator[Row]:
+def _split_rows(text: str, separator: str) -> Iterator[Row]:
     """Rows as `csv` would give them, except that a stray quotation mark stays in its text.
 
     The `csv` module drops it or swallows the next lines, and Flickr's captions are full of them.

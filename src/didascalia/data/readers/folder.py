@@ -23,7 +23,7 @@ def metadata_files(folder: Path) -> list[Path]:
     if found and not (found[0].suffix == ".json" and _takeout_files(folder)):  # an album's title
         return found[:1]
     homes = {image.parent.relative_to(folder) for image in find_images(folder)}
-    places = sorted({folder / each for home in homes for each in (home, *home.parents)})
+    places = sorted({folder / above for home in homes for above in (home, *home.parents)})
     return [file for place in places for name in METADATA if (file := place / name).exists()]
 
 
@@ -36,8 +36,8 @@ def add_parts(reading: Reading, parts: list[Reading]) -> None:
             reading.pairs.append(p._replace(image=home + p.image, place=f"{file}, {p.place}"))
         reading.skipped += [f"{file}, {place}" for place in part.skipped]
         reading.notes += part.notes
-    words = (re.findall("[a-z]+", pair.image.rpartition("/")[0]) for pair in reading.pairs)
-    splits = [next((SPLITS[word] for word in each if word in SPLITS), None) for each in words]
+    paths = (re.findall("[a-z]+", pair.image.rpartition("/")[0]) for pair in reading.pairs)
+    splits = [next((SPLITS[word] for word in words if word in SPLITS), None) for words in paths]
     if "train" in splits and all(splits) and not any(pair.split for pair in reading.pairs):
         reading.pairs = [p._replace(split=s) for p, s in zip(reading.pairs, splits, strict=True)]
 

@@ -57,7 +57,7 @@ def faults(reading: Reading, collection: Collection | None) -> Iterator[str]:
     alias, splits = {name: group[0] for group in copies for name in group}, defaultdict(set)
     for pair in (pair for pair in pairs if pair.split):
         splits[alias.get(pair.image, pair.image)].add(pair.split)
-    leaks = [image for image, own in splits.items() if len(own) > 1]
+    leaks = [image for image, named in splits.items() if len(named) > 1]
     if collection:
         twins = collection.leaks({image: min(map(str, named)) for image, named in splits.items()})
         leaks += [f"{name} (as {twin})" for name, twin in twins.items()]

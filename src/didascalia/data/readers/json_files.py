@@ -85,8 +85,10 @@ class Coco(NamedTuple):
 def read_coco(path: Path, values: list[tuple[int, Any]], needs_images: bool = True) -> Coco:
     """Annotations with their images or, unless it `needs_images`, a bare list of results."""
     content = values[0][1] if len(values) == 1 else [value for _, value in values]
-    if not isinstance(content, dict) or "caption" in content:
-        content = {"annotations": [content] if isinstance(content, dict) else content}
+    if not isinstance(content, dict):
+        content = {"annotations": content}
+    elif "caption" in content:  # JSON Lines of one line
+        content = {"annotations": [content]} | content
     images = content.get("images")
     if needs_images:
         images = records(path, images, "images", "id", "file_name")

@@ -65,6 +65,7 @@ class Reading:
     pairs: list[Pair] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # places that had an image and no caption
     imageless: list[str] = field(default_factory=list)  # and the other way round
+    confidences: dict[str, float] = field(default_factory=dict)  # by place, if it `is_ours`
     notes: list[str] = field(default_factory=list)  # what was guessed or left out
 
     def add(

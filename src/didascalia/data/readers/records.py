@@ -39,9 +39,9 @@ def read_records(reading: Reading, kind: str, unit: str, values: Iterable[tuple[
         if count > 1 and any(len(lists[column]) != count for column in found.captions):
             raise reading.error(place, f"{count} images, but not as many captions. Pair them up.")
         for n in range(count):
-            own = [each[n : n + 1] if len(each) == count > 1 else each for each in lists]
-            texts = [text for column in found.captions for text in own[column] if text.strip()]
-            found.add([each[0] for each in own], texts, place)
+            cells = [items[n : n + 1] if len(items) == count > 1 else items for items in lists]
+            texts = [text for column in found.captions for text in cells[column] if text.strip()]
+            found.add([items[0] for items in cells], texts, place)
 
 
 def _is_related(one: str, other: str) -> bool:

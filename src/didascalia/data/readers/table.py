@@ -65,8 +65,8 @@ def read_table(reading: Reading, rows: list[Row], separator: str = "") -> None:
                 reading.skipped.append(row.place)  # a comment, or a note under the table
                 continue
             if name and (" " in name or not texts):
-                cure = "Correct the row; a caption that runs over two lines needs quotation marks."
-                raise reading.error(row.place, f"{clean(name)[:40]!r} is no image's name. {cure}")
+                hint = "Correct the row; a caption that runs over two lines needs quotation marks."
+                raise reading.error(row.place, f"{clean(name)[:40]!r} is no image's name. {hint}")
         found.add(cells, texts, row.place)
 
 
@@ -74,21 +74,21 @@ def _texts(cell: str) -> list[str]:
     """A cell's caption, or several if it holds a list as Python or JSON writes it."""
     if not _LIST.fullmatch(cell):
         return [cell] if cell else []
-    texts = [ast.literal_eval(each.replace("\\/", "/")) for each in re.findall(_QUOTED, cell)]
+    texts = [ast.literal_eval(text.replace("\\/", "/")) for text in re.findall(_QUOTED, cell)]
     return [text.encode("utf-16", "surrogatepass").decode("utf-16") for text in texts]  # emoji
 
 
 def _is_header(row: Row, layout: Layout) -> bool:
     names = [heading(cell) for cell in row.cells]
-    given = [str(column or "") for column in (layout.image_column, layout.caption_column)]
+    chosen = [str(column or "") for column in (layout.image_column, layout.caption_column)]
     known = [any(map(p.fullmatch, names)) for p in (columns.IMAGE_HEADING, columns.CAPTION_HEADING)]
-    is_named = any(heading(each) in names for each in given if each and not each.isdecimal())
+    is_named = any(heading(name) in names for name in chosen if name and not name.isdecimal())
     is_ours = any(name + "confidence" in names for name in names if name)
-    is_headed = all(known) or (any(known) and (is_ours or all(given)))
+    is_headed = all(known) or (any(known) and (is_ours or all(chosen)))
     return (is_named or is_headed) and not any(map(names_image, row.cells))
 
 
-def find_header(rows: Sequence[Row], layout: Layout) -> int | None:
+def _find_header(rows: Sequence[Row], layout: Layout) -> int | None:
     """The index of the row of headings, if one stands above the first image."""
     found = None
     for index, row in enumerate(rows[:SAMPLE]):
@@ -101,9 +101,16 @@ def find_header(rows: Sequence[Row], layout: Layout) -> int | None:
     return found
 
 
+def find_headings(rows: Sequence[Row], needed: Sequence[str]) -> int | None:
+    """The index of the header, if it has the `needed` headings."""
+    top = _find_header(rows, Layout(image_column=needed[0]))
+    names = set() if top is None else set(map(heading, rows[top].cells))
+    return top if names.issuperset(map(heading, needed)) else None
+
+
 def _split_header(rows: list[Row], layout: Layout) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the rows below it. Titles above it are left out."""
-    if (index := find_header(rows, layout)) is not None:
+    if (index := _find_header(rows, layout)) is not None:
         return rows[index], rows[index + 1 :]
     for index, row in enumerate(rows[:SAMPLE]):
         if row.is_wide() and any(map(names_image, row.cells)):

@@ -9,6 +9,7 @@ from didascalia.data.readers.json_files import identifier, parse_json, read_coco
 from didascalia.data.readers.model import clean
 from didascalia.utils.download.fetch import fetch
 from didascalia.utils.download.resources import Resource
+from didascalia.utils.errors import DidascaliaError
 
 CHECKSUMS = {
     "trainingset_train2014": "git:a6cc1531cfc6f5a5fa594b9ca1facf72aa65cbfe",
@@ -31,6 +32,8 @@ def files(checksums: Mapping[str, str]) -> dict[str, Resource]:
 def read_annotations(path: Path) -> tuple[dict[str, str], list[tuple[str, str, str]]]:
     """A COCO captions file: names by image id, and (caption id, image id, text) in order."""
     coco = read_coco(path, parse_json(path, read_text(path)[0]))
+    if unnumbered := [row.number for row in coco.annotations if not row.id]:
+        raise DidascaliaError(f"{path}, entry {unnumbered[0]} of `annotations`: no `id`. Add it.")
     rows = ((row.id, row.image_id, clean(row.caption)) for row in coco.annotations)
     return dict(coco.images), [(key, image, text) for key, image, text in rows if text]
 
