@@ -163,6 +163,15 @@ def test_a_person_may_untick_retype_and_delete_in_the_table(caption):
     assert column("t.csv", "en_warning")[C] == "The deleted row had: Page c"
 
 
+def test_a_stale_page_overrules_neither_an_unusable_mark_nor_an_emptied_cell(caption):
+    with reviewing("t.csv") as session:
+        stale = {name: view(session, name) for name in (A, B)}
+        edit("t.csv", B, en="")
+        decide(session, A, None, unusable=True)
+        assert [decide(session, name, FIRST[name], stale[name]) for name in stale] == [409, 409]
+    assert (column("t.csv", "en_checked")[A], column("t.csv")[B]) == ("unusable", None)
+
+
 def test_a_deleted_row_that_is_put_back_is_as_it_was(caption):
     with reviewing("t.csv") as session:
         decide(session, A, "Mine")

@@ -67,6 +67,7 @@ def decide(session, name, text, shown=None, **more):
     """The status of the page's request to save `text`."""
     shown = shown or view(session, name)
     sent = shown | {"text": text, "seen": shown["text"]} | more
+    sent["shown"] = {name: shown[name] for name in ("machine", "status")}
     return session.client.post("/decisions", json=sent).status_code
 
 

@@ -70,10 +70,8 @@ def run(arguments: Namespace) -> int:
         _print(captioning, paths, arguments.format or "tsv")
     if arguments.output or arguments.sidecar:
         redone, place = captioning.counts["redone"], arguments.output or "their sidecars"
-        new, again = (
-            captioning.counts["captioned"] - redone,
-            f", and {redone:,} again" * bool(redone),
-        )
+        new = captioning.counts["captioned"] - redone
+        again = f", and {redone:,} again" if redone else ""
         print(f"Captioned {new:,} new photographs of {len(paths):,}{again}, in {place}.")
     captioning.warn()
     return int(captioning.counts["failed"] > 0)

@@ -40,12 +40,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     """Serve the review page, or export or import a sheet."""
     of_model = (getattr(arguments, name) for name in OF_A_MODEL)
-    is_for_study = (
-        arguments.study or arguments.sheet or (arguments.export and not _is_page(arguments.export))
-    )
+    has_sheet = arguments.sheet or (arguments.export and not _is_page(arguments.export))
     if not any(of_model):
         _review_translations(arguments)
-    elif arguments.images and arguments.output and not is_for_study:
+    elif arguments.images and arguments.output and not (arguments.study or has_sheet):
         _review_captions(arguments)
     else:
         raise DidascaliaError(

@@ -26,6 +26,14 @@ from didascalia.utils.spreadsheets import CHECKED
 MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.2, 3
 # Control characters, bytes that are no text, and a space at either end, which reading trims.
 UNFIT_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]|^\s|\s$")
+WARNINGS = {  # each follows its count
+    "unfamiliar": "of the {total:,} photographs are unlike those that this model learnt from, so "
+    "expect wrong captions. Train on photographs like these.",
+    "cut": "captions were cut short. Raise the recipe's `search.max_length`.",
+    "blank": "captions are left blank: their confidence is under {least}.",
+    "in doubt": "unchecked captions are kept: no record says that a model wrote them, so a person "
+    "may have. Delete their rows to have them captioned again.",
+}
 
 
 def find_photographs(places: Sequence[Path]) -> list[Path]:
@@ -50,11 +58,9 @@ class Captioning:
         self.languages = [model.language for model in self.models]
         self.codes = [language.lower() for language in self.languages]
         self.counts: Counter[str] = Counter()
-        for model in models:
-            if least and not model.has_confidence:
-                raise DidascaliaError(
-                    f"The model {model.name} gives no confidence. Leave out --min-confidence."
-                )
+        if least and (names := [model.name for model in models if not model.has_confidence]):
+            problem = f"The model {names[0]} gives no confidence."
+            raise DidascaliaError(f"{problem} Leave out --min-confidence.")
 
     def refuse_a_repeated_language(self) -> None:
         """Raise if two models would write to the same place."""
@@ -72,9 +78,8 @@ class Captioning:
                     elif not all(clean(rated.caption) for rated in outcome):
                         self.fail(DidascaliaError(f"{path}: the model gave no caption. Run again."))
                     else:
-                        self.counts.update(
-                            captioned=1, unfamiliar=any(r.is_unfamiliar for r in outcome)
-                        )
+                        is_unfamiliar = any(rated.is_unfamiliar for rated in outcome)
+                        self.counts.update(captioned=1, unfamiliar=is_unfamiliar)
                         done.append((path, [*map(self._entry, self.models, outcome)]))
                 progress.clear()
                 yield done
@@ -83,10 +88,8 @@ class Captioning:
     def _entry(self, model: Captioner, rated: RatedCaption) -> Entry:
         is_unsure = (rated.confidence or 0) < self.least
         self.counts.update(cut=rated.is_cut, blank=is_unsure)
-        text, unfamiliar = (
-            "" if is_unsure else clean(rated.caption),
-            CHECKED if rated.is_unfamiliar else "",
-        )
+        text = "" if is_unsure else clean(rated.caption)
+        unfamiliar = CHECKED if rated.is_unfamiliar else ""
         return Entry(text, rated.confidence, author=clean(model.name), unfamiliar=unfamiliar)
 
     def open_table(self, path: Path, photographs: Sequence[Path]) -> CaptionTable:
@@ -166,25 +169,10 @@ class Captioning:
 
     def warn(self) -> None:
         """Say what is doubtful about the captions as a whole."""
-        unfamiliar, total = self.counts["unfamiliar"], self.counts["captioned"]
-        lines = []
-        if unfamiliar >= max(FEWEST_UNFAMILIAR, MANY_UNFAMILIAR * total):
-            lines.append(
-                f"{unfamiliar:,} of the {total:,} photographs are unlike those that this model "
-                "learnt from, so expect wrong captions. Train on photographs like these."
-            )
-        if cut := self.counts["cut"]:
-            lines.append(
-                f"{cut:,} captions were cut short. Raise the recipe's `search.max_length`."
-            )
-        if blank := self.counts["blank"]:
-            lines.append(
-                f"{blank:,} captions are left blank: their confidence is under {self.least}."
-            )
-        if kept := self.counts["in doubt"]:
-            lines.append(
-                f"{kept:,} unchecked captions are kept: no record says that a model wrote them, so "
-                "a person may have. Delete their rows to have them captioned again."
-            )
-        for line in lines:
-            print(f"warning: {line}", file=sys.stderr)
+        counts = self.counts.copy()
+        if counts["unfamiliar"] < max(FEWEST_UNFAMILIAR, MANY_UNFAMILIAR * counts["captioned"]):
+            del counts["unfamiliar"]
+        for kind, warning in WARNINGS.items():
+            if counts[kind]:
+                text = warning.format(total=counts["captioned"], least=self.least)
+                print(f"warning: {counts[kind]:,} {text}", file=sys.stderr)

@@ -49,6 +49,9 @@ class Entry(NamedTuple):
         return self._replace(text=text, author=author, draft=draft)
 
 
+EMPTY = Entry()
+
+
 def read_entry(cells: Sequence[str], place: str) -> Entry:
     """The entry in a row's cells, which are in the order of ENDINGS."""
     text, confidence, mark, *others = map(clean, cells)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from didascalia.collection.entry import Entry
+from didascalia.collection.entry import EMPTY
 from didascalia.collection.locate import Located, Paths
 from didascalia.collection.record import Row
 from didascalia.collection.sidecars import KINDS, Offer, Sidecar
@@ -51,16 +51,15 @@ class SidecarKeeper:
             known, captions = self.known.get(key, Known()), _captions(row)
             try:
                 sidecar = KINDS[kind](photograph, neighbours)
-                written = self._write(
-                    sidecar, row, known, left.get((row.name, kind), known), offered
-                )
+                namesake = left.get((row.name, kind), known)
+                written = self._write(sidecar, row, known, namesake, offered)
             except (DidascaliaError, OSError) as error:
                 if offered or known.written:
                     self.fail(error)
                 continue
             stamps, offered = _stamps([*{*files, sidecar.path}]), sorted({*offered, *known.offered})
             done[key] = Known(row.name, stamps, captions, written, offered, is_settled=True)
-            entries = [row.entries.get(code, Entry()) for code in self.table.languages]
+            entries = [row.entries.get(code, EMPTY) for code in self.table.languages]
             if not written and any(e.is_persons and not sidecar.has(e.text) for e in entries):
                 differing.append(sidecar.path)
         self.known |= done
@@ -79,7 +78,8 @@ class SidecarKeeper:
                 is_wanted = kind in self.wanted and photograph in located
                 offered = self.table.languages if is_wanted else []
                 known = self.known.get(key := f"{row.id} {kind}", Known())
-                is_same = known[:3] == (row.name, _stamps(files), _captions(row))
+                now = row.name, _stamps(files), _captions(row)
+                is_same = (known.name, known.stamps, known.captions) == now
                 is_done = is_same and known.is_settled and set(offered) <= set(known.offered)
                 if (files or offered) and not is_done:
                     yield key, (photograph, row, kind, offered, files)
@@ -91,7 +91,7 @@ class SidecarKeeper:
         written = {}
         with self.table.changing:
             for code in dict.fromkeys((*offered, *row.entries, *known.written)):
-                entry = row.entries.get(code, Entry())
+                entry = row.entries.get(code, EMPTY)
                 ours = {known.written.get(code, ""), left.written.get(code, "")}
                 if known.name != row.name or not known.is_settled:  # or we have never seen it
                     history = self.table.history(row, code)

@@ -50,9 +50,7 @@ class Paths:
 
     def __init__(self, table: Path) -> None:
         self.home = os.path.abspath(table.parent)  # noqa: PTH100
-        self._relative = cache(
-            lambda folder: Path(os.path.relpath(folder or ".", self.home)).as_posix()
-        )
+        self._relative = cache(lambda at: Path(os.path.relpath(at or ".", self.home)).as_posix())
         self._real = cache(lambda folder: os.path.realpath(self.path(folder)))
 
     def name(self, photograph: Path) -> str:
@@ -92,21 +90,20 @@ def locate(table: CaptionTable, names: dict[Path, str]) -> Located:
 
 
 def _by_name(table: CaptionTable, paths: Paths, names: dict[Path, str]) -> Located:
+    exact = {row.name: row for row in table.rows}
+    if len(exact) == len(table.rows) and exact.keys() <= {*names.values()}:  # as it usually is
+        return {photograph: exact[name] for photograph, name in names.items() if name in exact}
     spelt, named = defaultdict(list), Located()
     for row in table.rows:
         spelt[paths.key(row.name)].append(row)
     taken, doubled = set(), []
     for photograph, name in names.items():
         rows = [row for row in spelt[paths.key(name)] if row not in taken]
-        rows = [
-            row for row in rows if row.name == name or _may_mean(paths.path(row.name), photograph)
-        ]
+        rows = [r for r in rows if r.name == name or _may_mean(paths.path(r.name), photograph)]
         if len(rows) > 1:
             # First the row that the record knows, and then one that a person has worked on.
-            rows.sort(
-                key=lambda row: (not row.has_persons_work(), not row.entries, row.name != name)
-            )
-            rows.sort(key=lambda row: row.name != name or not row.stamp)
+            rows.sort(key=lambda r: (not r.has_persons_work(), not r.entries, r.name != name))
+            rows.sort(key=lambda r: r.name != name or not r.stamp)
             doubled += [f"{row.name} (used: {rows[0].name})" for row in rows[1:] if row.entries]
         if rows:
             taken.add(named.setdefault(photograph, rows[0]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from didascalia.collection.entry import Entry
+from didascalia.collection.entry import EMPTY, Entry
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
 
@@ -47,7 +47,7 @@ class Row:
     def set(self, language: str, entry: Entry) -> None:
         """An empty entry is none."""
         self.entries[language] = entry
-        if entry == Entry():
+        if entry == EMPTY:
             del self.entries[language]
 
     def is_pending(self) -> bool:
@@ -59,13 +59,14 @@ class Row:
 
     def is_machines(self, language: str) -> bool:
         """Whether the caption is just as a model wrote it, and unchecked."""
-        entry = self.entries.get(language, Entry())
+        entry = self.entries.get(language, EMPTY)
         return not entry.is_persons and entry.text in ("", self.drafts.get(language))
 
     def lacks(self, language: str) -> bool:
         """Whether it has no caption, and was not left blank for want of confidence."""
-        entry = self.entries.get(language, Entry())
-        return entry[:3] == Entry()[:3] and not (entry.author and self.drafts.get(language) == "")
+        entry = self.entries.get(language, EMPTY)
+        is_empty = not (entry.text or entry.mark) and entry.confidence is None
+        return is_empty and not (entry.author and self.drafts.get(language) == "")
 
     def has_persons_work(self) -> bool:
         """In any language."""
@@ -103,23 +104,22 @@ class Record:
                 name, digest, entries, drafts, stamp, run, seen = json.loads(stored)
                 entries = _entries(entries)
                 if seen:  # whose entries are left out where they are the same
-                    seen = Cells(
-                        seen[0], seen[1], _entries(seen[2]) if seen[2] is not None else {**entries}
-                    )
+                    name_seen, digest_seen, in_table = seen
+                    in_table = {**entries} if in_table is None else _entries(in_table)
+                    seen = Cells(name_seen, digest_seen, in_table)
                 rows.append(Row(name, digest, entries, drafts, stamp, run, seen, number))
         return rows
 
     def store(self, row: Row, changed: Iterable[str] = ()) -> None:
         """Store the row, and add its entries in the `changed` languages to its history."""
-        seen = row.seen and (*row.seen[:2], None if row.seen[2] == row.entries else row.seen[2])
-        stored = json.dumps(
-            [row.name, row.digest, row.entries, row.drafts, row.stamp, row.run, seen]
-        )
-        row.id = self.database.execute(
-            "REPLACE INTO rows VALUES (?, ?)", (row.id, stored)
-        ).lastrowid
+        seen: list[Any] | None = [*row.seen] if row.seen else None
+        if row.seen and row.seen.entries == row.entries:
+            seen = [row.seen.name, row.seen.digest, None]
+        fields = [row.name, row.digest, row.entries, row.drafts, row.stamp, row.run, seen]
+        query = "REPLACE INTO rows VALUES (?, ?)"
+        row.id = self.database.execute(query, (row.id, json.dumps(fields))).lastrowid
         for language in changed:
-            state = row.id, language, json.dumps(row.entries.get(language, Entry()))
+            state = row.id, language, json.dumps(row.entries.get(language, EMPTY))
             self.database.execute("INSERT INTO history VALUES (?, ?, ?)", state)
 
     def history(self, row: Row, language: str) -> list[Entry]:

@@ -17,7 +17,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from didascalia.collection.cells import IMAGE, KINDS, TableFile, Value
-from didascalia.collection.entry import ENDINGS, Entry, merge, read_entry
+from didascalia.collection.entry import EMPTY, ENDINGS, Entry, merge, read_entry
 from didascalia.collection.files import (
     ChangedMeanwhileError,
     check_replaceable,
@@ -101,7 +101,7 @@ class CaptionTable:
                     last = self.record.history(row, language)[-1:]
                     if language not in row.entries and last and last[0].is_persons:
                         entry = entry.warned(f"The deleted row had: {last[0].text}")
-                    elif kept := row.entries.get(language, Entry()).warning:
+                    elif kept := row.entries.get(language, EMPTY).warning:
                         entry = entry.warned(kept)
                     if row.seen and not last:  # an older copy of the table has the row blank
                         self.record.store(row, [language])
@@ -191,7 +191,7 @@ class CaptionTable:
         changes: dict[str, Value] = {IMAGE: new.name} if new.name != before.name else {}
         for code in dict.fromkeys((*before.entries, *new.entries)):
             label = self.spellings.setdefault(code, code)
-            entries = before.entries.get(code, Entry()), new.entries.get(code, Entry())
+            entries = before.entries.get(code, EMPTY), new.entries.get(code, EMPTY)
             for number, (ending, was, now) in enumerate(zip(ENDINGS, *entries, strict=True)):
                 is_usual = number < 3 and (not old or file.column(label + ending) is None)
                 if is_usual or was != now:
@@ -226,7 +226,7 @@ class CaptionTable:
                     raise
                 continue  # a row of notes
             names.add(name)
-            filled = {code: entry for code, entry in entries.items() if entry != Entry()}
+            filled = {code: entry for code, entry in entries.items() if entry != EMPTY}
             found[number] = Cells(name, row.cell(digest).strip(), filled)
         return file, found
 
@@ -278,8 +278,8 @@ class CaptionTable:
             self.rows.append(row)
         seen, changed = row.seen or Cells("", "", {}), []
         for code in cells.entries.keys() | seen.entries.keys():
-            found, ours = cells.entries.get(code, Entry()), row.entries.get(code, Entry())
-            if found not in (seen.entries.get(code, Entry()), ours):
+            found, ours = cells.entries.get(code, EMPTY), row.entries.get(code, EMPTY)
+            if found not in (seen.entries.get(code, EMPTY), ours):
                 merged, event = merge(found, ours, self.record.history(row, code) if row.id else [])
                 row.set(code, merged)
                 events[event].append(cells.name)

@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from didascalia.collection.entry import PERSON, REPLACED, Entry
+from didascalia.collection.entry import EMPTY, PERSON, REPLACED, Entry
 from didascalia.collection.keeper import SidecarKeeper
 from didascalia.collection.locate import Located, Paths
 from didascalia.collection.review.session import Item, ReviewSession
@@ -22,7 +22,6 @@ from didascalia.utils.spreadsheets import CHECKED, UNUSABLE
 
 # The table is written again at most this often, and for at most this share of the time.
 SAVE_SECONDS, SAVE_SHARE = 0.5, 0.05
-EMPTY = Entry()
 SPLIT = "photographs"  # a collection has only the one
 
 
@@ -52,9 +51,8 @@ class CaptionReview(ReviewSession):
             confidence = -1 if entry.confidence is None else entry.confidence
             return REPLACED not in entry.warning, confidence, located[path].name
 
-        self.paths = sorted(
-            (p for p, row in located.items() if self.code in row.entries), key=urgency
-        )
+        captioned = [path for path, row in located.items() if self.code in row.entries]
+        self.paths = sorted(captioned, key=urgency)
         self.rows = [located[path] for path in self.paths]
         self.items = [Item(SPLIT, row.name, "", "") for row in self.rows]
 
@@ -114,16 +112,12 @@ class CaptionReview(ReviewSession):
             entry, what = entry._replace(mark=UNUSABLE), "marked"
         elif text is None:
             was_open = (past.text for past in reversed(history) if not past.mark and past.text)
-            text = (
-                entry.text if entry.mark != CHECKED else next(was_open, entry.draft or entry.text)
-            )
-            entry, what = entry.edited(text, history)._replace(mark=""), "withdrawn"
+            earlier = next(was_open, entry.draft or entry.text)
+            entry = entry.edited(earlier, history) if entry.mark == CHECKED else entry
+            entry, what = entry._replace(mark=""), "withdrawn"
         else:
-            warning = clean(entry.warning.replace(REPLACED, ""))
-            entry, what = (
-                entry.edited(text, history)._replace(mark=CHECKED, warning=warning),
-                "checked",
-            )
+            entry = entry._replace(warning=clean(entry.warning.replace(REPLACED, "")))
+            entry, what = entry.edited(text, history)._replace(mark=CHECKED), "checked"
         decision = f"{what} by {self.reviewer} on {datetime.now():%Y-%m-%d %H:%M:%S.%f}"[:-3]
         self.table.put([(self.rows[number], self.code, entry._replace(decision=decision))])
 
@@ -131,14 +125,13 @@ class CaptionReview(ReviewSession):
         """The setting that adds every checked row of the table to a study."""
         rows = [row for row in self.table.rows if self.code in row.entries]
         paths = [*map(Paths(self.path).path, (row.name for row in rows))]
-        folder = os.path.commonpath(
-            [path.parent for path in paths if path.exists()] or [Path.cwd()]
-        )
+        folders = [path.parent for path in paths if path.exists()]
+        folder = os.path.commonpath(folders or [Path.cwd()])
         added = {"captions": os.path.abspath(self.path), "images": folder}  # noqa: PTH100
         checked = sum(row.entries[self.code].mark == CHECKED for row in rows)
         return (
-            f"{checked:,} captions are checked. To train on them, put this in the study in "
-            "params.yaml, and run `snakemake`:\n"
+            f"{checked:,} captions are checked. To train on them, merge this with what the study "
+            "has under `languages` in params.yaml, and run `snakemake`:\n"
             f"    languages:\n      {self.language}:\n"
             f"        added: {json.dumps(added, ensure_ascii=False)}"
         )

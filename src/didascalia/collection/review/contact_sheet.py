@@ -53,11 +53,7 @@ def contact_sheet(session: ReviewSession, wanted: Filter) -> Iterator[str]:
                 picture = base64.b64encode(jpeg_bytes(session.photograph(number), THUMBNAIL))
             except BadImageError:
                 picture = b""  # the browser shows the caption in its place
-            yield (
-                picture.decode(),
-                session.text(number) or item.machine,
-                item.image,
-                status == "open",
-            )
+            text = session.text(number) or item.machine
+            yield picture.decode(), text, item.image, status == "open"
 
     return PAGE.generate(language=session.language, title=session.path.stem, figures=figures())

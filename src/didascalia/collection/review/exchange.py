@@ -27,9 +27,7 @@ def export_sheet(session: TranslationReview, path: Path) -> str:
     """Write a row for each translation, and return what to tell the user."""
     texts = [clean(session.text(n) or item.machine) for n, item in enumerate(session.items)]
     exported = {_row_id(key): _short(text) for key, text in zip(session.keys, texts, strict=True)}
-    withdrawn = {
-        _row_id(key): len(texts) for key, texts in session.decisions.withdrawn.items() if texts
-    }
+    withdrawn = {_row_id(key): len(old) for key, old in session.decisions.withdrawn.items() if old}
     number = int(digest([exported, withdrawn] if withdrawn else exported), 16) % 10**9
     stored = {"format": FORMAT, "rows": exported, "withdrawn": withdrawn}
     write_json(_exports(session) / f"{number}.json", stored)
@@ -43,8 +41,8 @@ def export_sheet(session: TranslationReview, path: Path) -> str:
 
 def import_sheet(session: TranslationReview, path: Path, encoding: str | None = None) -> str:
     """All of the sheet's decisions are taken, or none."""
-    guesses: list[str] = []
-    records, decided, left = read_sheet(path, COLUMNS[1:4], encoding, guesses), {}, 0
+    notes: list[str] = []
+    records, decided, left = read_sheet(path, COLUMNS[1:4], encoding, notes), {}, 0
     with session.lock():
         numbers = _match(session, path, records)
         _check_language(session, path, records, numbers)
@@ -58,9 +56,8 @@ def import_sheet(session: TranslationReview, path: Path, encoding: str | None = 
             if is_retranslated:
                 exported = {_short(cells["exported"])}
             is_from_here = current is not None and taken.get(row) == _short(current)
-            is_untouched = _short(text) in exported and not (
-                is_ok and (is_from_here or not current)
-            )
+            is_accepted = is_ok and (is_from_here or not current)
+            is_untouched = _short(text) in exported and not is_accepted
             if text == current or is_untouched or (current and taken.get(row) == _short(text)):
                 continue
             since = exports.get(_export_name(cells), {}).get("withdrawn", {}).get(row, 0)
@@ -68,22 +65,19 @@ def import_sheet(session: TranslationReview, path: Path, encoding: str | None = 
                 left += 1
                 continue
             if not 0 < len(text) <= MAX_CAPTION:
-                raise _fault(
-                    path, place, f"write a translation of 1 to {MAX_CAPTION:,} characters."
-                )
+                raise _fault(path, place, f"write a text of 1 to {MAX_CAPTION:,} characters.")
             if current and _short(current) not in exported and not is_from_here:
                 hint = "Remove the row, or withdraw that decision on the page."
                 raise _fault(path, place, f"since the export this became {current!r}. {hint}")
             decided[number], taken[row] = session.decision(number, text), _short(text)
-        if guesses:
+        if notes:  # the encoding is a guess
             _check_letters(session, path, records, numbers)
         session.decisions.add(decided.values())
         if decided:
             write_json(_import_file(session, path, records), {"format": FORMAT, "rows": taken})
-    guesses += [f"{left:,} rows were withdrawn on the page since the export, and stay so."] * bool(
-        left
-    )
-    return "\n".join([*guesses, f"Added {len(decided):,} decisions to {session.path}."])
+    if left:
+        notes.append(f"{left:,} rows were withdrawn on the page since the export, and stay so.")
+    return "\n".join([*notes, f"Added {len(decided):,} decisions to {session.path}."])
 
 
 def _import_file(session: TranslationReview, path: Path, records: list[SheetRow]) -> Path:
@@ -183,10 +177,8 @@ def _exported(
     if "exported" in cells:  # a sheet of format 1, whose column Replace All may have changed
         return {*map(_short, [cells["exported"]] if cells["exported"] in known else known)}
     name = _export_name(cells)
-    candidates = [
-        export["rows"] for export in ([exports[name]] if name in exports else exports.values())
-    ]
-    return {rows[row] for rows in candidates if row in rows} or {*map(_short, known)}
+    likely = [exports[name]] if name in exports else exports.values()
+    return {e["rows"][row] for e in likely if row in e["rows"]} or {*map(_short, known)}
 
 
 def _export_name(cells: dict[str, str]) -> str:

@@ -61,10 +61,10 @@ def create_app(session: ReviewSession) -> Flask:
 
     @app.post("/decisions")
     def decide() -> ResponseReturnValue:
-        number, text, seen = _read_decision(session)
+        number, text, seen, shown = _read_decision(session)
         is_unusable = session.can_mark_unusable and request.get_json().get("unusable") is True
         with turn:
-            saved = session.decide(number, text, seen, is_unusable)
+            saved = session.decide(number, text, seen, is_unusable, shown)
             return session.view(number), HTTPStatus.OK if saved else HTTPStatus.CONFLICT
 
     return app
@@ -83,11 +83,12 @@ def _refuse_another_session(session: ReviewSession, sent: Any) -> None:
         abort(HTTPStatus.BAD_REQUEST, problem)
 
 
-def _read_decision(session: ReviewSession) -> tuple[int, str | None, str | None]:
+def _read_decision(session: ReviewSession) -> tuple[int, str | None, str | None, dict[str, str]]:
     try:
         sent = request.get_json()
         number, seen = range(len(session.items))[sent["number"]], sent["seen"]
         text = None if sent["text"] is None else clean(sent["text"])
+        shown = {**sent.get("shown", {})}
         _refuse_another_session(session, sent)
         # After a restart with other settings, an open tab's numbers mean other captions.
         item = session.items[number]
@@ -99,4 +100,4 @@ def _read_decision(session: ReviewSession) -> tuple[int, str | None, str | None]
         abort(HTTPStatus.BAD_REQUEST, "That is not a decision on this study. Reload.")
     if text is not None and not 0 < len(text) <= MAX_CAPTION:
         abort(HTTPStatus.BAD_REQUEST, f"Write 1 to {MAX_CAPTION:,} characters.")
-    return number, text, seen
+    return number, text, seen, shown

@@ -59,14 +59,21 @@ class ReviewSession(ABC):
         """Put a decision on disk."""
 
     def decide(
-        self, number: int, text: str | None, seen: str | None, is_unusable: bool = False
+        self,
+        number: int,
+        text: str | None,
+        seen: str | None,
+        is_unusable: bool = False,
+        shown: dict[str, str] | None = None,
     ) -> bool:
-        """Record `text`, unless another decision has been made since the reviewer saw `seen`.
+        """Record `text`, unless the item has changed since the reviewer saw the decision `seen`.
 
-        None withdraws the decision.
+        None withdraws the decision. `shown` is whatever else they saw of its `view`.
         """
         with self.lock():
-            if self.text(number) not in (text, seen):
+            now = self.view(number)
+            is_as_seen = now | (shown or {}) | {"text": seen} == now
+            if not is_as_seen and (now["text"] != text or now["status"] == "unusable"):
                 return False
             self.store(number, text, is_unusable)
             return True
@@ -109,12 +116,15 @@ class ReviewSession(ABC):
             number = (start + step * offset) % len(self.items)
             if wanted.split not in ("", self.items[number].split):
                 continue
-            if wanted.show != "all" and wanted.show != self.status(number):
+            if wanted.show != "all" and not self._has_status(number, wanted.show):
                 continue
             item = self.item(number)
             texts = item.image, item.source, item.machine, self.text(number) or ""
             if any(piece in text.casefold() for text in texts):
                 yield number
+
+    def _has_status(self, number: int, status: str) -> bool:
+        return self.is_open(number) if status == "open" else self.status(number) == status
 
     def about(self) -> dict[str, Any]:
         """What the page shows whatever the item."""

@@ -82,6 +82,7 @@ async function show(path, query = filters()) {
     shownAt = performance.now();
     if (!isDrawn && pictures.delete(item.number)) say("The photograph cannot be shown.");
     for (const number of [...pictures.keys()].slice(0, -8)) pictures.delete(number);
+    await new Promise((go) => setTimeout(go, GLANCE / 2)); // drawing this one comes first
     for (const number of shown.ahead) if (item === shown) await picture(number).ready;
   });
   // The place is kept in the address, and so outlives a reload.
@@ -107,11 +108,12 @@ async function start() {
 
 // Says whether it was saved. Either way, `about` becomes what the server has now.
 async function send(about, decision) {
-  const { number, image, source } = about;
+  const { number, image, source, machine, status } = about;
+  const sent = { ...session(), number, image, source, seen: about.text, shown: { machine, status } };
   const { answer, ok } = await ask("/decisions", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ ...session(), number, image, source, seen: about.text, ...decision }),
+    body: JSON.stringify({ ...sent, ...decision }),
   });
   Object.assign(about, answer);
   return ok;
@@ -121,7 +123,7 @@ async function decide(decision) {
   if (!(await send(item, decision))) {
     warnedAt = performance.now();
     showStatus();
-    throw new Error(`Not saved: elsewhere this became “${caption()}”. Enter saves yours; Esc takes that.`);
+    throw new Error(`Not saved: elsewhere this became “${caption()}” (${item.status}). Enter saves yours; Esc takes that.`);
   }
   box.value = caption();
 }
