@@ -10,6 +10,7 @@ import openpyxl
 import pytest
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 from support.collection import TABLES, column, decide, photograph, read_rows, reviewing
 
@@ -70,6 +71,26 @@ def test_a_workbook_keeps_its_other_sheets_charts_formulas_and_formats(caption):
     assert rows[0] == (A, "Mine", None, "x", -3.7, "=E3*2", None, "a note without a heading")
     assert rows[1][:5] == (B, "Picture 1 by first.", 0.01, None, "-3,70")
     assert rows[2][0] == C and sheet["B3"].font.bold
+
+
+@pytest.mark.parametrize("kind", ["filter", "table"])
+def test_a_filter_takes_in_our_columns_and_rows_so_that_a_sort_keeps_them_together(caption, kind):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in [("image", "price"), (A, 3), (B, 4)]:
+        sheet.append(row)
+    if kind == "table":
+        sheet.add_table(Table(displayName="Items", ref="A1:B3"))
+    else:
+        sheet.auto_filter.ref = "A1:B3"
+    book.save("t.xlsx")
+    caption("t.xlsx")
+    sheet = openpyxl.load_workbook("t.xlsx").active
+    if kind == "table":
+        assert sheet.tables["Items"].ref == sheet.tables["Items"].autoFilter.ref == "A1:G4"
+        assert sheet.tables["Items"].column_names == [cell.value for cell in sheet[1]]
+    else:
+        assert sheet.auto_filter.ref == sheet.dimensions == "A1:G4"
+        assert b"!$A$1:$G$4" in parts("t.xlsx")["xl/workbook.xml"]
 
 
 @pytest.mark.slow

@@ -172,6 +172,27 @@ def test_a_stale_page_overrules_neither_an_unusable_mark_nor_an_emptied_cell(cap
     assert (column("t.csv", "en_checked")[A], column("t.csv")[B]) == ("unusable", None)
 
 
+def test_a_sort_of_only_some_columns_is_refused_and_an_older_copys_names_are_not(caption):
+    caption()
+    edit("t.csv", A, en="Mine")
+    caption()
+    rows, column_name = read_rows("t.csv"), "image_fingerprint"
+    parted = zip(reversed(rows), rows, strict=True)
+    write_rows("t.csv", [row | {column_name: stayed[column_name]} for row, stayed in parted])
+    assert f"the rows of {C}, {A} have another photograph's" in caption(status=1)
+    write_rows("t.csv", [row | {column_name: ""} for row in reversed(rows)])
+    caption()
+    assert column("t.csv") == FIRST | {A: "Mine"}
+
+    for old, new in ((A, "aside"), (B, A), ("aside", B)):
+        Path(old).rename(new)
+    write_rows("t.csv", rows)
+    for _ in range(2):
+        caption()
+        assert column("t.csv") == {B: "Mine", A: FIRST[B], C: FIRST[C]}
+        write_rows("t.csv", rows)
+
+
 def test_a_deleted_row_that_is_put_back_is_as_it_was(caption):
     with reviewing("t.csv") as session:
         decide(session, A, "Mine")

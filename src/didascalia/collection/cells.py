@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from didascalia.collection.xlsx import Worksheet, new_workbook
 from didascalia.data.readers.columns import heading, names_image
 from didascalia.data.readers.decoding import detect_encoding
 from didascalia.data.readers.delimited import find_fields, read_rows
@@ -117,6 +116,8 @@ class WorkbookFile(TableFile):
     """Of all its parts, only the sheet that holds the table is written again."""
 
     def __init__(self, path: Path, content: bytes) -> None:
+        from didascalia.collection.xlsx import Worksheet, new_workbook  # a CSV need not wait for it
+
         content = content or new_workbook([[IMAGE]], [40, 60, *[15] * 4])
         sheets = read_sheets(path, keep_empty=True, content=content)
         headers = {
@@ -139,21 +140,26 @@ class WorkbookFile(TableFile):
     def check_writable(self, columns: Iterable[int]) -> None:
         """Formulas and merged cells may stand anywhere but in our cells."""
         columns, image = set(columns), self.names.index(IMAGE)
-        for area in self.sheet.fixed:
+        for area, kind in self.sheet.fixed.items():
             if area.bottom < self.top or columns.isdisjoint(range(area.left, area.right + 1)):
                 continue
             names = [row.cell(image) for row in self.rows[area.top : area.bottom + 1]]
-            is_name = area.kind == "a formula" and area.left == image and not any(names)
+            is_name = kind == "a formula" and area.left == image and not any(names)
             if area.top <= self.top or is_name or any(map(names_image, names)):
-                hint = "Paste it as a value" if area.kind == "a formula" else "Unmerge it"
+                hint = "Paste it as a value" if kind == "a formula" else "Unmerge it"
                 raise DidascaliaError(
-                    f"{self.path}, sheet {self.sheet.title}: {area.reference} is {area.kind} in a "
+                    f"{self.path}, sheet {self.sheet.title}: {area} is {kind} in a "
                     f"column that we write. {hint}, or move it to a column of your own."
                 )
             self.height = max(self.height, area.bottom + 1)  # a total, or a note under the table
 
     def _bytes(self, changes: Changes, width: int) -> bytes:
-        return self.sheet.changed(changes)
+        from didascalia.collection.xlsx import Area
+
+        old, new = Area(0, self.top, self.width - 1, self.height - 1), changes.get(self.top, {})
+        self.sheet.set(changes)
+        self.sheet.extend_filters(old, [*map(str, new.values())], max(old.bottom, *changes))
+        return self.sheet.to_bytes()
 
 
 class JsonLinesFile(TableFile):

@@ -31,6 +31,7 @@ def new_app(import_name: str) -> Flask:
     app = Flask(import_name, static_url_path="")
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
     app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.add_url_rule("/", "page", lambda: app.send_static_file("page.html"))
     app.before_request(_refuse_strangers)
     app.after_request(_with_headers)
     for kind in (HTTPException, DidascaliaError, OSError):
@@ -68,7 +69,7 @@ def jpeg_bytes(photograph: Path, size: int) -> bytes:
     return file.getvalue()
 
 
-def jpeg_response(photograph: Path, size: int = 900) -> Response:
+def jpeg_response(photograph: Path, size: int) -> Response:
     """`jpeg_bytes` as a route's answer."""
     return Response(jpeg_bytes(photograph, size), mimetype="image/jpeg")
 

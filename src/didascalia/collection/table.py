@@ -180,7 +180,10 @@ class CaptionTable:
         new_content = file.changed(changes, [label for label in labels if label in used])
         replace(self.path, content, new_content)
         with self.changing, self.record.transaction():
+            names, former = {row.name for row in self.rows}, self.facts.setdefault("former", [])
             for row, cells in wanted.items():
+                if row.seen and row.seen.name != cells.name and row.seen.name in names:
+                    former.append((row.seen.name, row.seen.digest))  # as an older copy has it
                 row.seen = cells
                 self.record.store(row)
             self._remember(new_content)
@@ -310,7 +313,24 @@ class CaptionTable:
                 if rows:
                     numbers[rows.pop()] = number
                     del waiting[number]
+        self._refuse_parted_rows({row: found[number] for row, number in numbers.items()})
         return numbers | {Row(cells.name, cells.digest): n for n, cells in waiting.items()}
+
+    def _refuse_parted_rows(self, found: dict[Row, Cells]) -> None:
+        """A row under the name of another, unmoved photograph: which of its cells are right?"""
+        stamps = {row.name: row.stamp for row in self.rows if row.stamp}
+        former = {*map(tuple, self.facts.get("former", ()))}
+        if parted := [
+            name
+            for row, (name, digest, _) in found.items()
+            if name not in (row.name, (row.seen or row).name) and (name, digest) not in former
+            if stamps.get(name) == stamp_of(self.path.parent / name)
+        ]:
+            raise DidascaliaError(
+                f"{self.path}: the rows of {some(parted)} have another photograph's `{DIGEST}`, as "
+                "when only some columns are sorted. Undo that or, if each caption stands beside "
+                f"the right `{IMAGE}`, empty the column `{DIGEST}`."
+            )
 
     def _identity(self, content: bytes) -> list[object]:
         """While this stays the same, the table need not be read again."""

@@ -18,6 +18,7 @@ FORMAT = 1
 MATCHED = "ratings.json"  # in the output of `match_ratings`
 Rater = Literal["person", "model"]
 Key = tuple[str, str]  # a photograph's SHA-256, and a caption
+Verdict = tuple[bool, Rater]  # whether it is right, and who said so
 
 
 class Rating(Settings):
@@ -43,8 +44,8 @@ class Ratings(Journal[Rating]):
         """They lie beside the study's reviews."""
         return cls(REVIEWS / study / f"{language}.ratings.jsonl")
 
-    def verdicts(self) -> dict[Key, tuple[bool, Rater]]:
-        """Whether each rated caption is right, and who said so."""
+    def verdicts(self) -> dict[Key, Verdict]:
+        """The one that counts for each rated caption."""
         return {
             key: (right, rater)
             for rater, marks in self.by_rater.items()
@@ -68,13 +69,21 @@ def photograph_digests(paths: Mapping[str, Path]) -> dict[str, str]:
     return dict(sorted(digests.items(), key=lambda item: item[1]))
 
 
+def by_image(
+    verdicts: Mapping[Key, Verdict], digests: Mapping[str, str]
+) -> dict[str, dict[str, Verdict]]:
+    """The verdicts on the photographs of `digests`, by name and text, and in that order."""
+    found: dict[str, dict[str, Verdict]] = {}
+    for (photograph, text), verdict in verdicts.items():
+        found.setdefault(photograph, {})[text] = verdict
+    return {name: found[digest] for name, digest in digests.items() if digest in found}
+
+
 def match_ratings(
     output: Path, images: list[Path], source: Source, verdicts: list[tuple[str, str, bool, Rater]]
 ) -> None:
-    """Store the verdicts on these parts' photographs by name and text, in the order of rating."""
+    """Store the verdicts on these parts' photographs, in the order of rating."""
     names = [name for folder in images for name in Inventory.load(folder).kept]
     digests = photograph_digests(dict(zip(names, source.photographs(names), strict=True)))
-    found: dict[str, dict[str, tuple[bool, Rater]]] = {}
-    for photograph, text, right, rater in verdicts:
-        found.setdefault(photograph, {})[text] = right, rater
-    write_json(output / MATCHED, {name: found[d] for name, d in digests.items() if d in found})
+    by_key = {(photograph, text): (right, by) for photograph, text, right, by in verdicts}
+    write_json(output / MATCHED, by_image(by_key, digests))

@@ -1,6 +1,5 @@
 """The rating page's routes. Things are asked for by id, so no request can name a file."""
 
-import threading
 from http import HTTPStatus
 
 from flask import Flask, abort, request
@@ -12,16 +11,12 @@ from didascalia.collection.rating.session import Item, RatingSession
 
 def create_app(session: RatingSession) -> Flask:
     """The page, its captions and photographs, and the saving of a rating."""
-    app, turn = new_app(__name__), threading.Lock()
+    app = new_app(__name__)
 
     def find(name: str) -> Item:
         if name not in session.all_items:
             abort(HTTPStatus.NOT_FOUND, "The server now has other captions to rate. Reload.")
         return session.all_items[name]
-
-    @app.get("/")
-    def page() -> ResponseReturnValue:
-        return app.send_static_file("page.html")
 
     @app.get("/captions")
     def captions() -> ResponseReturnValue:
@@ -40,8 +35,7 @@ def create_app(session: RatingSession) -> Flask:
         right = sent.get("right", 0) if isinstance(sent, dict) else 0
         if not isinstance(right, bool | None):
             abort(HTTPStatus.BAD_REQUEST, "That is not a rating. Reload.")
-        with turn:
-            session.rate({find(name): right})
+        session.rate({find(name): right})
         return {"right": right}
 
     return app

@@ -1,10 +1,10 @@
 """Several systems' captions of the same photographs, as a rater meets them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from didascalia.data.ratings import Rater, Rating, Ratings, photograph_digests
+from didascalia.data.ratings import Rater, Rating, Ratings, by_image, photograph_digests
 from didascalia.data.readers.model import clean
 from didascalia.evaluation.report.rating_tables import rating_tables
 from didascalia.evaluation.rightness import FEWEST, Rightness
@@ -54,10 +54,7 @@ class RatingSession:
 
     def summary(self) -> str:
         """The tables of what has been rated so far, with the systems' names."""
-        by_photograph: dict[str, dict[str, tuple[bool, Rater]]] = {}
-        for (photograph, text), verdict in self.ratings.verdicts().items():
-            by_photograph.setdefault(photograph, {})[text] = verdict
-        verdicts = {n: by_photograph[d] for n, d in self.digests.items() if d in by_photograph}
+        verdicts = by_image(self.ratings.verdicts(), self.digests)
         found = {n: Rightness.of(texts, verdicts) for n, texts in self.systems.captions.items()}
         rated = {name: rightness for name, rightness in found.items() if rightness}
         parts = [table.text() for table in rating_tables(rated, self.systems.confidences)]
@@ -65,7 +62,7 @@ class RatingSession:
             parts.append(f"A figure needs {FEWEST} rated photographs: {', '.join(waiting)}.")
         return "\n".join(parts)
 
-    def _items(self, image: str) -> Iterator[Item]:
+    def _items(self, image: str) -> list[Item]:
         texts = {clean(texts.get(image, "")) for texts in self.systems.captions.values()} - {""}
         items = (Item(image, self.digests[image], text) for text in texts)
-        return iter(sorted(items, key=lambda item: item.id))
+        return sorted(items, key=lambda item: item.id)

@@ -65,7 +65,7 @@ class CaptionReview(ReviewSession):
         entry = self.entry(number)
         is_persons = entry.author == PERSON or (entry.mark and not entry.author)
         machine = entry.draft or ("" if is_persons else entry.text)
-        return self.items[number]._replace(machine=machine, confidence=entry.confidence)
+        return self.items[number]._replace(machine=machine)
 
     def text(self, number: int) -> str | None:
         """What a person last wrote or checked."""

@@ -22,10 +22,6 @@ def create_app(session: ReviewSession) -> Flask:
     """The page and its routes. Things are asked for by number, so no request can name a file."""
     app, turn, started = new_app(__name__), threading.Lock(), time.time()
 
-    @app.get("/")
-    def page() -> ResponseReturnValue:
-        return app.send_static_file("page.html")
-
     @app.get("/<any(items, undecided):route>/<int(signed=True):start>")
     def item(route: str, start: int) -> ResponseReturnValue:
         wanted, step = _read_filter(session), -1 if "back" in request.args else 1

@@ -16,7 +16,6 @@ class Item(NamedTuple):
     image: str
     source: str  # the sentence that it translates, if any
     machine: str
-    confidence: float | None = None
 
 
 class Filter(NamedTuple):

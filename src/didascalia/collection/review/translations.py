@@ -67,9 +67,8 @@ class TranslationReview(ReviewSession):
 
     def decision(self, number: int, text: str | None) -> Decision:
         """The decision that `text` is the item's right translation."""
-        split, image, source, machine, _ = self.items[number]
-        fields = {"split": split, "image": image, "source": source, "machine": machine}
-        return Decision.model_validate(fields | {"text": text, "translator": self.translator})
+        fields = self.items[number]._asdict() | {"text": text, "translator": self.translator}
+        return Decision.model_validate(fields)
 
     def refresh(self) -> None:
         """Take in what an import or another server has added."""
