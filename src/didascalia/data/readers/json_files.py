@@ -99,7 +99,9 @@ def read_coco(path: Path, values: list[tuple[int, Any]], needs_images: bool = Tr
     ]
     rows = records(path, content.get("annotations"), "annotations", "image_id", "caption")
     kept = [
-        Annotation(n, *map(identifier, (row.get("id", ""), row["image_id"])), str(row["caption"]))
+        Annotation(
+            n, identifier(row.get("id", "")), identifier(row["image_id"]), str(row["caption"])
+        )
         for n, row in enumerate(rows, 1)
         # VizWiz marks spam, and a canned "too blurred to tell".
         if row.get("is_rejected") not in _TRUE and row.get("is_precanned") not in _TRUE
