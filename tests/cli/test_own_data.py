@@ -123,10 +123,22 @@ def test_a_language_code_is_enough(didascalia):
     assert re.search(r"Time: about \d+ minutes", out)
 
 
+@pytest.mark.parametrize(
+    ("caption", "is_advised"),
+    [("A man is riding a red bike.", True), ("Many green trees are around a pond.", False)],
+)
+def test_borrowing_is_advised_only_for_everyday_scenes(didascalia, caption, is_advised):
+    arguments = album(50)
+    Path("captions.csv").write_text("".join(f"{n}.png,{caption}\n" for n in range(50)))
+    out = didascalia("init", "p", *arguments, "--recipe", "aligned")[1]
+    assert ("recommend --borrow coco (a download of about" in out) == is_advised
+
+
 def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
     out = didascalia("init", "p", *album(50), "--recipe", "aligned")[1]
-    assert "recommend --borrow coco (a download of about" in out
-    assert load_study(path=Path("p/params.yaml"))[1].grid[0].recipes == ["aligned"]
+    assert "borrow" not in out
+    os.chdir("p")
+    assert load_study()[1].grid[0].recipes == ["aligned"]
     plan = choose_recipes(None, "en", are_photographs=True)
     time, warning = duration(plan, Size(500_000, 100_000, 300), 1, 0)
     assert "hours" in time

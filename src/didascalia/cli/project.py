@@ -18,7 +18,7 @@ from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.inspection import describe, faults
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources import Own
-from didascalia.data.sources.borrowed import TERMS
+from didascalia.data.sources.borrowed import TERMS, may_borrow
 from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.languages import (
     NLLB,
@@ -62,6 +62,7 @@ class Start:
     corpus: dict[str, Any]
     news: list[str]
     shards: int | str = "all"
+    may_borrow: bool = False
 
 
 def refuse_to_overwrite(folder: Path) -> None:
@@ -123,7 +124,8 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
         news += [*problems[:10], "Images that cannot be used will be left out, and listed."]
     places = {"captions": _place(captions, folder), "images": _place(images, folder)}
     size = Size(len(splits["train"]), counts["train"], counts["dev"] + counts["test"])
-    return Start("own", language, source | places, size, corpus, news)
+    is_everyday = may_borrow([caption.text for caption in splits["train"]])
+    return Start("own", language, source | places, size, corpus, news, may_borrow=is_everyday)
 
 
 def _place(path: Path, project: Path) -> str:
@@ -163,11 +165,12 @@ def create(
             news.append("No translator is known to and from English, so that route is left out.")
     if borrow:
         news.append(f"Borrowed for training: 2,300 pairs of {borrow}, {TERMS[borrow]}.")
-    elif start.name == "own" and start.size.pairs < FEW_PAIRS and not plan.is_tuned:
+    elif start.may_borrow and start.size.pairs < FEW_PAIRS and not plan.is_tuned:
         news.append(
-            f"{start.size.pairs:,} training captions are few to learn a language from. For "
-            f"everyday scenes, we recommend --borrow coco ({TERMS['coco']}) or --borrow flickr8k "
-            f"({TERMS['flickr8k']}). To add it now, fill in `borrow:` in params.yaml."
+            f"{start.size.pairs:,} training captions are few to learn a language from. As they "
+            f"are of everyday scenes, we recommend --borrow coco ({TERMS['coco']}) or "
+            f"--borrow flickr8k ({TERMS['flickr8k']}). To add it now, fill in `borrow:` in "
+            "params.yaml."
         )
     study: dict[str, Any] = {"source": start.source, "borrow": borrow, "corpus": start.corpus}
     if plan.is_tuned and plan.device == "cpu":

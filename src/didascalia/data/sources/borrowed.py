@@ -1,5 +1,6 @@
 """Pairs from a public set, added to a study's own for training."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +18,21 @@ TERMS = {
     "flickr8k": "a download of 1.1 GB; for research and education, under Flickr's terms",
     "coco": "a download of about 0.6 GB; CC BY 4.0 captions, and each photograph's own licence",
 }
+
+# People, pets and rooms: the subject of most of COCO's and Flickr8k's captions.
+EVERYDAY = re.compile(
+    r"\b((wo)?m[ae]n|people|person|child|children|boy|girl|kid|dog|cat|horse|table|plate|kitchen"
+    r"|room|bed|sitting|standing|holding|wearing|walking|playing|riding)s?\b",
+    re.IGNORECASE,
+)
+
+
+def may_borrow(captions: Sequence[str]) -> bool:
+    """Whether they are English captions of everyday scenes, where borrowed pairs have helped.
+
+    For aerial photographs COCO gave nothing, and translated pairs did harm in Chinese.
+    """
+    return 3 * sum(bool(EVERYDAY.search(caption)) for caption in captions) > len(captions)
 
 
 class Borrowed(Source):
