@@ -28,6 +28,25 @@ def test_a_model_says_what_it_said(language):
     assert Captioner.load(f"models/{language}").caption(scenes) == said["caption"].tolist()
 
 
+def test_a_model_opens_by_its_name_on_the_hub(hub, didascalia, monkeypatch):
+    shutil.copytree("models/it", hub.root)
+    (hub.root / "code.py").touch()
+    image, caption = pd.read_csv("results/captions.csv").iloc[-1][["image", "caption"]]
+    Scene.named(image).draw().save("scene.png")
+    for name in ("some/model", f"some/model@{hub.COMMIT}"):
+        assert didascalia("caption", "scene.png", "--model", name)[1] == f"scene.png\t{caption}\n"
+    assert not any(path.endswith(".py") for path in hub.requests)
+
+    hub.gate = "Ask its owner."
+    status, _, error = didascalia("caption", "scene.png", "--model", "some/other")
+    assert status == 1
+    assert "Could not load the model some/other" in error
+    with pytest.raises(DidascaliaError, match=r"some/model has no captioner\.json"):
+        Captioner.load(Path("some/model"))  # a path is never a name
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert Captioner.load("some/model").caption(["scene.png"]) == [caption]
+
+
 def test_format_2_opens_too():
     samples = Path(__file__).parent / "formats/2"
     said = pd.read_csv(samples / "said.csv")

@@ -154,7 +154,7 @@ rule keep_model:
         translator=lambda w: origin(w.language),
         split=SPLIT,
         from_english=lambda w: packed_translator(w.language),
-        version=2,
+        version=3,
     log:
         LOGS + "/keep_model/{language}.{key}.log",
     threads: 1

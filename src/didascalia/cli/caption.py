@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from didascalia.collection.captioning import Captioning
 
 MODEL_HELP = (
-    "a captioner's folder, a vision-language model's name, or a server's address#model; "
-    "default: an untrained SmolVLM"
+    "a captioner or a vision-language model, by folder or Hugging Face name, "
+    "or a server's address#model; default: an untrained SmolVLM"
 )
 TRANSLATOR_HELP = (
     "a Hugging Face model, or a server's address#model; default: Opus-MT, or else NLLB"

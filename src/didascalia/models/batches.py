@@ -12,8 +12,10 @@ from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import named_translator
 from didascalia.models.captioner import Captioner, RatedCaption
 from didascalia.models.encoders.encoder import DECODE_SIZE
+from didascalia.models.folder import CAPTIONER
 from didascalia.models.settings import SMOLVLM
 from didascalia.models.vlm.drafts import load_drafter, sentences
+from didascalia.utils import hub
 from didascalia.utils.chat import is_address
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.images import BadImageError, open_image
@@ -29,7 +31,7 @@ def load_models(
     language: str | None = None,
     translator: str | None = None,
 ) -> list[Captioner]:
-    """Our own models by their folders, and untrained ones by folder, hub name or address."""
+    """Captioners and untrained models, by folder or hub name; the untrained also by address."""
     if language and not re.fullmatch(LANGUAGE_CODE, language):
         raise DidascaliaError(f"--language: give a code such as it, sw or pt-BR, not {language!r}.")
     if not places:
@@ -51,9 +53,9 @@ def load_models(
 
 
 def _is_untrained(name: str) -> bool:
-    path = Path(name)
-    is_hub_name = len(path.parts) == 2 and not path.parent.exists()
-    return is_address(name) or is_hub_name or (path / "config.json").exists()
+    if hub.is_hub_name(name):
+        return hub.has_file(name, "config.json") or not hub.has_file(name, CAPTIONER)
+    return is_address(name) or Path(name, "config.json").exists()
 
 
 def _untrained(name: str, device: str | None) -> Captioner:

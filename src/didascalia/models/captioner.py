@@ -21,6 +21,7 @@ from didascalia.models.search.consensus import Examples
 from didascalia.models.search.decode import CaptionGenerator
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import EncoderSettings
+from didascalia.utils import hub
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, file_digest, read_json
 from didascalia.utils.images import open_image, to_rgb
@@ -71,8 +72,9 @@ class Captioner:
     def load(
         cls, folder: Folder, device: str | None = None, translator: str | None = None
     ) -> "Captioner":
-        """`device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting.
+        """`folder` may also be a captioner's name on the hub, as `owner/model[@revision]`.
 
+        `device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting.
         For a model that translates its captions, `translator` replaces the one that it names.
         """
         return cls.load_all([folder], device, translator)[0]
@@ -84,7 +86,7 @@ class Captioner:
         """As `load`, but models that have the same encoder share one copy of it."""
         chosen = choose_device(device)
         encoders: dict[EncoderSettings, Encoder] = {}
-        return [cls._load(Path(folder), chosen, encoders, translator) for folder in folders]
+        return [cls._load(_fetched(folder), chosen, encoders, translator) for folder in folders]
 
     @classmethod
     def _load(
@@ -185,6 +187,11 @@ class Captioner:
             return RatedCaption(text, None, is_cut=is_cut)
         confidence = self._confidence.of(signals)
         return RatedCaption(text, confidence, self._confidence.is_unfamiliar(signals), is_cut)
+
+
+def _fetched(folder: Folder) -> Path:
+    is_on_hub = isinstance(folder, str) and hub.is_hub_name(folder)
+    return hub.snapshot(str(folder), CAPTIONER) if is_on_hub else Path(folder)
 
 
 def _opened(picture: Picture) -> Image.Image:

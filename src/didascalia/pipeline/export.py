@@ -4,8 +4,10 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+from huggingface_hub import EvalResult, ModelCardData
 
 from didascalia.data.text import vocabulary
+from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.report.choice import ENOUGH_RATINGS, choose
 from didascalia.evaluation.report.entries import Entry
@@ -31,11 +33,16 @@ from didascalia.models.recipes import Recipe
 from didascalia.utils.files import read_json, write_json, write_text
 
 CARD = """\
+---
+{metadata}
+---
+
 # Image captioner ({language})
 
 {verdict}
 
-Made by didascalia. Caption photographs with `didascalia caption --model THIS_FOLDER PHOTOS`.
+Made by didascalia. Caption photographs with `didascalia caption --model MODEL PHOTOS`,
+where MODEL is this folder, or its name on the Hugging Face Hub.
 
 | | |
 |---|---|
@@ -88,16 +95,15 @@ def keep_best(
     )
     write_json(output / CAPTIONER, description.model_dump())
     texts = {"data": data, "translator": best.translator or translator, "encoder": best.networks()}
-    texts |= {
-        "verdict": verdict(entries, split),
-        "confidence": _fit_confidence(output, best, split),
-    }
+    texts["confidence"] = _fit_confidence(output, best, split)
     card = CARD.format_map(
         best.cell
         | best.history
         | best.figures("dev")
         | {name: markdown_text(text) for name, text in texts.items()}
         | {
+            "metadata": _hub_metadata(best, recipe, data),
+            "verdict": markdown_text(verdict(entries, split)),
             "caveat": encoder_caveat([best.networks()]),
             "framing": "with its centre crop" if recipe.encoder.crop else "of the whole picture",
             "models": len(models),
@@ -113,6 +119,28 @@ def keep_best(
         }
     )
     write_text(output / "README.md", card)
+
+
+def _hub_metadata(model: Entry, recipe: Recipe, data: str) -> str:
+    """The YAML by which the Hub files a model. It has no licence: that is its owner's to choose."""
+    network, dev = recipe.vlm or recipe.encoder, model.figures("dev")
+    # Only a model from the Hub has a commit, and torchvision's names are not the Hub's.
+    is_on_hub = network.revision and not network.name.startswith("torchvision/")
+    return ModelCardData(
+        model_name=model.name,
+        language=base_language(model.cell["language"]),
+        library_name="didascalia",
+        pipeline_tag="image-to-text",
+        tags=["image-captioning"],
+        base_model=network.name if is_on_hub else None,
+        base_model_relation="adapter" if is_on_hub else None,  # the base stays frozen
+        eval_results=[
+            EvalResult(
+                "image-to-text", "custom", data, name, round(dev[name], 1), dataset_split="dev"
+            )
+            for name in ("cider", "bleu4")
+        ],
+    ).to_yaml()
 
 
 def _fit_confidence(output: Path, model: Entry, split: str) -> str:

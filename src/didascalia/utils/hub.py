@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -109,6 +109,37 @@ def model_file(name: str, file: str, revision: str | None) -> Path:
             found = hf_hub_download(name, file, revision=revision)
     revisions[name] = Path(found).parent.name
     return Path(found)
+
+
+def is_hub_name(place: str) -> bool:
+    """Whether it is `owner/model` or `owner/model@revision`, with no folder `owner` here."""
+    is_shaped = re.fullmatch(r"\w[\w.-]*/[\w.-]+(@[\w.-]+)?", place)
+    return bool(is_shaped) and not Path(place).parent.exists()
+
+
+def has_file(place: str, file: str) -> bool:
+    """Whether the hub's `owner/model[@revision]` has this file. The cache answers if it can."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError
+
+    name, _, revision = place.partition("@")
+    with loading(name):
+        if known := try_to_load_from_cache(name, file, revision=revision or None):
+            return isinstance(known, str)  # otherwise it is known not to exist
+        with suppress(EntryNotFoundError):
+            return bool(hf_hub_download(name, file, revision=revision or None))
+    return False
+
+
+def snapshot(place: str, required: str) -> Path:
+    """The JSON and safetensors of `owner/model[@revision]`; without a network, as last fetched."""
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    name, _, revision = place.partition("@")
+    wanted = {"allow_patterns": ["*.json", "*.safetensors"], "ignore_patterns": "*/*"}
+    with loading(name):
+        hf_hub_download(name, required, revision=revision or None)  # before any large file
+        return Path(snapshot_download(name, revision=revision or None, **wanted))
 
 
 def weights_file(name: str, revision: str | None) -> Path:
