@@ -1,20 +1,19 @@
 # Each stage is one phase of the Snakemake workflow, which alone knows the jobs.
-# A stage runs when its `params` have changed, or the list of its jobs' keys. `plan` writes those
-# lists, which also follow your files and reviews, and an upgrade that changes a result.
+# A stage runs when the list of its jobs' keys has changed. `plan` writes those lists, which follow
+# every setting, your files and reviews, and an upgrade that changes a result.
 stages:
   plan:
     cmd: didascalia plan
     always_changed: true
     params:
       - study
+      - studies.${study}
     outs:
       - data/${study}/keys
   corpus:
     cmd: snakemake corpus
     params:
       - studies.${study}.source
-      - studies.${study}.corpus
-      - studies.${study}.languages
       - studies.${study}.grid
     deps:
       - data/${study}/keys/corpus.txt
@@ -23,9 +22,6 @@ stages:
   translate:
     cmd: snakemake translate
     params:
-      - studies.${study}.languages
-      - studies.${study}.recipes
-      - studies.${study}.score
       - studies.${study}.grid
     deps:
       - data/${study}/keys/translate.txt
@@ -35,7 +31,6 @@ stages:
   features:
     cmd: snakemake features
     params:
-      - studies.${study}.recipes
       - studies.${study}.grid
     deps:
       - data/${study}/keys/features.txt
@@ -45,9 +40,6 @@ stages:
   embeddings:
     cmd: snakemake embeddings
     params:
-      - studies.${study}.languages
-      - studies.${study}.skipgram
-      - studies.${study}.recipes
       - studies.${study}.grid
     deps:
       - data/${study}/keys/embeddings.txt
@@ -57,7 +49,6 @@ stages:
   train:
     cmd: snakemake train
     params:
-      - studies.${study}.recipes
       - studies.${study}.grid
     deps:
       - data/${study}/keys/train.txt
@@ -69,9 +60,6 @@ stages:
   decode:
     cmd: snakemake decode
     params:
-      - studies.${study}.recipes
-      - studies.${study}.languages
-      - studies.${study}.score
       - studies.${study}.grid
     deps:
       - data/${study}/keys/decode.txt
@@ -81,7 +69,6 @@ stages:
   score:
     cmd: snakemake score
     params:
-      - studies.${study}.score
       - studies.${study}.grid
     deps:
       - data/${study}/keys/score.txt
@@ -91,7 +78,6 @@ stages:
   report:
     cmd: snakemake report
     params:
-      - studies.${study}.score
       - studies.${study}.grid
     deps:
       - data/${study}/keys/report.txt
@@ -101,8 +87,12 @@ stages:
       - results/${study}/models: {persist: true}
       - results/${study}/report.html: {persist: true}
       - results/${study}/captions.csv: {persist: true}
-    metrics:
+      # In git, and so in every experiment, where `didascalia compare` reads them.
+      - results/${study}/settings.json: {persist: true, cache: false}
+      - results/${study}/per_image.csv.gz: {persist: true, cache: false}
       - results/${study}/metrics.json: {persist: true, cache: false}
+    metrics:
+      - results/${study}/best.json: {persist: true, cache: false}
     plots:
       - results/${study}/scores.csv:
           {persist: true, cache: false, template: scatter, x: pairs, y: cider}

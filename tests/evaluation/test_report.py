@@ -12,14 +12,16 @@ import pandas as pd
 import pytest
 from pydantic import validate_call
 
+from didascalia import Captioner, score
 from didascalia.data.corpus.captions import read_captions, write_captions
 from didascalia.evaluation.report import plots, tables
 from didascalia.evaluation.report.build import write_report
 from didascalia.evaluation.report.comparison import open_results
 from didascalia.evaluation.report.differences import differences
+from didascalia.evaluation.report.main_table import main_tables
 from didascalia.evaluation.report.results import Results
 from didascalia.utils.files import read_jsonl, write_jsonl
-from support.projects import Project
+from support.projects import TINY, Project, own_data
 
 NASTY = '=1+1 <script>document.title="x"</script> [a](b) a|b 5% a_b & #{ \\end $ ~^ 犬 è'
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
@@ -136,9 +138,8 @@ def made_up(ciders):
                 "recipe": "paper",
                 "seed": seed,
             }
-            rows.append(
-                cell | {"name": name, "cider": cider, "references": "r", "commonest": 90, "cut": 0}
-            )
+            figures = {"cider": cider, "dev_cider": cider, "commonest": 90, "cut": 0}
+            rows.append(cell | figures | {"name": name, "references": "r"})
     return Results(pd.DataFrame(rows), statistics, {})
 
 
@@ -148,7 +149,7 @@ def made_up(ciders):
         ([30, 31, 32], [40, 41, 43], "real"),
         ([20, 31, 42], [24, 35, 46], "not shown"),
         ([30], [34], "for these seeds"),
-        ([30], [30], "not shown"),
+        ([30], [30], "identical"),
     ],
 )
 def test_a_difference_is_real_only_if_images_and_seeds_agree(without, with_vectors, verdict):
@@ -178,27 +179,117 @@ def test_compare_tests_on_the_images_that_both_sides_share(project, didascalia):
     per_image[::-1].to_csv(other / "per_image.csv.gz", index=False)
     status, out, _ = didascalia("compare", project.scores.parent, other)
     assert status == 0
-    assert f"{shared_cider:.1f} {shared_cider:.1f} +0.0 [+0.0, +0.0]" in " ".join(out.split())
-    assert "9 images, of A's 12 and B's 12" in out
-    assert "The references differ in it" in out
+    assert f"{shared_cider:.1f} +0.0 [+0.0, +0.0]" in " ".join(out.split())
+    assert f"on the 9 of {project.scores.parent}'s 12 images" in out
+    assert f"In it, {project.scores.parent} and other have different references" in out
+    assert "runs are identical" not in out
     assert "is not a folder, and git has no" in didascalia("compare", "nowhere", other)[2]
 
 
+def save_run(folder, recipes, release=1, tokenizer="ptb"):
+    """Made-up results of one seed for each of `recipes`, which gives its CIDEr and its settings."""
+    signature = f"didascalia:0.{release}.0|pycocoevalcap:1.2|tok:{tokenizer}|lang:en|refs:r"
+    results = made_up({"random": [cider for cider, _ in recipes.values()]})
+    results.scores = results.scores.assign(
+        recipe=[*recipes], signature=signature, system="model", split="test", seed=1
+    )
+    results.scores[["pairs", "bleu4", "meteor", "rouge_l", "dev_cider"]] = 1
+    results.keys = {name: [*map(str, range(200))] for name in results.statistics}
+    results.settings = {"recipes": {name: settings for name, (_, settings) in recipes.items()}}
+    results.save(Path(folder))
+
+
 def test_compare_tests_no_scores_of_different_tokenizers(didascalia):
-    for side, release, tokenizer in [("a", 1, "ptb"), ("b", 1, "ptb-like"), ("c", 3, "ptb")]:
-        results = made_up({"random": [30 + release]})
-        signature = f"didascalia:0.{release}.0|pycocoevalcap:1.2|tok:{tokenizer}|lang:en|refs:r"
-        results.scores = results.scores.assign(signature=signature, system="model")
-        results.scores[["pairs", "bleu4", "meteor", "rouge_l"]] = 1
-        results.keys = {"random0": [*map(str, range(200))]}
-        results.save(Path(side))
+    for run, release, tokenizer in [("a", 1, "ptb"), ("b", 1, "ptb-like"), ("c", 3, "ptb")]:
+        save_run(run, {"paper": (30 + release, {})}, release, tokenizer)
     said = didascalia("compare", "a", "b")[1]
     assert "scoring differs" in said
-    assert "tok: ptb in A, ptb-like in B" in said
+    assert "tok: ptb and ptb-like" in said
     assert "+0.0" not in said
     said = didascalia("compare", "a", "c")[1]
     assert "+2.0 [+2.0, +2.0]" in said
-    assert "different releases (didascalia: 0.1.0 in A, 0.3.0 in B)" in said
+    assert "different releases (didascalia: 0.1.0 and 0.3.0)" in said
+
+
+def test_compare_takes_many_runs_pairs_other_names_and_shows_settings_as_columns(didascalia):
+    def search(beam, steps=9):
+        return {"search": {"beam": beam, "steps": steps}}
+
+    save_run("a", {"short": (10, search(1, 2)), "long": (30, search(8))})
+    save_run("b", {"long": (34, search(3))})
+    save_run("c", {"mine": (25, search(5))})
+    _, header, *lines = didascalia("compare", "a", "b", "c")[1].splitlines()
+    assert header.split()[:5] == ["Run", "Language", "Recipe", "search.beam", "Dev"]
+    assert [[*line.split()[:4], *line.split()[9:10]] for line in lines[:4]] == [
+        ["a", "en", "short", "1"],
+        ["a", "en", "long", "8"],
+        ["b", "en", "long", "3", "+4.0"],
+        ["c", "en", "mine", "5", "−5.0"],
+    ]
+    save_run("d", {"long": (30, search(8) | dict.fromkeys("vwxyz", 7))})
+    said = didascalia("compare", "a", "d")[1].partition("Settings that differ")[2]
+    assert said.split()[-3:] == ["z", "–", "7"]
+
+
+def test_compare_calls_identical_runs_identical(finished, didascalia):
+    said = didascalia(
+        "compare", finished.scores.parent, shutil.copytree(finished.scores.parent, "b")
+    )
+    assert "The runs are identical" in said[1]
+    assert "not shown" not in said[1]
+
+
+def test_a_sweeps_values_are_tested_against_its_best_and_recipes_at_their_best():
+    results = made_up({"random": [10, 30, 20, 25]})
+    names = [*(f"a+search.beam={beam}" for beam in "123"), "b"]
+    results.settings = {"grid": [{"sweep": {"search.beam": [1, 2, 3]}}]}
+    results.scores = results.scores.assign(recipe=names, dev_cider=[1, 2, 3, 4])
+    results.scores["search.beam"] = ["1", "2", "3", None]
+    (table,) = differences(results)
+    assert [(row["Recipe"], row["beam"], row["CIDEr"].split()[0]) for row in table.rows] == [
+        ("a", "1, then 3", "+10.0"),
+        ("a", "2, then 3", "−10.0"),
+        ("a, then b", "3, then –", "+5.0"),
+    ]
+    (axes,) = plots.sweep_plot(results, "search.beam").axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["1", "2", "3"]
+    assert axes.lines[0].get_ydata().tolist() == [1, 2, 3]
+
+
+def test_the_main_table_has_the_spread_over_seeds_and_the_best_in_bold():
+    cell = {"language": "en", "shards": 1, "embedding": "random", "pairs": 9, "split": "test"}
+    models = [
+        cell | {"system": "model", "recipe": recipe, "seed": seed, "test_set": test_set}
+        for test_set in ("", "other")
+        for recipe in ("a+search.beam=1", "a+search.beam=2", "b")
+        for seed in (1, 2)[: 1 if recipe == "b" else 2]
+    ]
+    models = pd.DataFrame(models).assign(
+        cider=[10, 14, 30, 31, 20, 1, 2, 3, 4, 5], Recall=0.5, dev_cider=[7, 7, 8, 8, 1] * 2
+    )
+    models["search.beam"] = ["1", "1", "2", "2", None] * 2
+    others = [
+        cell | {"system": system, "recipe": "b", "encoder": "", "test_set": test_set}
+        for system in ("fixed", "human")
+        for test_set in ("", "other")
+    ]
+    names = ["fixed", "fixed@other", "human", "human@other"]
+    others = pd.DataFrame(others).assign(name=names, cider=[2, 6, 90, 80], Recall=0.125)
+    settings = {"grid": [{"sweep": {"search.beam": [1, 2]}}]}
+    (table,) = main_tables(*(Results(s, {}, settings, extra=["Recall"]) for s in (models, others)))
+    assert {heading: cells for heading, *cells in zip(*table.grid(), strict=True)} == {
+        "System": ["a", "a", "b", "fixed caption", "one reference"],
+        "beam": ["1", "2", "–", "", ""],
+        "Seeds": ["2", "2", "1", "", ""],
+        "dev: CIDEr": ["7.0 ± 0.0", "8.0 ± 0.0", "1.0", "–", "–"],
+        "test: CIDEr": ["12.0 ± 2.8", "30.5 ± 0.7", "20.0", "2.0", "90.0"],
+        "test: Recall": ["0.500 ± 0.000", "0.500 ± 0.000", "0.500", "0.125", "0.125"],
+        "other: CIDEr": ["1.5 ± 0.7", "3.5 ± 0.7", "5.0", "6.0", "80.0"],
+        "other: Recall": ["0.500 ± 0.000", "0.500 ± 0.000", "0.500", "0.125", "0.125"],
+    }
+    best = {(number, heading) for number, heading in table.bold if "CIDEr" in heading}
+    assert best == {(1, "dev: CIDEr"), (1, "test: CIDEr"), (3, "other: CIDEr")}
+    assert "| **30.5 ± 0.7** |" in table.markdown()
 
 
 @pytest.mark.slow
@@ -216,23 +307,71 @@ def test_each_encoder_has_its_own_nearest_image_whatever_the_recipes_are_called(
     assert nearest == {("timm/resnet18.a1_in1k", 1), ("pixels", 2)}
 
 
-def test_an_outside_system_gets_a_row_a_test_and_a_mark_for_what_it_lacks(project):
+@pytest.fixture(scope="module")
+def widened(finished, tmp_path_factory):
+    """The English model again, with outside systems, a sweep and another test set."""
+    project = finished.copy(tmp_path_factory.mktemp("widened") / "my project")
+    with contextlib.chdir(project.folder):
+        widen(project)
+        Path("output.txt").write_text(project.run("snakemake"))
+    return project
+
+
+def widen(project):
     ours = pd.read_csv("results/tiny/captions.csv").query("name.str.startswith('en')")
     ours[["image", "caption"]].to_csv("same.csv", index=False)
     rows = [{"image_id": Path(n).stem, "caption": c} for _, n, c in ours.to_numpy()[3:]]
     Path("fewer.json").write_text(json.dumps(rows))
     files = {"same": "same.csv", "fewer": "fewer.json"}
     project.change("systems", {n: {"language": "en", "file": file} for n, file in files.items()})
-    assert "fewer.json lacks 3 images" in project.run("snakemake")
+    project.change("grid", [TINY["grid"][0], TINY["grid"][0] | {"sweep": {"search.steps": 4}}])
+    source = own_data(Path("photos"), 9)
+    project.change("test_sets.other", {key: source[key] for key in ("captions", "images")})
 
-    main = pd.read_csv("results/tiny/tables/en_main.csv", index_col=0)["paper: CIDEr"]
+
+def test_another_test_set_is_scored_in_every_cell_without_training(widened, monkeypatch):
+    monkeypatch.chdir(widened.folder)
+    assert "[train_cell" not in Path("output.txt").read_text()
+    scores = pd.read_csv(widened.scores).fillna({"test_set": "", "search.steps": 0})
+    assert scores[["test_set", "search.steps", "images"]].to_numpy().tolist() == [
+        ["", 0, 12],
+        ["", 4, 12],
+        ["other", 0, 9],
+        ["other", 4, 9],
+    ]
+    references = pd.read_csv("captions.csv", names=["image", "text"], index_col=0)["text"]
+    said = Captioner.load("results/tiny/models/en").caption(
+        [f"photos/{n}" for n in references.index]
+    )
+    cider = score(
+        references.to_dict(), dict(zip(references.index, said, strict=True)), meteor=False
+    )
+    kept = scores["dev_cider"].idxmax()
+    assert scores["cider"][kept + 2] == pytest.approx(cider["cider"], abs=0.01)
+
+    main = pd.read_csv("results/tiny/tables/en_main.csv", dtype=str)
+    assert main[["System", "steps"]][:2].to_numpy().tolist() == [["paper", "–"], ["paper", "4"]]
+    shown = [*main["test: CIDEr"][:2], *main["other: CIDEr"][:2]]
+    assert [*map(float, shown)] == pytest.approx(scores["cider"].tolist(), abs=0.06)
+    assert float(main.set_index("System")["other: CIDEr"]["fixed caption"]) >= 0
+    assert "Test set other: own photographs" in Path("results/tiny/README.md").read_text()
+    assert Path("results/tiny/plots/sweep-search.steps.pdf").exists()
+    assert len(open_results("results/tiny", None).groups()) == 4
+
+
+def test_an_outside_system_gets_a_row_a_test_and_a_mark_for_what_it_lacks(widened, monkeypatch):
+    monkeypatch.chdir(widened.folder)
+    assert "fewer.json lacks 3 images" in Path("output.txt").read_text()
+    table = pd.read_csv("results/tiny/tables/en_main.csv", index_col=0)
+    assert not any("paper" in heading for heading in table)  # no baseline is under a recipe's name
+    main = table["test: CIDEr"]
     per_image = pd.read_csv("results/tiny/per_image.csv.gz")["cider"][:12]
-    assert main["same"] == main["1"] == pytest.approx(100 * per_image.mean(), abs=0.06)
+    assert main["same"] == main.iloc[0] == pytest.approx(100 * per_image.mean(), abs=0.06)
     lacking = main["fewer (lacks 3 images, which score 0)"]
     assert lacking == pytest.approx(100 * per_image[3:].sum() / 12, abs=0.06)
     tests = pd.read_csv("results/tiny/tables/outside.csv", index_col=0)
-    assert tests["CIDEr"]["same"].endswith("+0.0 [+0.0, +0.0]")
-    assert Path("results/tiny/README.md").read_text().count("Seeds: 1.") == 1
+    assert tests["CIDEr"]["same"].iloc[0].endswith("+0.0 [+0.0, +0.0]")
+    assert Path("results/tiny/README.md").read_text().count("Encoder: pixels") == 1
 
 
 @pytest.mark.parametrize(

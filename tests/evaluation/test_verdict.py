@@ -19,7 +19,8 @@ def entry(system, cider, seed, name=None):
     )
     write_json(Path(name, "history.json"), {"pairs": 300, "borrowed": 0})
     folders = dict.fromkeys(("scores", "model"), name)
-    return Entry(system=system, name=name, cell={"language": "sw"}, encoder="", **folders)
+    cell = {"language": "sw", "recipe": name.partition("-seed")[0], "seed": seed}
+    return Entry(system=system, name=name, cell=cell, encoder="", **folders)
 
 
 @pytest.mark.parametrize(
@@ -64,3 +65,17 @@ def test_cider_alone_must_be_clear_to_overrule_the_likelier_recipe(
     changes = {"vlm": "a/model", "is_source_english": is_source_english}
     models = [entry("model", tuned, 0, "tuned").model_copy(update=changes)]
     assert choose([*models, entry("model", lstm, 1, "lstm")]).model.name == kept
+
+
+def test_the_best_is_chosen_by_its_mean_over_seeds_and_the_verdict_quotes_that():
+    ciders = {"a+search.beam=1": [70, 8], "a+search.beam=2": [50, 61]}
+    models = [
+        entry("model", cider, seed, f"{recipe}-seed{seed}")
+        for recipe, seeds in ciders.items()
+        for seed, cider in enumerate(seeds)
+    ]
+    models[3].swept = {"search.beam": "2"}
+    assert choose(models).model.name == "a+search.beam=2-seed1"
+    said = verdict([*models, entry("nearest", 20, 9)], "dev")
+    assert "scores 55.5, as the mean of 2 seeds, on CIDEr" in said
+    assert "is a with search.beam 2, chosen by its mean dev CIDEr over seeds" in said

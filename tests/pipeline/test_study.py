@@ -4,8 +4,9 @@ import pytest
 
 from didascalia import DidascaliaError
 from didascalia.data.corpus.parts import cut
+from didascalia.models.recipes import Recipe
 from didascalia.pipeline.study import Study, load_study
-from support.projects import changed, write_params
+from support.projects import changed, own_data, write_params
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,15 @@ from support.projects import changed, write_params
         ("languages.it.existing", "mscoco", r"it\.existing: .*neither a file nor"),
         ("recipes.paper.search", {"steps": 9, "max_length": 9}, "`steps` is `max_length`"),
         ("source.kind", "cocco", r"source: .*'coco'"),
+        ("grid.0.sweep", {"beam": [1]}, r"grid\.0\.sweep: `beam` does not name a recipe's"),
+        ("grid.0.sweep", {"search.beam": []}, r"sweep\.search\.beam: .*at least 1"),
+        ("grid.0.sweep", {"search.bean": [1]}, "sweep of `paper`.*Did you mean `beam`"),
+        ("grid.0.sweep", {"serch.beam": [1]}, "sweep of `paper`.*Did you mean `search`"),
+        ("grid.0.sweep", {"search.beam": [2, 0]}, r"sweep of `paper`.*search\.beam: .*not 0"),
+        ("recipes.wide", {"base": "papre"}, "`wide` has the unknown base.*Did you mean `paper`"),
+        ("recipes", {"a": {"base": "b"}, "b": {"base": "a"}}, "itself: `a` on `b` on `a`"),
+        ("test_sets.test", "flickr8k", "`test` is a split of the source"),
+        ("test_sets.other", {"images": "."}, r"test_sets\.other: the key `captions` is missing"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(path, value, message):
@@ -75,3 +85,41 @@ def test_all_shards_leave_no_pair_out_and_a_number_says_how_many_it_does():
     assert (study.unused_pairs("en"), study.unused_pairs("it")) == (0, 65)
     parts = cut(study.source.load(), study.corpus)
     assert [len(parts[f"shard-00{n}"]) for n in (1, 2, 3)] == [55, 55, 10]
+
+
+def test_a_sweep_gives_a_cell_for_each_combination_and_changes_nothing_else():
+    sweep = {"training.learning_rate": [0.01, 0.003], "encoder.name": ["a/b", "a_b"]}
+    block = {"languages": "en", "shards": 1, "recipes": "paper", "seeds": [1, 2], "sweep": sweep}
+    study = Study.model_validate(changed("grid", block, changed("recipes.paper.training.rate", 9)))
+    recipes = [study.recipe(cell.recipe) for cell in study.cells()]
+    assert [(recipe.training.learning_rate, recipe.encoder.name) for recipe in recipes] == [
+        (rate, name) for rate in (0.01, 0.003) for name in ("a/b", "a_b") for _seed in (1, 2)
+    ]
+    assert {(recipe.decoder.width, recipe.training.epochs) for recipe in recipes} == {(16, 40)}
+    assert len({cell.name for cell in study.cells() if "/" not in cell.name}) == 8
+
+
+def test_a_recipe_builds_on_another_but_a_presets_name_is_the_preset():
+    recipes = {
+        "third": {"base": "second", "training": {"learning_rate": 0.3}},
+        "second": {"base": "first", "search": {"beam": 2}},
+        "first": {"base": "frugal", "training": {"rate": 0.1, "epochs": 7}, "search": {"beam": 1}},
+        "frugal": {"decoder": {"width": 8}},
+    }
+    spelt_out = {"training": {"learning_rate": 0.3, "epochs": 7}, "search": {"beam": 2}}
+    study = Study.model_validate(changed("recipes", recipes))
+    assert study.recipe("third") == Recipe.model_validate({"base": "frugal"} | spelt_out)
+    assert study.recipe("third").decoder.width == 256
+
+
+def test_a_file_is_a_test_set_as_a_whole_unless_it_names_its_test_split():
+    files = own_data(Path("photos"), 20)
+    sets = {"other": {"captions": files["captions"], "images": files["images"]}, "drawn": "shapes"}
+    study = Study.model_validate(changed("source.language", "de", changed("test_sets", sets)))
+    assert [source.language for source in study.test_sets.values()] == ["de", "en"]
+    assert len(study.test_sets["other"].test_captions()) == 20
+    assert {caption.image[:4] for caption in study.test_sets["drawn"].test_captions()} == {"test"}
+    Path(files["captions"]).write_text(
+        "image,caption,split\n0.png,A star.,train\n1.png,A ring.,test\n"
+    )
+    assert [caption.text for caption in study.test_sets["other"].test_captions()] == ["A ring."]

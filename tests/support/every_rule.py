@@ -89,11 +89,15 @@ def create(folder, host):
 
 
 def score_one_similarity(project):
-    """In the study itself, every system would pay for importing transformers."""
+    """And one cell on another test set. In the study itself, every system would pay for both."""
     project.change("score.similarity", "siglip")
+    project.change("test_sets", {"drawn": {"kind": "shapes", "held_out_images": 3}})
     folders = list_outputs(cwd=project.folder, env=project.environment()).folders
-    project.run(f"snakemake {next(f for f in folders if f.match('score_similarity/en-1-*'))}")
+    patterns = "score_similarity/en-1-*-seed1.*", "score_system/de-*-tuned-seed1@drawn.*"
+    targets = [str(next(f for f in folders if f.match(pattern))) for pattern in patterns]
+    project.run(f"snakemake {' '.join(targets)}")
     project.change("score.similarity", None)
+    project.change("test_sets", {})
 
 
 def _draw_weights(file):

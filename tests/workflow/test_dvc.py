@@ -28,20 +28,27 @@ def test_dvc_and_snakemake_agree_through_a_push_a_clone_and_an_experiment(projec
     clone.change("grid", [TINY["grid"][0] | {"seeds": [2]}])
     assert rules(clone.computed("snakemake train")) == {"train_cell"}
     clone.run("git checkout params.yaml")
-    jobs = clone.computed("dvc exp run -S studies.tiny.recipes.paper.search.beam=1")
+    jobs = clone.computed("dvc exp run -n greedy -S studies.tiny.recipes.paper.search.beam=1")
     assert rules(jobs) == {"decode_cell", "score_system", "keep_model", "write_report"}
     assert clone.outputs("train_cell/*seed2*/weights.safetensors")
     assert not clone.computed("snakemake")
 
     assert "studies.tiny.recipes.paper.search.beam" in clone.run("dvc params diff")
-    assert "cider.en-1-random-paper" in clone.run("dvc metrics diff --all")
+    assert "cider.en-paper" in clone.run("dvc metrics diff --all")
     for command in ("dvc plots show", "dvc plots diff"):
         shutil.rmtree(clone.folder / "dvc_plots", ignore_errors=True)
         clone.run(command)
         assert "dev_loss" in (clone.folder / "dvc_plots/index.html").read_text()
-    report = clone.run("didascalia compare HEAD results/tiny")
-    assert "B minus A" in report
-    assert "recipes.paper.search.beam" in report
+    header = clone.run("dvc exp show --csv").splitlines()[0].split(",")
+    figures = [f"{name}.{code}-paper" for name in ("dev_cider", "cider") for code in ("en", "it")]
+    assert header[header.index("Created") + 2 :][:5] == [*figures, "study"]
+    header, *rows = clone.run("didascalia compare HEAD greedy results/tiny").splitlines()[1:5]
+    assert "search.beam" in header
+    assert [(row.split()[0], row.split()[4]) for row in rows] == [
+        ("HEAD", "3"),
+        ("greedy", "1"),
+        ("results/tiny", "1"),
+    ]
 
 
 def test_a_project_of_the_first_release_runs_unchanged(project):

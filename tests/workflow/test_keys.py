@@ -92,6 +92,15 @@ def test_recipes_that_differ_only_in_search_share_a_model(before):
     assert phases(outputs(study) - before) == {"decode", *LAST}
 
 
+def test_a_test_set_adds_jobs_in_the_languages_that_it_has_references_for(before):
+    new = outputs(changed("test_sets.drawn", {"kind": "shapes", "language": "it"})) - before
+    assert {folder.stem for folder in new if folder.parent.name == "score_system"} == {
+        "it-1-skipgram-paper-seed1@drawn"
+    }
+    others = {folder.parent.name for folder in new if "@drawn" not in folder.name}
+    assert others <= {"score_meteor", "write_report"}
+
+
 def test_one_languages_settings_leave_the_others_alone(before):
     italian = {"translator": {"kind": "azure"}, "text": {"kind": "shapes"}}
     new = outputs(changed("languages.it", italian)) - before

@@ -55,9 +55,8 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         )
         assert f"chosen by ratings of {count} dev photographs (model-labelled)" in summary
         assert pd.read_csv(project.scores)["right"].fillna(-1).tolist() == [0, 100, -1]
-        assert pd.read_csv("results/tiny/tables/it_main.csv")["tuned: Right"][0].startswith(
-            "100% ["
-        )
+        main = pd.read_csv("results/tiny/tables/it_main.csv", index_col=0)
+        assert main["Right"]["tuned"].startswith("100% [")
         assert pd.read_csv("results/tiny/tables/it-right-paired.csv")["Only B right"][0] == count
 
         model = shutil.move("results/tiny/models/it", "model")

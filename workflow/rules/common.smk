@@ -57,12 +57,21 @@ with plain_errors():
     RECIPES = {cell.recipe: STUDY.recipe(cell.recipe).resolved(LOCK) for cell in CELLS}
     TRAININGS = {training_label(recipe): recipe for recipe in RECIPES.values()}
     ENCODERS = {encoder_label(recipe.encoder): recipe.encoder for recipe in RECIPES.values()}
-    JUDGE = STUDY.score.similarity and similarity_encoder(STUDY.score.similarity).resolved(LOCK)
-    ENCODERS |= {encoder_label(JUDGE): JUDGE} if JUDGE else {}
+    SIMILARITY_ENCODER = None
+    if STUDY.score.similarity:
+        SIMILARITY_ENCODER = similarity_encoder(STUDY.score.similarity).resolved(LOCK)
+        ENCODERS[encoder_label(SIMILARITY_ENCODER)] = SIMILARITY_ENCODER
+    # By `@NAME`, which ends the names of their jobs. While dev is scored, no test set is looked at.
+    TEST_SETS = {
+        f"@{name}": source.resolved(LOCK)
+        for name, source in STUDY.test_sets.items()
+        if STUDY.score.split == "test"
+    }
     DECISIONS = {language: Decisions(NAME, language, SOURCE) for language in LANGUAGES}
 
 DATA, LOGS, RESULTS = f"data/{NAME}", f"logs/{NAME}", f"results/{NAME}"
 CELL = "{language}-{shards}-{embedding}-{recipe}-seed{seed}"
+CELL_ON_SET = CELL + "{test_set}"  # which is empty for the study's own dev and test
 SPLIT = STUDY.score.split  # the one that the tables show
 SPLITS = list(dict.fromkeys(["dev", SPLIT]))
 JAVA = True
@@ -75,8 +84,9 @@ wildcard_constraints:
     recipe=one_of([*RECIPES, *TRAININGS]),
     encoder=one_of(ENCODERS),
     embedding="random|skipgram",
-    part=r"dev|test|train|shard-\d+|borrowed|added-[\w-]+",
-    split="dev|test",
+    part=r"dev|test|train|shard-\d+|borrowed|added-[\w-]+|@[\w-]+",
+    split=r"dev|test|@[\w-]+",
+    test_set=r"(@[\w-]+)?",
     shards=r"\d+",
     seed=r"\d+",
 
@@ -97,6 +107,15 @@ def lock_warnings(scheduled=()):
 
 def cell_of(w):
     return Cell(w.language, int(w.shards), w.embedding, w.recipe, int(w.seed))
+
+
+def splits_of(w):
+    """The parts that a model captions in one job."""
+    return [w.test_set] if w.test_set else SPLITS
+
+
+def scored_part(w):
+    return w.test_set or SPLIT
 
 
 def cells_in(language):
@@ -173,14 +192,16 @@ def validated(language):
 def training_captions(language, parts):
     """Those parts' captions, as a reviewer has corrected them, and then any added and borrowed."""
     if corrections(language):
-        own = [made("apply_reviews", language=language, part=part) for part in parts]
+        folders = [made("apply_reviews", language=language, part=part) for part in parts]
     else:
-        own = [captions(language, part) for part in parts]
+        folders = [captions(language, part) for part in parts]
     added = [made("add_pairs", language=language)] if STUDY.language(language).added else []
-    return own + added + borrowed_captions(language)
+    return folders + added + borrowed_captions(language)
 
 
 def references(language, split):
+    if split in TEST_SETS:
+        return made("choose_test_references", language=language, test_set=split)
     return made("choose_references", language=language, split=split)
 
 
@@ -195,11 +216,13 @@ def source_of(part):
     if part.startswith("added-"):
         language = part.removeprefix("added-")
         return STUDY.language(language).added.model_copy(update={"language": language})
-    return BORROWED if part == "borrowed" else SOURCE
+    return BORROWED if part == "borrowed" else TEST_SETS.get(part, SOURCE)
 
 
 def photographs(part):
     """The folder that lists a part's usable photographs."""
+    if part in TEST_SETS:
+        return made("read_test_set", test_set=part)
     if part.startswith("added-"):
         return made("add_pairs", language=part.removeprefix("added-"))
     return made("borrow_pairs") if part == "borrowed" else made("check_photographs", part=part)
@@ -238,12 +261,13 @@ def model(cell):
     return made("tune_cell" if recipe.vlm else "train_cell", **shared._asdict())
 
 
-def decoded(cell):
+def decoded(cell, test_set=""):
     """What a cell's model wrote, before any translation."""
     rule_name = "decode_tuned" if RECIPES[cell.recipe].vlm else "decode_cell"
-    return made(rule_name, **STUDY.trained_cell(cell)._asdict())
+    return made(rule_name, **STUDY.trained_cell(cell)._asdict(), test_set=test_set)
 
 
-def cell_captions(cell):
-    is_translated = STUDY.trained_cell(cell) != cell
-    return made("translate_tuned", **cell._asdict()) if is_translated else decoded(cell)
+def cell_captions(cell, test_set=""):
+    if STUDY.trained_cell(cell) == cell:
+        return decoded(cell, test_set)
+    return made("translate_tuned", **cell._asdict(), test_set=test_set)

@@ -1,7 +1,7 @@
 from didascalia.data.corpus.existing import CaptionFile, PublishedCopy
 
 with plain_errors():
-    SOURCES = [SOURCE, BORROWED] if BORROWED else [SOURCE]
+    SOURCES = [*TEST_SETS.values(), SOURCE, *([BORROWED] if BORROWED else [])]
     DOWNLOADS = {file.name: (source, file) for source in SOURCES for file in source.downloads()}
 
 

@@ -9,7 +9,7 @@ wildcard_constraints:
 
 
 def source_language_captions(w):
-    return cell_captions(cell_of(w)._replace(language=SOURCE.language))
+    return cell_captions(cell_of(w)._replace(language=SOURCE.language), w.test_set)
 
 
 def draft_revision(name):
@@ -17,21 +17,21 @@ def draft_revision(name):
 
 
 rule decode_cell:
-    """Caption the dev and test images with one cell's model."""
+    """Caption the dev and test images, or another test set's, with one cell's model."""
     input:
         model=lambda w: model(cell_of(w)),
-        images=lambda w: [features(RECIPES[w.recipe], split) for split in SPLITS],
+        images=lambda w: [features(RECIPES[w.recipe], split) for split in splits_of(w)],
         captions=lambda w: training_captions(w.language, first_shards(w.shards)),
         features=lambda w: training_features(RECIPES[w.recipe], w.language, w.shards),
     output:
-        directory(DATA + "/decode/decode_cell/" + CELL + ".{key}"),
+        directory(DATA + "/decode/decode_cell/" + CELL_ON_SET + ".{key}"),
     params:
         search=lambda w: RECIPES[w.recipe].search,
         encoder=lambda w: RECIPES[w.recipe].encoder,
         compute=COMPUTE,
         version=2,
     log:
-        LOGS + "/decode_cell/" + CELL + ".{key}.log",
+        LOGS + "/decode_cell/" + CELL_ON_SET + ".{key}.log",
     threads: THREADS
     resources:
         mem_mb=4000,
@@ -44,17 +44,19 @@ rule decode_cell:
 rule caption_baseline:
     """Caption them without a model: all alike, or each as its nearest training image."""
     input:
-        images=lambda w: features(RECIPES[w.recipe], SPLIT),
+        images=lambda w: features(RECIPES[w.recipe], scored_part(w)),
         captions=lambda w: training_captions(w.language, first_shards(w.shards)),
         features=lambda w: training_features(RECIPES[w.recipe], w.language, w.shards),
     output:
-        directory(DATA + "/decode/caption_baseline/{language}-{shards}-{recipe}-{system}.{key}"),
+        directory(
+            DATA + "/decode/caption_baseline/{language}-{shards}-{recipe}-{system}{test_set}.{key}"
+        ),
     params:
         system=lambda w: w.system,
         compute=COMPUTE,
         version=1,
     log:
-        LOGS + "/caption_baseline/{language}-{shards}-{recipe}-{system}.{key}.log",
+        LOGS + "/caption_baseline/{language}-{shards}-{recipe}-{system}{test_set}.{key}.log",
     threads: THREADS
     resources:
         mem_mb=4000,
@@ -68,14 +70,14 @@ rule pivot_baseline:
     input:
         captions=source_language_captions,
     output:
-        directory(DATA + "/decode/pivot_baseline/" + CELL + ".{key}"),
+        directory(DATA + "/decode/pivot_baseline/" + CELL_ON_SET + ".{key}"),
     params:
         translator=lambda w: translator(w.language),
         source=SOURCE.language,
         target=lambda w: w.language,
         version=lambda w: translator(w.language).version,
     log:
-        LOGS + "/pivot_baseline/" + CELL + ".{key}.log",
+        LOGS + "/pivot_baseline/" + CELL_ON_SET + ".{key}.log",
     threads: THREADS
     resources:
         mem_mb=translator_memory,
@@ -87,11 +89,11 @@ rule pivot_baseline:
 rule draft_captions:
     """Caption the scored images in English with a vision-language model."""
     input:
-        images=lambda w: photographs(SPLIT),
+        images=lambda w: photographs(scored_part(w)),
     output:
-        directory(DATA + "/decode/draft_captions/drafts.{key}"),
+        directory(DATA + "/decode/draft_captions/drafts{test_set}.{key}"),
     params:
-        source=lambda w: SOURCE,
+        source=lambda w: source_of(scored_part(w)),
         model=lambda w: Unkeyed(STUDY.score.draft_baseline),
         identity=lambda w: hub.identity(STUDY.score.draft_baseline),
         revision=lambda w: draft_revision(STUDY.score.draft_baseline),
@@ -99,7 +101,7 @@ rule draft_captions:
         compute=COMPUTE,
         version=1,
     log:
-        LOGS + "/draft_captions/drafts.{key}.log",
+        LOGS + "/draft_captions/drafts{test_set}.{key}.log",
     threads: THREADS
     resources:
         mem_mb=6000,
@@ -112,16 +114,16 @@ rule draft_captions:
 rule translate_drafts:
     """Machine-translate those drafts."""
     input:
-        captions=lambda w: made("draft_captions"),
+        captions=lambda w: made("draft_captions", test_set=w.test_set),
     output:
-        directory(DATA + "/decode/translate_drafts/{language}.{key}"),
+        directory(DATA + "/decode/translate_drafts/{language}{test_set}.{key}"),
     params:
         translator=lambda w: english_translator(w.language),
         source="en",
         target=lambda w: w.language,
         version=lambda w: english_translator(w.language).version,
     log:
-        LOGS + "/translate_drafts/{language}.{key}.log",
+        LOGS + "/translate_drafts/{language}{test_set}.{key}.log",
     threads: THREADS
     resources:
         mem_mb=english_translator_memory,

@@ -15,6 +15,7 @@ wildcard_constraints:
 
 def made(name, **wildcards):
     """The folder that the rule `name` makes for these wildcards, as an input of another rule."""
+    wildcards.setdefault("test_set", "")  # the one wildcard that may be empty
     folder = keyed_folder(name, **{key: str(value) for key, value in wildcards.items()})
     # A folder that exists is up to date whatever its time, which a pull scrambles.
     return folder if is_forced(folder, forced_names()) else ancient(folder)
@@ -25,9 +26,9 @@ def keyed_folder(name, **wildcards):
     """Evaluate the rule's input and params, as Snakemake will, and fill in its output."""
     definition, w = getattr(rules, name), SimpleNamespace(**wildcards)
     inputs = {key: function(w) for key, function in definition.input.items()}
-    params = {key: each(w) if callable(each) else each for key, each in definition.params.items()}
+    params = {key: p(w) if callable(p) else p for key, p in definition.params.items()}
     folder = str(definition.output[0]).format(**wildcards, key=job_key(name, inputs, params, MEMO))
-    KEYED[folder] = [str(each) for each in flatten(inputs.values())]
+    KEYED[folder] = [*map(str, flatten(inputs.values()))]
     return folder
 
 
@@ -35,7 +36,7 @@ def keyed_folder(name, **wildcards):
 def is_forced(folder, names):
     """Whether -R names this folder, its rule, its phase, or anything that it is made from."""
     is_named = names.intersection(["*", folder, *folder.split("/")[-3:-1]])
-    return bool(is_named) or any(is_forced(each, names) for each in KEYED[folder])
+    return bool(is_named) or any(is_forced(parent, names) for parent in KEYED[folder])
 
 
 def force_what_follows():

@@ -14,41 +14,37 @@ def origin(language):
     return translator(language).name(SOURCE.language, language) if translator(language) else "none"
 
 
-def cell_entry(cell):
-    """What the report knows of a cell: `evaluation.report.entries.Entry`."""
-    recipe, wildcards = RECIPES[cell.recipe], cell._asdict()
-    entry = {"system": "model", "name": cell.name, "cell": wildcards}
-    entry["encoder"] = recipe.encoder.label()
-    entry["model"] = model(cell)
-    entry["captions"] = cell_captions(cell)
-    entry["scores"] = made("score_system", **wildcards)
+def system_entry(system):
+    """What the report knows of a system: `evaluation.report.entries.Entry`."""
+    cell, recipe = system.cell, RECIPES[system.cell.recipe]
+    entry = {"system": system.kind, "name": system.name, "cell": cell._asdict()}
+    names = {"draft": STUDY.score.draft_baseline, "outside": system.outside}
+    entry["encoder"] = names.get(system.kind) or recipe.encoder.label()
+    entry["scores"] = system_scores(system)
+    if system.kind in ("model", "pivot") and (swept := STUDY.variants[cell.recipe].texts()):
+        entry["swept"] = swept
+    if system.test_set:
+        entry["test_set"] = system.test_set[1:]
+    elif verdicts(cell.language):
+        entry["ratings"] = made("match_ratings", language=cell.language)
+    if SIMILARITY_ENCODER and system.kind != "human":
+        entry["similarity"] = made("score_similarity", scored=system.name)
+    return entry | model_entry(cell, system.test_set) if system.kind == "model" else entry
+
+
+def model_entry(cell, test_set):
+    recipe = RECIPES[cell.recipe]
+    entry = {"model": model(cell), "captions": cell_captions(cell, test_set)}
     if recipe.vlm:
-        entry |= {
-            "vlm": recipe.vlm.name,
-            "is_source_english": base_language(SOURCE.language) == "en",
-        }
+        entry["vlm"] = recipe.vlm.name
+        entry["is_source_english"] = base_language(SOURCE.language) == "en"
     if STUDY.trained_cell(cell) != cell:
-        entry["decoded"] = decoded(cell)
+        entry["decoded"] = decoded(cell, test_set)
         entry["translator"] = english_translator(cell.language).name("en", cell.language)
     if cell.embedding == "skipgram":
         entry["vectors"] = vectors(cell.language, cell.shards, recipe)
-    if STUDY.score.common_images:
-        entry["common"] = made("score_common", **wildcards)
-    return entry
-
-
-def baseline_entry(system, cell):
-    entry = {"system": system, "name": baseline_name(system, cell), "cell": cell._asdict()}
-    encoder = RECIPES[cell.recipe].encoder.label()
-    entry["encoder"] = STUDY.score.draft_baseline if system == "draft" else encoder
-    entry["scores"] = made("score_baseline", **cell._asdict(), system=system)
-    return entry
-
-
-def outside_entry(name, system):
-    entry = {"system": "outside", "name": f"outside-{name}", "encoder": name}
-    entry["cell"] = cells_in(system.language)[0]._asdict()
-    entry["scores"] = made("score_outside", outside=name)
+    if STUDY.score.common_images and not test_set:
+        entry["common"] = made("score_common", **cell._asdict())
     return entry
 
 
@@ -62,19 +58,28 @@ def language_entry(language):
     return entry
 
 
-def system_entries(*languages):
-    """Those languages' cells, then their baselines, and then other systems."""
-    entries = [cell_entry(cell) for cell in CELLS if cell.language in languages]
-    for language in languages:
-        entries += [baseline_entry(system, cell) for system, cell in baselines(language)]
-        own = {name: each for name, each in STUDY.systems.items() if each.language == language}
-        entries += [outside_entry(name, each) for name, each in own.items()]
-    for entry in entries:
-        if verdicts(language := entry["cell"]["language"]):
-            entry["ratings"] = made("match_ratings", language=language)
-        if JUDGE and entry["system"] != "human":
-            entry["similarity"] = made("score_similarity", scored=entry["name"])
-    return entries
+def system_entries(*languages, test_set=""):
+    return [
+        system_entry(system)
+        for system in scored_systems().values()
+        if system.cell.language in languages and system.test_set == test_set
+    ]
+
+
+def all_entries():
+    return [system_entry(system) for system in scored_systems().values()]
+
+
+def test_set_entry(test_set):
+    """What the report knows of another test set: `evaluation.report.entries.OtherTestSet`."""
+    source = TEST_SETS[test_set]
+    translators = {
+        language: test_set_translator(test_set, language).name(source.language, language)
+        for language in test_set_languages(test_set)
+        if not is_written_in(test_set, language)
+    }
+    entry = {"name": test_set[1:], "data": source.credit(), "translators": translators}
+    return entry | {"entries": system_entries(*LANGUAGES, test_set=test_set)}
 
 
 def language_entries():
@@ -112,12 +117,12 @@ def study_settings():
 def shown_parts():
     parts = [SPLIT, "dev", *first_shards(max(cell.shards for cell in CELLS))]
     parts += [part for language in LANGUAGES for part in extra_parts(language)]
-    return list(dict.fromkeys(parts))
+    return list(dict.fromkeys([*parts, *TEST_SETS]))
 
 
 def report_to_publish(w):
     """Going back to an earlier value makes nothing new, so results/ is judged by its content."""
-    copies = {made("keep_model", language=each): f"{RESULTS}/models/{each}" for each in LANGUAGES}
+    copies = {made("keep_model", language=code): f"{RESULTS}/models/{code}" for code in LANGUAGES}
     copies[made("write_report")] = RESULTS
     for folder, copy in copies.items():
         if not (is_published(Path(folder), Path(copy)) and is_recorded(folder, Path(RESULTS))):
@@ -137,6 +142,8 @@ def closing_notes():
                 f"No {language} model trains on {unused:,} of your {STUDY.training_pairs:,} pairs. "
                 "To use them, write `shards: all` in the grid."
             )
+    if STUDY.test_sets and not TEST_SETS:
+        notes.append("The study's `test_sets` wait until its `score.split` is `test`.")
     return notes
 
 
@@ -168,8 +175,8 @@ rule keep_model:
 rule write_report:
     """Tables, plots and the gallery."""
     input:
-        models=lambda w: folders_of(system_entries(*LANGUAGES), *MODEL_FOLDERS, "vectors"),
-        scores=lambda w: folders_of(system_entries(*LANGUAGES), "scores", "common", "similarity"),
+        models=lambda w: folders_of(all_entries(), *MODEL_FOLDERS, "vectors"),
+        scores=lambda w: folders_of(all_entries(), "scores", "common", "similarity"),
         meteor=lambda w: made("score_meteor") if JAVA and STUDY.score.meteor else [],
         corpora=lambda w: folders_of(language_entries(), "statistics", "references", "rating"),
         photographs=lambda w: [photographs(part) for part in shown_parts()],
@@ -184,8 +191,9 @@ rule write_report:
         data=STUDY.credit(),
         settings=lambda w: study_settings(),
         entries=lambda w: system_entries(*LANGUAGES),
+        test_sets=lambda w: [test_set_entry(test_set) for test_set in TEST_SETS],
         languages=lambda w: language_entries(),
-        version=1,
+        version=2,
     log:
         LOGS + "/write_report/report.{key}.log",
     threads: 1

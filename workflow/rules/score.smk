@@ -1,7 +1,17 @@
-from functools import partial
+from typing import NamedTuple
 
 from didascalia.data.ratings import Ratings
 from didascalia.evaluation.metrics import METRICS
+
+
+class System(NamedTuple):
+    """What is scored: a model, a baseline with the cell whose data it uses, or an outside one."""
+
+    kind: str  # as `Entry.system` in the report
+    name: str
+    cell: Cell
+    test_set: str = ""
+    outside: str = ""  # its name in params.yaml
 
 
 def baselines(language):
@@ -32,65 +42,88 @@ def verdicts(language):
     return sorted((*key, *verdict) for key, verdict in found.items())
 
 
-def baseline_name(system, cell):
-    return f"{cell.language}-{system}-{cell.recipe}"
+@cache
+def scored_systems():
+    """All that the study scores, by name: on its own split, and then on each other test set."""
+    systems = [System("model", cell.name, cell) for cell in CELLS]
+    for language in LANGUAGES:
+        systems += [
+            System(kind, f"{language}-{kind}-{cell.recipe}", cell)
+            for kind, cell in baselines(language)
+        ]
+    elsewhere = [
+        system._replace(name=system.name + test_set, test_set=test_set)
+        for test_set in TEST_SETS
+        for system in systems
+        if system.cell.language in test_set_languages(test_set)
+    ]
+    for name, settings in STUDY.systems.items():
+        cell = cells_in(settings.language)[0]
+        systems.append(System("outside", f"outside-{name}", cell, outside=name))
+    return {system.name: system for system in systems + elsewhere}
 
 
-def baseline_captions(w):
-    if w.system == "human":  # one reference stands in for a system's caption
+def system_captions(system):
+    cell, test_set = system.cell, system.test_set
+    if system.kind == "model":
+        return cell_captions(cell, test_set)
+    if system.kind == "outside":
+        return made("read_outside", outside=system.outside)
+    if system.kind == "human":  # one reference stands in for a system's caption
         return []
-    if w.system == "draft" and base_language(w.language) == "en":
-        return made("draft_captions")
-    if w.system == "draft":
-        return made("translate_drafts", language=w.language)
-    if w.system == "pivot":
-        return made("pivot_baseline", **cell_of(w)._asdict())
-    data = {"language": w.language, "shards": w.shards, "recipe": w.recipe}
-    return made("caption_baseline", **data, system=w.system)
+    if system.kind == "draft" and base_language(cell.language) == "en":
+        return made("draft_captions", test_set=test_set)
+    if system.kind == "draft":
+        return made("translate_drafts", language=cell.language, test_set=test_set)
+    if system.kind == "pivot":
+        return made("pivot_baseline", **cell._asdict(), test_set=test_set)
+    data = {"language": cell.language, "shards": cell.shards, "recipe": cell.recipe}
+    return made("caption_baseline", **data, system=system.kind, test_set=test_set)
+
+
+def system_scores(system):
+    if system.kind == "outside":
+        return made("score_outside", outside=system.outside)
+    wildcards = system.cell._asdict() | {"test_set": system.test_set}
+    if system.kind == "model":
+        return made("score_system", **wildcards)
+    return made("score_baseline", **wildcards, system=system.kind)
 
 
 def all_scores():
     """The language of every folder of scores."""
-    scores = {made("score_system", **cell._asdict()): cell.language for cell in CELLS}
+    scores = [(system_scores(s), s.cell.language) for s in scored_systems().values()]
     if STUDY.score.common_images:
-        scores |= {made("score_common", **cell._asdict()): cell.language for cell in CELLS}
-    for language in LANGUAGES:
-        for system, cell in baselines(language):
-            scores[made("score_baseline", **cell._asdict(), system=system)] = language
-    for name, system in STUDY.systems.items():
-        scores[made("score_outside", outside=name)] = system.language
-    return scores
+        common = [(made("score_common", **cell._asdict()), cell.language) for cell in CELLS]
+        scores = scores[: len(CELLS)] + common + scores[len(CELLS) :]
+    return dict(scores)
 
 
-@cache
-def captioning_systems():
-    """Each system that has captions, by its name in the report: its language, and their maker."""
-    found = {c.name: (c.language, partial(cell_captions, c)) for c in CELLS}
-    for language in LANGUAGES:
-        for system, cell in baselines(language):
-            wildcards = SimpleNamespace(**cell._asdict(), system=system)
-            found[baseline_name(system, cell)] = language, partial(baseline_captions, wildcards)
-    for name, system in STUDY.systems.items():
-        found[f"outside-{name}"] = system.language, partial(made, "read_outside", outside=name)
-    return found
+def cell_training(w):
+    return training_captions(w.language, first_shards(w.shards))
+
+
+def similarity_features(w):
+    part = scored_part(scored_systems()[w.scored])
+    return made("encode_part", encoder=encoder_label(SIMILARITY_ENCODER), part=part)
 
 
 rule score_system:
     """Every metric but METEOR of one cell's captions."""
     input:
-        captions=lambda w: cell_captions(cell_of(w)),
-        references=lambda w: [references(w.language, split) for split in SPLITS],
-        training=lambda w: training_captions(w.language, first_shards(w.shards)),
+        captions=lambda w: cell_captions(cell_of(w), w.test_set),
+        references=lambda w: [references(w.language, split) for split in splits_of(w)],
+        training=cell_training,
     output:
-        directory(DATA + "/score/score_system/" + CELL + ".{key}"),
+        directory(DATA + "/score/score_system/" + CELL_ON_SET + ".{key}"),
     params:
-        splits=SPLITS,
+        splits=lambda w: [SPLIT] if w.test_set else SPLITS,
         language=lambda w: w.language,
         java=lambda w: JAVA,
         metrics=METRICS,
         version=1,
     log:
-        LOGS + "/score_system/" + CELL + ".{key}.log",
+        LOGS + "/score_system/" + CELL_ON_SET + ".{key}.log",
     threads: 1
     resources:
         mem_mb=2000,
@@ -99,88 +132,57 @@ rule score_system:
         "../scripts/score_system.py"
 
 
-rule score_common:
-    """The same, on the images that every language has references for."""
+# On the images that every language has references for.
+use rule score_system as score_common with:
     input:
         captions=lambda w: cell_captions(cell_of(w)),
         references=lambda w: [made("share_references", language=w.language)],
-        training=lambda w: training_captions(w.language, first_shards(w.shards)),
+        training=cell_training,
     output:
         directory(DATA + "/score/score_common/" + CELL + ".{key}"),
     params:
         splits=[SPLIT],
-        language=lambda w: w.language,
-        java=lambda w: JAVA,
-        metrics=METRICS,
-        version=1,
     log:
         LOGS + "/score_common/" + CELL + ".{key}.log",
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=20,
-    script:
-        "../scripts/score_system.py"
 
 
-rule score_baseline:
-    """The same for a baseline, which has the cell whose data it used."""
+use rule score_system as score_baseline with:
     input:
-        captions=baseline_captions,
-        references=lambda w: [references(w.language, SPLIT)],
-        training=lambda w: training_captions(w.language, first_shards(w.shards)),
+        captions=lambda w: system_captions(System(w.system, "", cell_of(w), w.test_set)),
+        references=lambda w: [references(w.language, scored_part(w))],
+        training=cell_training,
     output:
-        directory(DATA + "/score/score_baseline/" + CELL + "-{system}.{key}"),
+        directory(DATA + "/score/score_baseline/" + CELL + "-{system}{test_set}.{key}"),
     params:
         splits=[SPLIT],
-        language=lambda w: w.language,
-        java=lambda w: JAVA,
-        metrics=METRICS,
-        version=1,
     log:
-        LOGS + "/score_baseline/" + CELL + "-{system}.{key}.log",
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=20,
-    script:
-        "../scripts/score_system.py"
+        LOGS + "/score_baseline/" + CELL + "-{system}{test_set}.{key}.log",
 
 
-rule score_outside:
-    """The same for another system. Its training captions are unknown."""
+use rule score_system as score_outside with:
     input:
         captions=lambda w: made("read_outside", outside=w.outside),
         references=lambda w: [references(STUDY.systems[w.outside].language, SPLIT)],
-        training=lambda w: [],
+        training=lambda w: [],  # unknown
     output:
         directory(DATA + "/score/score_outside/{outside}.{key}"),
     params:
         splits=[SPLIT],
         language=lambda w: STUDY.systems[w.outside].language,
-        java=lambda w: JAVA,
-        metrics=METRICS,
-        version=1,
     log:
         LOGS + "/score_outside/{outside}.{key}.log",
-    threads: 1
-    resources:
-        mem_mb=2000,
-        runtime=20,
-    script:
-        "../scripts/score_system.py"
 
 
 rule score_similarity:
     """How like its photographs a system's captions are, to SigLIP."""
     input:
-        captions=lambda w: captioning_systems()[w.scored][1](),
-        images=lambda w: made("encode_part", encoder=encoder_label(JUDGE), part=SPLIT),
+        captions=lambda w: system_captions(scored_systems()[w.scored]),
+        images=similarity_features,
     output:
         directory(DATA + "/score/score_similarity/{scored}.{key}"),
     params:
-        language=lambda w: captioning_systems()[w.scored][0],
-        encoder=lambda w: JUDGE,
+        language=lambda w: scored_systems()[w.scored].cell.language,
+        encoder=lambda w: SIMILARITY_ENCODER,
         compute=COMPUTE,
         version=1,
     log:

@@ -36,7 +36,7 @@ rule encode_tokens:
     output:
         directory(DATA + "/features/encode_tokens/{vision}-{split}.{key}"),
     params:
-        source=lambda w: SOURCE,
+        source=lambda w: source_of(w.split),
         vlm=lambda w: VISIONS[w.vision],
         compute=COMPUTE,
         version=IMAGE_TOKENS_VERSION,
@@ -107,13 +107,13 @@ rule tune_cell:
 
 
 rule decode_tuned:
-    """Caption the dev and test images with one cell's adapter."""
+    """Caption the dev and test images, or another test set's, with one cell's adapter."""
     input:
         model=lambda w: model(cell_of(w)),
-        images=lambda w: [features(RECIPES[w.recipe], split) for split in SPLITS],
-        tokens=lambda w: [tokens(RECIPES[w.recipe], split) for split in SPLITS],
+        images=lambda w: [features(RECIPES[w.recipe], split) for split in splits_of(w)],
+        tokens=lambda w: [tokens(RECIPES[w.recipe], split) for split in splits_of(w)],
     output:
-        directory(DATA + "/decode/decode_tuned/" + CELL + ".{key}"),
+        directory(DATA + "/decode/decode_tuned/" + CELL_ON_SET + ".{key}"),
     params:
         vlm=lambda w: RECIPES[w.recipe].vlm,
         encoder=lambda w: RECIPES[w.recipe].encoder,
@@ -122,7 +122,7 @@ rule decode_tuned:
         compute=COMPUTE,
         version=2,
     log:
-        LOGS + "/decode_tuned/" + CELL + ".{key}.log",
+        LOGS + "/decode_tuned/" + CELL_ON_SET + ".{key}.log",
     priority: 1001
     threads: THREADS
     resources:
@@ -136,16 +136,16 @@ rule decode_tuned:
 rule translate_tuned:
     """Translate what a cell's English twin wrote."""
     input:
-        captions=lambda w: decoded(cell_of(w)),
+        captions=lambda w: decoded(cell_of(w), w.test_set),
     output:
-        directory(DATA + "/decode/translate_tuned/" + CELL + ".{key}"),
+        directory(DATA + "/decode/translate_tuned/" + CELL_ON_SET + ".{key}"),
     params:
         translator=lambda w: english_translator(w.language),
         source="en",
         target=lambda w: w.language,
         version=lambda w: english_translator(w.language).version,
     log:
-        LOGS + "/translate_tuned/" + CELL + ".{key}.log",
+        LOGS + "/translate_tuned/" + CELL_ON_SET + ".{key}.log",
     threads: THREADS
     resources:
         mem_mb=english_translator_memory,

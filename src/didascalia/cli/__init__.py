@@ -18,7 +18,7 @@ COMMANDS = {
     "rate": "mark captions right or wrong, without knowing which system wrote them",
     "caption": "caption photographs, with your model or an untrained one",
     "score": "score captions against references",
-    "compare": "compare two results folders or git revisions",
+    "compare": "compare results folders, git revisions or DVC experiments",
     "lock": "settle what `auto`, `latest` and models' names stand for, in params.lock",
     "verify": "compute a study again, and check its bytes against the recorded digests",
     "prune": "list or remove outputs that the settings no longer lead to",

@@ -1,26 +1,22 @@
-"""`didascalia compare`: two sets of results side by side."""
+"""`didascalia compare`: the results of several runs side by side."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the two sides."""
-    parser.add_argument("first", metavar="A", help="a results folder or a git revision")
-    parser.add_argument("second", metavar="B", help="likewise")
-    parser.add_argument(
-        "--study",
-        metavar="NAME",
-        help="for a revision; default: the other side's, or params.yaml's",
-    )
+    """Declare the runs."""
+    add = parser.add_argument
+    add("first", metavar="A", help="a results folder, a git revision or a DVC experiment's name")
+    add("others", metavar="B", nargs="+", help="likewise; each is tested against A")
+    add("--study", metavar="NAME", help="for a revision; default: a folder's, or params.yaml's")
 
 
 def run(arguments: Namespace) -> None:
     """Print the differences in scores and in settings."""
-    from pathlib import Path
-
     from didascalia.evaluation.report.comparison import compare, open_results
 
-    sides = arguments.first, arguments.second
-    folders = [Path(side).resolve() for side in sides if Path(side).is_dir()]
+    runs = [arguments.first, *arguments.others]
+    folders = [Path(name).resolve() for name in runs if Path(name).is_dir()]
     study = arguments.study or next((f.name for f in folders if f.parent.name == "results"), None)
-    print(compare(*(open_results(side, study) for side in sides)))
+    print(compare([(name, open_results(name, study)) for name in runs]))

@@ -2,6 +2,7 @@
 
 A system is a list of runs, such as seeds, each with its per-image statistics. Its score is the
 mean of its runs' scores. Only images are resampled: the runs are taken as they are.
+`extra` names the plug-in metrics, whose values follow `COLUMNS` in the statistics.
 """
 
 from collections.abc import Sequence
@@ -18,11 +19,12 @@ Runs = Sequence[np.ndarray]
 COLUMNS = ("images", *bleu.COLUMNS, "rouge_l", "cider")
 
 
-def totals(sums: np.ndarray) -> dict[str, np.ndarray]:
-    """Scores × 100 from the sums of `COLUMNS`, which lie along the last axis."""
-    images, *_, rouge, cider = np.moveaxis(sums, -1, 0)
-    means = {"rouge_l": 100 * rouge / images, "cider": 100 * cider / images}
-    return bleu.totals(sums[..., 1:-2]) | means
+def totals(sums: np.ndarray, extra: Sequence[str] = ()) -> dict[str, np.ndarray]:
+    """Scores from the sums of `COLUMNS` and then of `extra`, which lie along the last axis."""
+    total = dict(zip([*COLUMNS, *extra], np.moveaxis(sums, -1, 0), strict=False))
+    scores = bleu.totals(sums[..., 1 : 1 + len(bleu.COLUMNS)])
+    scores |= {name: 100 * total[name] / total["images"] for name in ("rouge_l", "cider")}
+    return scores | {name: total[name] / total["images"] for name in extra}
 
 
 class Difference(NamedTuple):
@@ -34,28 +36,32 @@ class Difference(NamedTuple):
     p: float
 
 
-def resampled(runs: Runs, seed: int = 0) -> dict[str, np.ndarray]:
+def resampled(runs: Runs, seed: int = 0, extra: Sequence[str] = ()) -> dict[str, np.ndarray]:
     """Scores on resamplings of the images. The same seed and count draw the same images."""
     random, count, stacked = np.random.default_rng(seed), len(runs[0]), np.hstack(runs)
     draws = (
         np.bincount(random.integers(count, size=count), minlength=count) for _ in range(SAMPLES)
     )
     sums = np.array([weights @ stacked for weights in draws]).reshape(SAMPLES, len(runs), -1)
-    return {name: values.mean(1) for name, values in totals(sums).items()}
+    return {name: values.mean(1) for name, values in totals(sums, extra).items()}
 
 
-def intervals(runs: Runs, seed: int = 0) -> dict[str, tuple[float, float]]:
+def intervals(
+    runs: Runs, seed: int = 0, extra: Sequence[str] = ()
+) -> dict[str, tuple[float, float]]:
     """95% percentile intervals."""
-    samples = resampled(runs, seed)
-    return {name: _middle(samples[name]) for name in METRICS}
+    samples = resampled(runs, seed, extra)
+    return {name: _middle(samples[name]) for name in (*METRICS, *extra)}
 
 
-def paired_test(first: Runs, second: Runs, seed: int = 0) -> dict[str, Difference]:
+def paired_test(
+    first: Runs, second: Runs, seed: int = 0, extra: Sequence[str] = ()
+) -> dict[str, Difference]:
     """`second` minus `first`, both scored on the same images in the same order."""
-    before, after = (totals(np.sum(runs, axis=1)) for runs in (first, second))
-    samples = resampled(first, seed), resampled(second, seed)
+    before, after = (totals(np.sum(runs, axis=1), extra) for runs in (first, second))
+    samples = resampled(first, seed, extra), resampled(second, seed, extra)
     differences = {}
-    for name in METRICS:
+    for name in (*METRICS, *extra):
         gaps = samples[1][name] - samples[0][name]
         rarer_side = min(np.sum(gaps <= 1e-9), np.sum(gaps >= -1e-9))
         p = min(1.0, 2 * (int(rarer_side) + 1) / (SAMPLES + 1))

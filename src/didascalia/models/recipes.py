@@ -1,6 +1,6 @@
 """A recipe is an encoder, a decoder or a vision-language model, and the way to train and search."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 from pydantic import model_validator
@@ -102,11 +102,16 @@ class Recipe(Settings):
     def _over_preset(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        merged = dict(given)
-        for section, preset in PRESETS.get(str(given.get("base")), {}).items():
-            if isinstance(own := given.get(section, {}), dict):
-                defaults = cls.model_fields[section].default or VlmSettings()
-                merged[section] = preset | defaults.with_current_names(own)
+        return cls.overlay(PRESETS.get(str(given.get("base")), {}), given)
+
+    @classmethod
+    def overlay(cls, lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+        """Two recipes as they are written, merged section by section. `upper` prevails."""
+        merged = {**lower, **upper}
+        for section in lower.keys() & upper.keys() & cls.model_fields.keys() - {"base"}:
+            if isinstance(lower[section], dict) and isinstance(upper[section], dict):
+                rename = (cls.model_fields[section].default or VlmSettings()).with_current_names
+                merged[section] = rename(lower[section]) | rename(upper[section])
         return merged
 
 

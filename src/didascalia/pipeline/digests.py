@@ -190,4 +190,4 @@ def _models(digests: Digests) -> set[str]:
 
 
 def _group(cell: str) -> str:
-    return re.sub(r"-seed\d+$", "", cell)
+    return re.sub(r"-seed\d+(?=@|$)", "", cell)

@@ -1,5 +1,6 @@
 """A study: a data source, a grid, and each stage's settings."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -11,6 +12,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -26,6 +28,7 @@ from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
 from didascalia.models.recipes import PRESETS, Recipe
+from didascalia.pipeline.sweeps import Variant, check_sweep, on_preset, variants
 from didascalia.utils.chat import checked_name
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
@@ -36,6 +39,9 @@ PARAMS, FORMAT = Path("params.yaml"), 1
 Several = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 # `borrow: coco` means `borrow: {kind: coco}`.
 ByKind = BeforeValidator(lambda given: {"kind": given} if isinstance(given, str) else given)
+# Left out of settings.json while it is empty.
+Omitted = Field(exclude_if=lambda value: not value)
+Sweep = dict[str, Annotated[list[Any], Field(min_length=1), Several]]
 
 
 class Cell(NamedTuple):
@@ -44,7 +50,7 @@ class Cell(NamedTuple):
     language: str
     shards: int
     embedding: str
-    recipe: str
+    recipe: str  # in a sweep, the name of its `Variant`
     seed: int
 
     @property
@@ -63,6 +69,12 @@ class Block(Settings):
     ]
     recipes: Annotated[list[Name], Field(min_length=1), Several] = ["frugal"]
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1), Several] = [1]
+    sweep: Annotated[Sweep, BeforeValidator(check_sweep), Omitted] = {}
+
+    def variants(self) -> Iterator[Variant]:
+        """Each recipe with each combination of the swept values."""
+        for recipe in self.recipes:
+            yield from variants(recipe, self.sweep)
 
 
 class Language(Settings):
@@ -106,17 +118,26 @@ class Study(Settings):
     score: ScoreSettings = ScoreSettings()
     compute: Compute = Compute()
     systems: dict[Name, OutsideSystem] = Field(default_factory=dict)  # others', to compare with
+    test_sets: Annotated[dict[Name, Annotated[AnySource, ByKind]], Omitted] = {}
 
     @field_validator("recipes", mode="before")
     @classmethod
-    def _base_by_name(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
+    def _on_presets(cls, recipes: Any) -> Any:
+        if not isinstance(recipes, dict):
+            return recipes
+        return {name: on_preset(name, recipes) for name in recipes}
+
+    @field_validator("test_sets", mode="before")
+    @classmethod
+    def _files_by_default(cls, sets: Any, info: ValidationInfo) -> Any:
+        if not (isinstance(sets, dict) and "source" in info.data):
+            return sets
+        for name in sets.keys() & {"dev", "test"}:
+            raise ValueError(f"`{name}` is a split of the source. Give the set another name")
+        files = {"kind": "own", "language": info.data["source"].language}
         return {
-            name: {"base": name} | recipe
-            if name in PRESETS and isinstance(recipe, dict)
-            else recipe
-            for name, recipe in given.items()
+            name: files | source if isinstance(source, dict) and "kind" not in source else source
+            for name, source in sets.items()
         }
 
     @model_validator(mode="after")
@@ -125,8 +146,12 @@ class Study(Settings):
         for name in (name for block in self.grid for name in block.recipes):
             if name not in known:
                 raise ValueError(f"unknown recipe `{name}`. {suggest(name, known)}")
+        try:
+            recipes = self.grid_recipes
+        except DidascaliaError as error:
+            raise ValueError(str(error)) from None
         for cell in self.cells():
-            if self.recipe(cell.recipe).vlm and cell.embedding != "random":
+            if recipes[cell.recipe].vlm and cell.embedding != "random":
                 raise ValueError(
                     f"`{cell.recipe}` has its own word vectors. Give it a block without `skipgram`"
                 )
@@ -172,13 +197,38 @@ class Study(Settings):
             return self.corpus.all_shards(self.training_pairs) if shards == "all" else int(shards)
 
         axes = (
-            (b.languages, map(counted, b.shards), b.embeddings, b.recipes, b.seeds)
+            (
+                b.languages,
+                map(counted, b.shards),
+                b.embeddings,
+                [v.name for v in b.variants()],
+                b.seeds,
+            )
             for b in self.grid
         )
-        cells = {Cell(*point): None for each in axes for point in product(*each)}
+        cells = {Cell(*point): None for block in axes for point in product(*block)}
         cells |= {self.trained_cell(cell): None for cell in cells}
         order = list(dict.fromkeys(cell.language for cell in cells))
-        return sorted(cells, key=lambda c: (order.index(c.language), c.recipe, c))
+        recipes = sorted(self.variants, key=lambda name: self.variants[name].recipe)
+        return sorted(cells, key=lambda c: (order.index(c.language), recipes.index(c.recipe), c))
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        """What each cell's `recipe` stands for."""
+        return {variant.name: variant for block in self.grid for variant in block.variants()}
+
+    @cached_property
+    def grid_recipes(self) -> dict[str, Recipe]:
+        """The settings of each of those."""
+        recipes = {}
+        for name, variant in self.variants.items():
+            preset = {"base": variant.recipe}
+            recipe = self.recipes.get(variant.recipe) or Recipe.model_validate(preset)
+            if variant.values:
+                place = f"the sweep of `{variant.recipe}` in the grid"
+                recipe = validate(Recipe, variant.applied_to(recipe), place)
+            recipes[name] = recipe
+        return recipes
 
     def trained_cell(self, cell: Cell) -> Cell:
         """The cell whose model writes this one's captions: itself, or its English twin."""
@@ -190,16 +240,16 @@ class Study(Settings):
     @cached_property
     def english_recipes(self) -> set[str]:
         """The grid's recipes that learn English, and translate into any other language."""
-        names = {name for block in self.grid for name in block.recipes}
-        return {name for name in names if (vlm := self.recipe(name).vlm) and vlm.english}
+        return {name for name, r in self.grid_recipes.items() if r.vlm and r.vlm.english}
 
     def language(self, code: str) -> Language:
         """A language's settings, or the defaults."""
         return self.languages.get(code) or Language()
 
     def recipe(self, name: str) -> Recipe:
-        """A recipe of this study, or a preset."""
-        return self.recipes.get(name) or Recipe.model_validate({"base": name})
+        """A cell's recipe, another of this study, or a preset."""
+        found = self.grid_recipes.get(name) or self.recipes.get(name)
+        return found or Recipe.model_validate({"base": name})
 
 
 class Params(Settings):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 
 from didascalia.collection.rating.session import Systems
 from didascalia.data.readers.collection import Collection
@@ -30,8 +31,10 @@ def of_study(
             raise DidascaliaError(f"The study has no system `{name}`. {suggest(name, known)}")
     if not all(scores[name].exists() for name in known):
         raise DidascaliaError("The study's captions are not all made yet. Run `snakemake` first.")
-    ranked = sorted(cells, key=lambda cell: read_json(scores[cell.name] / "dev" / SCORES)["cider"])
-    best = {cell.recipe: cell.name for cell in ranked}
+    cider = {cell: read_json(scores[cell.name] / "dev" / SCORES)["cider"] for cell in cells}
+    mean = {a: fmean(cider[b] for b in cells if b._replace(seed=a.seed) == a) for a in cells}
+    ranked = sorted(cells, key=lambda cell: (mean[cell], cider[cell]))  # as the report chooses
+    best = {study.variants[cell.recipe].recipe: cell.name for cell in ranked}
     captions = {
         name: {row["image"]: row["caption"] for row in read_jsonl(file)}
         for name in wanted or [*best.values(), *drafts, *outside]

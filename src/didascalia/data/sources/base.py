@@ -37,6 +37,10 @@ class Source(Settings):
     def photographs(self, names: Sequence[str]) -> list[Path]:
         """Where the named images are, fetched if need be. A missing one's path does not exist."""
 
+    def test_captions(self) -> list[Caption]:
+        """What it offers as another study's test set."""
+        return self.load()["test"]
+
     def downloads(self) -> list[Resource]:
         """What `load` will fetch, unless a mirror stands in for it."""
         return []

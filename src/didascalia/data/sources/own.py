@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import DirectoryPath, Field
 
-from didascalia.data.corpus.captions import numbered
+from didascalia.data.corpus.captions import Caption, numbered
 from didascalia.data.readers.collection import SPLITS, Collection
 from didascalia.data.readers.model import Layout, Pair
 from didascalia.data.sources.base import Source, Splits, by_split
@@ -61,6 +61,15 @@ class Own(Source):
         if skipped := collection.reading.skipped:
             log.warning(f"{self.captions}: no caption at {some(skipped)}")
         return self.split(collection)
+
+    def test_captions(self) -> list[Caption]:
+        """Those that the file marks as test, or else all. A repeated caption counts once."""
+        collection = self.read()
+        for note in collection.reading.notes:
+            log.warning(note)
+        pairs = [pair for pair in collection.pairs if pair.split == "test"] or collection.pairs
+        is_human = {(pair.image, pair.text): pair.human for pair in pairs}
+        return [c._replace(human=is_human[c.image, c.text]) for c in numbered(is_human)]
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
         """Their paths in the folder."""

@@ -8,12 +8,12 @@ import pandas as pd
 from didascalia.evaluation.report import tables
 from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslated_warnings
 from didascalia.evaluation.report.differences import NOTE, differences, outside_differences
-from didascalia.evaluation.report.entries import ReportInputs
+from didascalia.evaluation.report.entries import ReportInputs, unswept
 from didascalia.evaluation.report.formats import Table, latex_document, latex_input
 from didascalia.evaluation.report.gallery import gallery
 from didascalia.evaluation.report.main_table import main_tables
 from didascalia.evaluation.report.page import Page
-from didascalia.evaluation.report.plots import curve_plot, rendered, score_plot
+from didascalia.evaluation.report.plots import curve_plot, rendered, score_plot, sweep_plot
 from didascalia.evaluation.report.rating_tables import rating_tables
 from didascalia.evaluation.report.results import Results, write_frame
 from didascalia.evaluation.report.verdict import verdict
@@ -28,10 +28,10 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     if side < SMALL_COPY and inputs.settings["source"]["kind"] not in ("shapes", "own"):
         inputs.data += f", as {side}-pixel copies"
     models = inputs.models
-    results = Results.gather(inputs, models)
-    baselines = Results.gather(inputs, [e for e in inputs.entries if e.system != "model"])
-    main = [*main_tables(results, baselines)]
-    by_recipe = [*tables.by_shards(results)]  # the main tables have these figures too
+    results = Results.gather(inputs, [e for e in inputs.all_entries if e.system == "model"])
+    baselines = Results.gather(inputs, [e for e in inputs.all_entries if e.system != "model"])
+    main, own_split = [*main_tables(results, baselines)], results.on_own_split()
+    by_recipe = [*tables.by_shards(own_split)]  # the main tables have these figures too
     if inputs.settings["score"]["quote_paper"]:
         main, by_recipe = main + by_recipe, []
     if inputs.settings["score"]["common_images"]:
@@ -48,23 +48,25 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
         verdict([e for e in inputs.entries if e.cell["language"] == language.code], inputs.split)
         for language in inputs.languages
     ]
-    conditions, curves = tables.conditions(results.scores), _curves(inputs)
+    conditions, curves = tables.conditions(results.scores, inputs.test_sets), _curves(inputs)
     warnings = [*tables.warnings(results), *untranslated_warnings(inputs)]
     page = Page(inputs.study, verdicts, warnings, main, statistics, conditions)
     page.method = NOTE if tests else ""
 
     results.save(output)
-    write_json(output / "metrics.json", _metrics(results))
+    write_json(output / "metrics.json", _metrics(own_split))
+    write_json(output / "best.json", _best(own_split))
     write_frame(output / "curves.csv", curves, decimals=3)
     write_frame(output / "captions.csv", _captions(inputs))
     for table in [*main, *by_recipe, *statistics]:
         write_text(output / "tables" / f"{table.name}.csv", table.csv())
         write_text(output / "tables" / f"{table.name}.tex", latex_input(table, conditions))
     plots = {
-        "cider": score_plot(results, "cider", "CIDEr"),
-        "bleu4": score_plot(results, "bleu4", "BLEU-4"),
+        "cider": score_plot(own_split, "cider", "CIDEr"),
+        "bleu4": score_plot(own_split, "bleu4", "BLEU-4"),
         "curves": curve_plot(curves),
     }
+    plots |= {f"sweep-{setting}": sweep_plot(own_split, setting) for setting in results.swept}
     for name, plot in plots.items():
         for kind in ("png", "pdf"):
             write_bytes(output / "plots" / f"{name}.{kind}", rendered(plot, kind))
@@ -72,10 +74,10 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     write_text(output / "tables.tex", latex_document([*main, *statistics], conditions))
     write_text(output / "README.md", page.markdown())
     panels = {
-        each.code: rendered(score_plot(results, "cider", "CIDEr", each.code))
+        each.code: rendered(score_plot(own_split, "cider", "CIDEr", each.code))
         for each in inputs.languages
     }
-    more = {name: (output / f"plots/{name}.png").read_bytes() for name in ("bleu4", "curves")}
+    more = {name: (output / f"plots/{name}.png").read_bytes() for name in plots if name != "cider"}
     write_text(output / "report.html", page.html(panels, more, *gallery(inputs)))
 
 
@@ -87,11 +89,21 @@ def _rating_tables(inputs: ReportInputs) -> Iterator[Table]:
 
 
 def _metrics(results: Results) -> dict[str, dict[str, float]]:
-    """CIDEr on dev, to tune by, and on the scored split. Means over seeds keep a diff short."""
-    groups = results.groups().items()
-    named = {"-".join(map(str, key)): rows for key, rows in groups}
+    """CIDEr on dev, to tune by, and on the scored split, for each group of seeds."""
+    groups = results.groups().values()
+    return _mean_cider({rows["name"].iloc[0].rpartition("-seed")[0]: rows for rows in groups})
+
+
+def _best(results: Results) -> dict[str, dict[str, float]]:
+    """The same for each language's and recipe's best on dev. DVC makes a column of each figure."""
+    groups = sorted(results.groups().values(), key=lambda g: g["dev_cider"].mean())
+    best = {f"{g['language'].iloc[0]}-{unswept(g['recipe'].iloc[0])}": g for g in groups}
+    return _mean_cider(dict(sorted(best.items())))
+
+
+def _mean_cider(groups: dict[str, pd.DataFrame]) -> dict[str, dict[str, float]]:
     return {
-        column: {name: round(rows[column].mean(), 2) for name, rows in named.items()}
+        column: {name: round(rows[column].mean(), 2) for name, rows in groups.items()}
         for column in ("dev_cider", "cider")
     }
 
@@ -108,6 +120,7 @@ def _curves(inputs: ReportInputs) -> pd.DataFrame:
 def _captions(inputs: ReportInputs) -> pd.DataFrame:
     return pd.DataFrame(
         {"name": entry.name, "image": row["image"], "caption": row["caption"]}
-        for entry in inputs.models
+        for entry in inputs.all_entries
+        if entry.system == "model"
         for row in entry.images(inputs.split)
     )

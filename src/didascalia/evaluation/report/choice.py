@@ -1,5 +1,6 @@
 """Which of a language's models is kept. Only dev has a say."""
 
+from statistics import fmean
 from typing import NamedTuple
 
 from didascalia.evaluation.bootstrap import paired_test
@@ -20,7 +21,7 @@ class Choice(NamedTuple):
 
 def choose(models: list[Entry]) -> Choice:
     """By ratings, if the favourite by CIDEr and a rival have enough on the same photographs."""
-    favourite = _by_cider(models)
+    favourite = _by_cider(models, models)
     rightness = {model.name: model.rightness("dev") for model in models}
     rated = {n: r for n, r in rightness.items() if r and len(r.marks) >= ENOUGH_RATINGS}
     if len(rated) < 2 or favourite.model.name not in rated:
@@ -29,7 +30,8 @@ def choose(models: list[Entry]) -> Choice:
     if len(shared) < ENOUGH_RATINGS:
         return favourite
     counts = {name: r.among(shared).right for name, r in rated.items()}
-    best = _by_cider([m for m in models if counts.get(m.name) == max(counts.values())]).model
+    most_right = [model for model in models if counts.get(model.name) == max(counts.values())]
+    best = _by_cider(most_right, models).model
     reason = f"by ratings of {len(shared):,} dev photographs ({rated[best.name].label()})"
     return Choice(best, reason)
 
@@ -39,21 +41,27 @@ def best_on_dev(models: list[Entry]) -> Entry:
     return choose(models).model
 
 
-def _by_cider(models: list[Entry]) -> Choice:
-    best = max(models, key=_cider)
-    tuned = max((model for model in models if model.vlm), key=_cider, default=None)
-    lstm = max((model for model in models if not model.vlm), key=_cider, default=None)
+def seeds_of(model: Entry, models: list[Entry]) -> list[Entry]:
+    """The models that differ from `model` only in their seed, and itself."""
+    return [other for other in models if other.cell | {"seed": 0} == model.cell | {"seed": 0}]
+
+
+def _by_cider(candidates: list[Entry], models: list[Entry]) -> Choice:
+    """The mean over seeds decides, so that no setting wins by one lucky seed. Then the seed."""
+    cider = {model.name: model.figures("dev")["cider"] for model in models}
+    mean = {m.name: fmean(cider[seed.name] for seed in seeds_of(m, models)) for m in candidates}
+    ranked = sorted(candidates, key=lambda model: (-mean[model.name], -cider[model.name]))
+    has_seeds = any(len(seeds_of(model, models)) > 1 for model in candidates)
+    reason = "by its mean dev CIDEr over seeds" if has_seeds else "by dev CIDEr"
+    tuned = next((model for model in ranked if model.vlm), None)
+    lstm = next((model for model in ranked if not model.vlm), None)
     if not (tuned and lstm):
-        return Choice(best, "by dev CIDEr")
+        return Choice(ranked[0], reason)
     if tuned.is_source_english:
-        kept = lstm if _cider(lstm) > TUNED_MARGIN * _cider(tuned) else tuned
+        kept = lstm if mean[lstm.name] > TUNED_MARGIN * mean[tuned.name] else tuned
         rule = "a tuned model is kept unless another scores a quarter more, as CIDEr undersells it"
     else:  # it has learnt from translations, or a language that it may not know
-        gap = paired_test([lstm.statistics("dev")], [tuned.statistics("dev")])["cider"]
-        kept = tuned if gap.low > 0 else lstm
+        before, after = ([s.statistics("dev") for s in seeds_of(m, models)] for m in (lstm, tuned))
+        kept = tuned if paired_test(before, after)["cider"].low > 0 else lstm
         rule = "a tuned model is kept only if it is clearly ahead, as the captions are not English"
-    return Choice(kept, f"by dev CIDEr, where {rule}")
-
-
-def _cider(model: Entry) -> float:
-    return float(model.figures("dev")["cider"])
+    return Choice(kept, f"{reason}, where {rule}")

@@ -1,104 +1,229 @@
-"""Two sets of results side by side."""
+"""The results of several runs side by side, each tested against the first."""
 
 import json
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from didascalia.evaluation.report.differences import NOTE, difference
+from didascalia.evaluation.report.entries import unswept
 from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.results import SETTINGS, Results
-from didascalia.evaluation.report.tables import labels
-from didascalia.utils.errors import DidascaliaError, some
+from didascalia.evaluation.report.tables import figure
+from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.schema import read_yaml
 
 FEWEST_SHARED = 5
+MOST_SETTINGS = 4  # as columns; more get a table of their own
 CIDER_DEPENDS_ON = ("tok", "pycocoevalcap")  # fields of a signature, besides the references
+Setting = tuple[str, ...]  # its keys, from the outermost
 
 
-def open_results(side: str, study: str | None) -> Results:
-    """The results in a folder, or those of `study` at a git revision."""
-    if (folder := Path(side)).is_dir():
+def open_results(run: str, study: str | None) -> Results:
+    """The results in a folder, or those of `study` at a git revision or in a DVC experiment."""
+    if (folder := Path(run)).is_dir():
         if not (folder / SETTINGS).exists():
-            raise DidascaliaError(f"{side} has no {SETTINGS}. Name a folder such as results/demo.")
-        return Results.load(lambda name: (folder / name).read_bytes(), side)
-    place = f"{side}:./results/{study or read_yaml(Path('params.yaml')).get('study')}"
+            raise DidascaliaError(f"{run} has no {SETTINGS}. Name a folder such as results/demo.")
+        return Results.load(lambda name: (folder / name).read_bytes(), run)
+    revision = _revision(run)
+    place = f"./results/{study or read_yaml(Path('params.yaml')).get('study')}"
 
     def read(name: str) -> bytes:
-        command = ["git", "cat-file", "blob", "--end-of-options", f"{place}/{name}"]
-        done = subprocess.run(command, capture_output=True)
-        if done.returncode:
-            raise DidascaliaError(
-                f"{side} is not a folder, and git has no {place}/{name}. Check the name, commit "
-                "the results, or choose the study with --study."
-            )
-        return done.stdout
+        if content := _git("cat-file", "blob", f"{revision}:{place}/{name}"):
+            return content
+        raise DidascaliaError(
+            f"{run} has no {place}/{name}. Commit the results, or choose the study with --study."
+        )
 
-    return Results.load(read, place)
+    return Results.load(read, f"{run}:{place}")
 
 
-def compare(first: Results, second: Results) -> str:
-    """A text that tests the cells which both sides have, and lists the settings that differ."""
-    before, after = _groups(first), _groups(second)
-    if not before.keys() & after.keys():  # only one side's grid says `all`
-        before, after = first.groups(), second.groups()
-    rows, apart, partly, rescored = [], [], {}, {}
-    for key in (key for key in before if key in after):
-        a, b, of_a, of_b, is_tested = before[key], after[key], first, second, True
-        if scoring := _signature_changes(a, b, CIDER_DEPENDS_ON):
-            rescored[key[0]] = scoring
-        elif a["references"].iloc[0] != b["references"].iloc[0]:
-            own, other = (r.keys.get(s["name"].iloc[0], []) for r, s in ((first, a), (second, b)))
-            shared = sorted(set(own) & set(other))
-            if is_tested := len(shared) >= FEWEST_SHARED:
-                of_a, of_b = first.on_images(a, shared), second.on_images(b, shared)
-                a, b = of_a.scores, of_b.scores
-                partly[key[0]] = (
-                    f"{len(shared):,} images, of A's {len(own):,} and B's {len(other):,}"
-                )
-        row = labels(key)
-        row |= {"CIDEr A": f"{a['cider'].mean():.1f}", "CIDEr B": f"{b['cider'].mean():.1f}"}
-        if scoring:
-            rows.append(row | {"Difference": "scoring differs"})
-        elif is_tested:
-            rows.append(row | difference(of_a, a, of_b, b))
-        else:
-            rows.append(row | {"Difference": "references differ"})
-            apart.append(key[0])
-    parts = [
-        Table("", "B minus A", rows, NOTE).text() if rows else "A and B have no cell in common.\n"
+def _revision(name: str) -> str:
+    """DVC keeps an experiment of commit abcdef at refs/exps/ab/cdef/NAME."""
+    if found := _git("rev-parse", "--verify", "--quiet", "--end-of-options", name):
+        return found.decode().strip()
+    refs = _git("for-each-ref", "--format=%(refname)", "refs/exps").decode().split()
+    named = [ref for ref in refs if re.fullmatch(rf"refs/exps/../\w+/{re.escape(name)}", ref)]
+    head = _git("rev-parse", "HEAD").decode().strip()
+    named = [ref for ref in named if f"/{head[:2]}/{head[2:]}/" in ref] or named
+    if len(named) > 1:
+        raise DidascaliaError(
+            f"Several experiments are called {name}. Give one of: {', '.join(named)}"
+        )
+    if not named:
+        raise DidascaliaError(
+            f"{name} is not a folder, and git has no revision or DVC experiment of that name. "
+            "`dvc exp list --all-commits` lists the experiments."
+        )
+    return named[0]
+
+
+def _git(*arguments: str) -> bytes:
+    """Its output, or none if it fails."""
+    done = subprocess.run(["git", *arguments], capture_output=True)
+    return b"" if done.returncode else done.stdout
+
+
+@dataclass(eq=False)
+class Group:
+    """The seeds of one cell in one run."""
+
+    run: str
+    results: Results
+    rows: pd.DataFrame
+
+    def __getitem__(self, column: str) -> Any:
+        return self.rows[column].iloc[0]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Its recipe's, and the study's."""
+        study = dict(self.results.settings)
+        recipe = study.pop("recipes", {}).get(self["recipe"], {})
+        return recipe | {section: value for section, value in study.items() if section != "grid"}
+
+    def shown(self, setting: Setting) -> str:
+        """Its value of a setting."""
+        value: Any = self.settings
+        for key in setting:
+            value = value.get(key) if isinstance(value, dict) else None
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return "–" if value is None else text if len(text) < 60 else f"{text[:56]} ..."
+
+    def has_all_pairs(self) -> bool:
+        """Whether the grid says `all`, whose count of shards grows with the data."""
+        scores, language = self.results.scores, self["language"]
+        return self["shards"] == scores["shards"][scores["language"] == language].max() and any(
+            "all" in block["shards"]
+            and language in block["languages"]
+            and unswept(self["recipe"]) in block["recipes"]
+            for block in self.results.settings.get("grid", [])
+        )
+
+    def distance(self, other: "Group") -> tuple[bool | int | float, ...]:
+        """Of several groups, the one at the least distance is this one's counterpart."""
+        both_all = self.has_all_pairs() and other.has_all_pairs()
+        return (
+            not both_all and self["shards"] != other["shards"],
+            self["embedding"] != other["embedding"],
+            self["recipe"] != other["recipe"],
+            not both_all,
+            len([*_changes(self.settings, other.settings)]),
+            -other.rows["dev_cider"].mean(),
+        )
+
+    def image_keys(self) -> set[str]:
+        """Each stands for an image with its references."""
+        return set(self.results.keys.get(self["name"], ()))
+
+    def on_images(self, keys: set[str]) -> "Group":
+        """With its scores on only these."""
+        results = self.results.on_images(self.rows, sorted(keys))
+        return replace(self, results=results, rows=results.scores)
+
+
+def compare(runs: Sequence[tuple[str, Results]]) -> str:
+    """A text that tests each later run's cells against their counterparts in the first."""
+    (name, first), *later = runs
+    # Each group of the first run leads a block of those that it is the counterpart of.
+    blocks = {group: [group] for group in _groups(name, first)}
+    alone: list[Group] = []
+    for group in (group for run in later for group in _groups(*run)):
+        peers = [g for g in blocks if all(g[c] == group[c] for c in ("language", "test_set"))]
+        (blocks[min(peers, key=group.distance)] if peers else alone).append(group)
+    pairs = [(head, group) for head, (_, *others) in blocks.items() for group in others]
+    settings = list(dict.fromkeys(s for a, b in pairs for s in _changes(a.settings, b.settings)))
+    columns = settings if len(settings) <= MOST_SETTINGS else []
+
+    notes: dict[str, None] = {}
+    scored = [row for block in blocks.values() for row in _tested(block, notes)]
+    scored += [(group, {"Difference": "no counterpart"}) for group in alone]
+    groups = [group for group, _ in scored]
+    labels = pd.DataFrame([_labels(group, columns) for group in groups])
+    shared = [c for c in ("Shards", "Embedding", "Test set", "Seeds") if labels[c].nunique() == 1]
+    rows = [
+        label | _scores(group) | test
+        for label, (group, test) in zip(
+            labels.drop(columns=shared).to_dict("records"), scored, strict=True
+        )
     ]
-    for language, counts in partly.items():
-        parts.append(
-            f"In {language}, the scores and the test are on what both sides share: {counts}. "
-            "CIDEr's word weights are still each side's own.\n"
+    about = "".join(f" {column}: {labels[column][0]}." for column in shared)
+    parts = [Table("", f"Each run against {name}.{about}", rows, NOTE).text()]
+    if settings and not columns:
+        parts.append(_settings_table([group for pair in pairs for group in pair], settings).text())
+    elif pairs and not settings:
+        notes["The settings are the same."] = None
+    for other, results in later:
+        if releases := _signature_changes(first.scores, results.scores, ["didascalia"]):
+            notes[f"{name} and {other} are from different releases ({releases})."] = None
+    identical = sum(test.get("Difference") == "identical" for _, test in scored)
+    if identical == len(groups) - len(blocks) == len(blocks) * len(later):
+        notes["The runs are identical: every cell has the same scores on every image."] = None
+    return "\n".join([*parts, *notes])
+
+
+def _groups(run: str, results: Results) -> list[Group]:
+    return [Group(run, results, rows) for rows in results.groups().values()]
+
+
+def _tested(block: list[Group], notes: dict[str, None]) -> Iterator[tuple[Group, dict[str, str]]]:
+    """Each group, on the images that the block shares, with its test against the first."""
+    head, *others = block
+    where = " on ".join(filter(None, [head["language"], head["test_set"]]))
+    untested, shared, is_partial = {}, head.image_keys(), False
+    for group in others:
+        sides = f"In {where}, {head.run} and {group.run}"
+        if scoring := _signature_changes(head.rows, group.rows, CIDER_DEPENDS_ON):
+            untested[group] = "scoring differs"
+            cure = "Run both with the same Java and libraries."
+            notes[f"{sides} were scored differently ({scoring}), and are not tested. {cure}"] = None
+        elif head["references"] != group["references"]:
+            if len(shared & group.image_keys()) >= FEWEST_SHARED:
+                shared, is_partial = shared & group.image_keys(), True
+            else:
+                untested[group] = "references differ"
+                notes[f"{sides} have different references, and are not tested."] = None
+    if is_partial:
+        counts = f"{len(shared):,} of {head.run}'s {len(head.image_keys()):,} images"
+        weights = "CIDEr's word weights are still each run's own."
+        notes[f"In {where}, CIDEr and the tests are on the {counts} that all share. {weights}"] = (
+            None
         )
-    for language, scoring in rescored.items():
-        parts.append(
-            f"In {language}, the sides were scored differently ({scoring}): those scores do not "
-            "compare, and are not tested. Run both with the same Java and libraries.\n"
-        )
-    if apart:
-        parts.append(
-            f"The references differ in {some(dict.fromkeys(apart))}: those scores do not compare, "
-            "and are not tested.\n"
-        )
-    for label, here, there in (("A", before, after), ("B", after, before)):
-        if alone := ["-".join(map(str, key)) for key in here if key not in there]:
-            parts.append(f"Only in {label}: {some(alone, 12)}\n")
-    if releases := _signature_changes(first.scores, second.scores, ["didascalia"]):
-        parts.append(f"The sides are from different releases ({releases}).\n")
-    changes = [*_changes(first.settings, second.settings)]
-    parts.append(
-        Table("", "Settings that differ", changes).text()
-        if changes
-        else "The settings are the same."
-    )
-    return "\n".join(parts)
+        head = head.on_images(shared)
+    yield head, {}
+    for group in others:
+        if group in untested:
+            yield group, {"Difference": untested[group]}
+        else:
+            group = group.on_images(shared) if is_partial else group
+            yield group, difference(head.results, head.rows, group.results, group.rows, "Δ ")
+
+
+def _labels(group: Group, settings: list[Setting]) -> dict[str, str]:
+    labels = {"Run": group.run, "Language": group["language"], "Shards": str(group["shards"])}
+    labels |= {"Embedding": group["embedding"], "Recipe": group["recipe"]}
+    labels |= {"Test set": group["test_set"] or group["split"], "Seeds": str(len(group.rows))}
+    return labels | {".".join(setting): group.shown(setting) for setting in settings}
+
+
+def _scores(group: Group) -> dict[str, str]:
+    means = group.rows[["dev_cider", "cider"]].mean()
+    return {"Dev CIDEr": figure(means["dev_cider"]), "CIDEr": figure(means["cider"])}
+
+
+def _settings_table(groups: list[Group], settings: list[Setting]) -> Table:
+    columns = {f"{group.run}: {group['recipe']}": group for group in groups}
+    rows = [
+        {"Setting": ".".join(setting)} | {name: g.shown(setting) for name, g in columns.items()}
+        for setting in settings
+    ]
+    return Table("", "Settings that differ", rows)
 
 
 def _signature_changes(first: pd.DataFrame, second: pd.DataFrame, fields: Sequence[str]) -> str:
@@ -106,26 +231,12 @@ def _signature_changes(first: pd.DataFrame, second: pd.DataFrame, fields: Sequen
     signatures = (rows["signature"].iloc[0] for rows in (first, second))
     a, b = (dict(re.findall(r"([^|:]+):([^|]*)", signature)) for signature in signatures)
     changed = [name for name in fields if a.get(name) != b.get(name)]
-    return "; ".join(f"{name}: {a.get(name)} in A, {b.get(name)} in B" for name in changed)
+    return "; ".join(f"{name}: {a.get(name)} and {b.get(name)}" for name in changed)
 
 
-def _groups(results: Results) -> dict[tuple[Any, ...], pd.DataFrame]:
-    """The groups of seeds. Those that train on all pairs go by that, since their count grows."""
-    groups = {}
-    for (language, shards, embedding, recipe), rows in results.groups().items():
-        blocks = [b for b in results.settings.get("grid", []) if "all" in b["shards"]]
-        is_asked = any(language in b["languages"] and recipe in b["recipes"] for b in blocks)
-        most = results.scores.loc[results.scores["language"] == language, "shards"].max()
-        groups[language, "all" if is_asked and shards == most else shards, embedding, recipe] = rows
-    return groups
-
-
-def _changes(first: Any, second: Any, path: str = "") -> Iterator[dict[str, str]]:
+def _changes(first: Any, second: Any, setting: Setting = ()) -> Iterator[Setting]:
     if isinstance(first, dict) and isinstance(second, dict):
         for key in {**first, **second}:
-            yield from _changes(first.get(key), second.get(key), f"{path}.{key}")
+            yield from _changes(first.get(key), second.get(key), (*setting, key))
     elif first != second:
-        a, b = (json.dumps(each, ensure_ascii=False) for each in (first, second))
-        yield {"Setting": path[1:]} | {
-            s: v if len(v) < 60 else f"{v[:56]} ..." for s, v in (("A", a), ("B", b))
-        }
+        yield setting

@@ -16,6 +16,11 @@ from didascalia.utils.files import read_json, read_jsonl
 CELL = ["language", "shards", "embedding", "recipe", "seed"]
 
 
+def unswept(recipe: str) -> str:
+    """`aligned` for `aligned+search.beam=3`."""
+    return recipe.partition("+")[0]
+
+
 class Entry(BaseModel):
     """A scored system. One that is not a `model` has the cell whose data it used."""
 
@@ -34,6 +39,13 @@ class Entry(BaseModel):
     ratings: Path | None = None
     vlm: str | None = None  # the model that it tunes
     is_source_english: bool = True
+    swept: dict[str, str] = {}  # its value of each setting that its recipe was swept over
+    test_set: str = ""  # empty for the study's own. Another's figures are under the split `test`.
+
+    def recipe_label(self) -> str:
+        """Its recipe in words."""
+        values = " and ".join(f"{setting} {value}" for setting, value in self.swept.items())
+        return unswept(self.cell["recipe"]) + (f" with {values}" if values else "")
 
     def networks(self) -> str:
         """The pretrained ones that see the photographs."""
@@ -79,13 +91,23 @@ class Language(BaseModel):
     rating: Path | None = None
 
 
+class OtherTestSet(BaseModel):
+    """One of the study's `test_sets`, and the systems as they were scored there."""
+
+    name: str
+    data: str
+    translators: dict[str, str]  # of its references, by language
+    entries: list[Entry]
+
+
 class ReportInputs(BaseModel):
     """All that a report is made from."""
 
     study: str
     data: str
     settings: dict[str, Any]
-    entries: list[Entry]
+    entries: list[Entry]  # on the study's own split
+    test_sets: list[OtherTestSet] = []
     languages: list[Language]
     photographs: dict[str, Path]  # by part
     meteor: Path | None
@@ -99,6 +121,11 @@ class ReportInputs(BaseModel):
     def models(self) -> list[Entry]:
         """The entries that are cells, not baselines."""
         return [entry for entry in self.entries if entry.system == "model"]
+
+    @property
+    def all_entries(self) -> list[Entry]:
+        """Those on the study's own split, and then those on each other test set."""
+        return [*self.entries, *(entry for other in self.test_sets for entry in other.entries)]
 
     def inventories(self) -> dict[str, Inventory]:
         """Each part's usable and dropped images."""

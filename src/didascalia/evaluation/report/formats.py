@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 
 from tabulate import tabulate
@@ -39,6 +39,7 @@ class Table:
     rows: list[dict[str, str]]
     note: str = ""
     footer: int = 0  # how many of the last rows stand under a rule
+    bold: set[tuple[int, str]] = field(default_factory=set)  # by a row's number and a column
 
     def grid(self) -> list[list[str]]:
         """The header, then the rows."""
@@ -52,6 +53,9 @@ class Table:
     def markdown(self) -> str:
         """For GitHub, with its title and note."""
         header, *rows = ([*map(markdown_text, row)] for row in self.grid())
+        for number, column in self.bold:
+            place = self.grid()[0].index(column)
+            rows[number][place] = f"**{rows[number][place]}**"
         lines = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
         return "\n".join(
             [f"## {markdown_text(self.title)}", "", *lines, "", markdown_text(self.note), ""]

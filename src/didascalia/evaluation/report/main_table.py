@@ -1,90 +1,135 @@
-"""A language's main table: its recipes and embeddings side by side, over its baselines."""
+"""A language's main table: a row for each group of seeds and each baseline."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
+from didascalia.evaluation.report.entries import unswept
 from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.results import Results
-from didascalia.evaluation.report.tables import HEADLINE, figure, system_label
+from didascalia.evaluation.report.tables import HEADLINE, mean_and_spread, system_label
 from didascalia.evaluation.rightness import FIGURE
 
+ROW = ["shards", "recipe", "embedding"]
 RIGHT = ["right", "right_low", "right_high"]
-MOST_SIDE_BY_SIDE = 4  # more series than this get a row each
 SIMILARITY_NOTE = (
     " Similarity is SigLIP's cosine of photograph and caption. It favours a recipe that is built "
     "on the same encoder."
 )
 
 
+class Column(NamedTuple):
+    """A column of figures."""
+
+    test_set: str
+    metric: str
+    decimals: int = 1
+
+
+class Row(NamedTuple):
+    """What names a system, and its scores for each seed and test set."""
+
+    labels: dict[str, str]
+    scores: pd.DataFrame
+
+
 def main_tables(results: Results, baselines: Results) -> Iterator[Table]:
     """One for each language."""
     for language, rows in results.scores.groupby("language", sort=False):
-        every = {"right": "Right"} | HEADLINE | {"similarity": "Similarity"}
-        metrics = {n: label for n, label in every.items() if n in rows and rows[n].notna().any()}
-        series = _series(rows)
-        if len(series) > MOST_SIDE_BY_SIDE:
-            lines, prefix = _one_below_another(series, metrics), ""
-        else:
-            lines, prefix = _side_by_side(series, metrics), f"{next(iter(series))}: "
-        others = baselines.scores[baselines.scores["language"] == language].to_dict("records")
-        first = next(iter(lines[0]))
-        lines += [
-            {first: system_label(row, short=True)} | _figures(row, metrics, prefix)
-            for row in others
-        ]
-        note = f"Means over seeds. Baselines are in the last {len(others)} rows."
-        if "right" in metrics:
+        others = baselines.scores[baselines.scores["language"] == language]
+        models, footer = _model_rows(results, rows), _baseline_rows(baselines, others)
+        note = "Means over seeds"
+        if any(row.labels["Seeds"] != "1" for row in models):
+            note += ", ± their standard deviation"
+        note += f". Baselines are in the last {len(footer)} rows."
+        if rows["test_set"].any():  # which leave little room
+            note += _move_constants([row.labels for row in models])
+        if "ratings" in rows and rows["ratings"].notna().any():
             raters = " or ".join(rows["ratings"].dropna().unique())
             note += f" Right is one seed's share of right captions ({raters}), with its interval."
-        note += SIMILARITY_NOTE if "similarity" in metrics else ""
-        yield Table(f"{language}_main", f"Scores in {language}", lines, note, len(others))
+        note += SIMILARITY_NOTE if "similarity" in rows else ""
+
+        systems, columns = models + footer, _columns(results, rows)
+        lines = [
+            row.labels | {heading: _cell(row.scores, column) for heading, column in columns.items()}
+            for row in systems
+        ]
+        bold = {(n, heading) for heading, c in columns.items() for n in _best(systems, c)}
+        yield Table(f"{language}_main", f"Scores in {language}", lines, note, len(footer), bold)
 
 
-def _series(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The rows of each recipe and embedding, with the paper's recipe first."""
-    groups = sorted(rows.groupby(["recipe", "embedding"]), key=lambda each: each[0][0] != "paper")
-    suffixes = {"random": "", "skipgram": " + skip-gram"}
-    return {f"{recipe}{suffixes[str(embedding)]}": own for (recipe, embedding), own in groups}
+def _columns(results: Results, rows: pd.DataFrame) -> dict[str, Column]:
+    metrics = {"right": "Right"} | HEADLINE | {"similarity": "Similarity"}
+    metrics |= {name: name for name in results.extra}
+    split, has_test_sets, columns = rows["split"].iloc[0], rows["test_set"].any(), {}
+    if results.swept and split != "dev":  # what a sweep's best is chosen by
+        columns["dev: CIDEr" if has_test_sets else "Dev CIDEr"] = Column("", "dev_cider")
+    for test_set, scored in rows.groupby("test_set", sort=False):
+        prefix = f"{test_set or split}: " if has_test_sets else ""
+        for name, label in metrics.items():
+            if name in scored and scored[name].notna().any():
+                columns[prefix + label] = Column(str(test_set), name, results.decimals(name))
+    return columns
 
 
-def _side_by_side(series: dict[str, pd.DataFrame], metrics: dict[str, str]) -> list[dict[str, str]]:
-    lines = []
-    for shards, together in pd.concat(series.values()).groupby("shards"):
-        line = _size(together)
-        for name, rows in series.items():
-            line |= _figures(_over_seeds(rows[rows["shards"] == shards]), metrics, f"{name}: ")
-        lines.append(line)
-    return lines
+def _model_rows(results: Results, scores: pd.DataFrame) -> list[Row]:
+    """By size, and the paper's recipe first."""
+    scores = scores.sort_values("recipe", key=lambda r: r.map(unswept) != "paper", kind="stable")
+    rows = []
+    for _, group in scores.sort_values("shards", kind="stable").groupby(ROW, sort=False):
+        first = group.iloc[0]
+        name = unswept(first["recipe"]) + " + skip-gram" * (first["embedding"] == "skipgram")
+        size = {"Shards": str(first["shards"]), "Pairs": f"{first['pairs']:,}"}
+        size["Seeds"] = str(group["seed"].nunique())
+        rows.append(Row({"System": name} | results.swept_values(group) | size, group))
+    return rows
 
 
-def _one_below_another(
-    series: dict[str, pd.DataFrame], metrics: dict[str, str]
-) -> list[dict[str, str]]:
-    return [
-        {"Recipe": name} | _size(own) | _figures(_over_seeds(own), metrics, "")
-        for name, rows in series.items()
-        for _, own in rows.groupby("shards")
-    ]
+def _baseline_rows(baselines: Results, scores: pd.DataFrame) -> list[Row]:
+    rows = []
+    for _, group in scores.groupby(scores["name"].str.partition("@")[0], sort=False):
+        labels = {"System": system_label(group.iloc[0].to_dict(), short=True)}
+        if group["system"].iloc[0] == "pivot":
+            labels |= baselines.swept_values(group)
+        rows.append(Row(labels, group))
+    return rows
 
 
-def _size(rows: pd.DataFrame) -> dict[str, str]:
-    seeds = sorted(set(rows.groupby(["recipe", "embedding"]).size()))
-    size = {"Shards": str(rows["shards"].iloc[0]), "Pairs": f"{rows['pairs'].iloc[0]:,}"}
-    return size | {"Seeds": " or ".join(map(str, seeds))}
+def _move_constants(lines: list[dict[str, str]]) -> str:
+    """Take out the sizes that all models share, and give them as a note."""
+    shared = {
+        column: lines[0][column]
+        for column in ("Shards", "Pairs", "Seeds")
+        if len({line[column] for line in lines}) == 1
+    }
+    for line in lines:
+        for column in shared:
+            del line[column]
+    return "".join(f" {column}: {value}." for column, value in shared.items())
 
 
-def _over_seeds(rows: pd.DataFrame) -> dict[str, float]:
-    """Their means, but the ratings of the seed that has most."""
-    figures = rows.mean(numeric_only=True).to_dict()
-    if "rated" in rows and rows["rated"].notna().any():
-        figures |= rows.loc[rows["rated"].idxmax(), RIGHT].to_dict()
-    return figures
+def _seeds(scores: pd.DataFrame, column: Column) -> pd.DataFrame:
+    """Those that a cell shows: all that have its figure, but of ratings the one that has most."""
+    if column.metric not in scores:
+        return scores[:0]
+    seeds = scores[scores["test_set"] == column.test_set].dropna(subset=column.metric)
+    return seeds.nlargest(1, "rated") if column.metric == "right" else seeds
 
 
-def _figures(row: Any, metrics: dict[str, str], prefix: str) -> dict[str, str]:
-    cells = {name: figure(row.get(name)) for name in metrics}
-    if pd.notna(row.get("right")):
-        cells["right"] = FIGURE.format(*(row[name] for name in RIGHT))
-    return {prefix + label: cells[name] for name, label in metrics.items()}
+def _cell(scores: pd.DataFrame, column: Column) -> str:
+    if (seeds := _seeds(scores, column)).empty:
+        return "–"
+    if column.metric == "right":
+        return FIGURE.format(*seeds.iloc[0][RIGHT])
+    return mean_and_spread(seeds[column.metric], column.decimals)
+
+
+def _best(rows: list[Row], column: Column) -> list[int]:
+    """The rows with the highest figure, as it is rounded. A reference is no rival."""
+    means = {
+        number: round(seeds[column.metric].mean(), column.decimals)
+        for number, row in enumerate(rows)
+        if not (seeds := _seeds(row.scores, column)).empty and seeds["system"].iloc[0] != "human"
+    }
+    return [n for n, mean in means.items() if len(means) > 1 and mean == max(means.values())]

@@ -1,7 +1,8 @@
-"""Scores against training pairs, and training curves."""
+"""Scores against training pairs and against swept settings, and training curves."""
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 
 import pandas as pd
 from matplotlib import rc_context
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from didascalia.evaluation.bootstrap import intervals
-from didascalia.evaluation.report.results import Results
+from didascalia.evaluation.report.results import GROUP, Results
 from didascalia.evaluation.report.tables import whose
 
 STYLES = {"random": "-", "skipgram": "--"}
@@ -23,8 +24,8 @@ def score_plot(results: Results, metric: str, label: str, only: str | None = Non
     """A panel for each language, since scores do not compare across them; or for `only` one."""
     figure, recipes = Figure(layout="constrained"), list(results.scores["recipe"].unique())
     scores = results.scores[results.scores["language"] == only] if only else results.scores
-    for axes, own in _panels(figure, scores):
-        for (recipe, embedding), line in own.groupby(["recipe", "embedding"]):
+    for axes, panel in _panels(figure, scores):
+        for (recipe, embedding), line in panel.groupby(["recipe", "embedding"]):
             points = [rows for _, rows in line.groupby("pairs")]
             pairs, means = ([rows[name].mean() for rows in points] for name in ("pairs", metric))
             low, high = zip(
@@ -33,16 +34,16 @@ def score_plot(results: Results, metric: str, label: str, only: str | None = Non
             number = recipes.index(recipe)
             colour, marker = f"C{number % 10}", MARKERS[number % len(MARKERS)]
             face = colour if embedding == "random" else "white"
-            name = f"{recipe}, {embedding}" if own["embedding"].nunique() > 1 else recipe
+            name = f"{recipe}, {embedding}" if panel["embedding"].nunique() > 1 else recipe
             axes.plot(
                 pairs, means, STYLES[str(embedding)], c=colour, marker=marker, mfc=face, label=name
             )
             axes.vlines(pairs, low, high, colour, alpha=0.5)
         axes.set(xscale="log", xlabel="training pairs", ylabel=label, ylim=(0, None))
         axes.set_title(
-            f"{axes.get_title()}, references {whose(own['human_references'].iloc[0])}", size=10
+            f"{axes.get_title()}, references {whose(panel['human_references'].iloc[0])}", size=10
         )
-        _mark_pairs(axes, sorted(set(own["pairs"])))
+        _mark_pairs(axes, sorted(set(panel["pairs"])))
         axes.legend(frameon=False, fontsize=8, loc="lower right")
     if only:  # for a page that gives the conditions itself, and may be a phone's
         figure.set_size_inches(4.4, 3.2)
@@ -53,11 +54,38 @@ def score_plot(results: Results, metric: str, label: str, only: str | None = Non
     return figure
 
 
+def sweep_plot(results: Results, setting: str) -> Figure:
+    """Dev CIDEr against one swept setting, with a line for each choice of everything else."""
+    figure, heading = Figure(layout="constrained"), results.swept[setting]
+    for axes, panel in _panels(figure, results.scores.dropna(subset=setting)):
+        values = list(panel[setting].unique())
+        with suppress(ValueError):  # words stay in the order of the grid
+            values = sorted(values, key=float)
+        points = [rows for _, rows in panel.groupby(GROUP, sort=False)]
+        labels = pd.DataFrame(map(results.labels, points)).drop(columns=heading)
+        varying = [name for name in labels if name == "Recipe" or labels[name].nunique() > 1]
+        for number, (_, line) in enumerate(labels.groupby(varying, sort=False)):
+            seeds = pd.concat(points[place] for place in line.index)
+            places = seeds[setting].map(values.index)
+            name = ", ".join(f"{n} {line[n].iloc[0]}".removeprefix("Recipe ") for n in varying)
+            colour, marker = f"C{number % 10}", MARKERS[number % len(MARKERS)]
+            axes.plot(
+                seeds["dev_cider"].groupby(places).mean(), c=colour, marker=marker, label=name
+            )
+            axes.scatter(places, seeds["dev_cider"], s=8, c=colour, alpha=0.5)
+        axes.set_xticks(range(len(values)), values, size=8, parse_math=False)
+        axes.set(xlabel=setting, ylabel="dev CIDEr", xlim=(-0.5, len(values) - 0.5))
+        for text in axes.legend(frameon=False, fontsize=8).get_texts():
+            text.set_parse_math(False)
+    figure.supxlabel("Means over seeds, and a dot for each seed.", size=8)
+    return figure
+
+
 def curve_plot(curves: pd.DataFrame) -> Figure:
     """Each model's dev loss by epoch."""
     figure = Figure(layout="constrained")
-    for axes, own in _panels(figure, curves):
-        for number, ((recipe, shards), cells) in enumerate(own.groupby(["recipe", "shards"])):
+    for axes, panel in _panels(figure, curves):
+        for number, ((recipe, shards), cells) in enumerate(panel.groupby(["recipe", "shards"])):
             for count, (_, run) in enumerate(cells.groupby("name")):
                 name = None if count else f"{recipe}, {shards} shard(s)"
                 style = STYLES[run["embedding"].iloc[0]]
@@ -73,13 +101,13 @@ def curve_plot(curves: pd.DataFrame) -> Figure:
 
 def _panels(figure: Figure, frame: pd.DataFrame) -> Iterator[tuple[Axes, pd.DataFrame]]:
     languages = frame.groupby("language", sort=False)
-    rows, columns = -(-len(languages) // COLUMNS), min(COLUMNS, len(languages))
-    figure.set_size_inches(max(5.5, 3.8 * columns), 3.2 * rows + 0.4)
-    for number, (language, own) in enumerate(languages, 1):
-        axes = figure.add_subplot(rows, columns, number, title=language)
+    height, width = -(-len(languages) // COLUMNS), min(COLUMNS, len(languages))
+    figure.set_size_inches(max(5.5, 3.8 * width), 3.2 * height + 0.4)
+    for number, (language, rows) in enumerate(languages, 1):
+        axes = figure.add_subplot(height, width, number, title=language)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-        yield axes, own
+        yield axes, rows
 
 
 def _mark_pairs(axes: Axes, ticks: list[int]) -> None:

@@ -1,18 +1,19 @@
 """The tables of scores."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
-from didascalia.evaluation import bootstrap, metrics
 from didascalia.evaluation.bootstrap import intervals
-from didascalia.evaluation.metrics import bleu
 from didascalia.evaluation.report import quoted
+from didascalia.evaluation.report.entries import OtherTestSet, unswept
 from didascalia.evaluation.report.formats import Table
-from didascalia.evaluation.report.results import GROUP, Results
+from didascalia.evaluation.report.results import Results
 
 HEADLINE = {"bleu4": "BLEU-4", "meteor": "METEOR", "cider": "CIDEr"}
+RESAMPLED = {"bleu4": "BLEU-4", "rouge_l": "ROUGE-L", "cider": "CIDEr"}
+NOT_RESAMPLED = {"chrf": "chrF", "meteor_own": "Own METEOR"}
 PAPER_TABLES = {"en": "Table 2", "it": "Table 3"}
 SYSTEMS = {
     "fixed": "one fixed caption",
@@ -43,9 +44,15 @@ DIAGNOSTICS = {
 SAME_EVERYWHERE = 80  # percent of the images
 
 
-def figure(value: float) -> str:
-    """A score with one decimal, or a dash."""
-    return "–" if pd.isna(value) else f"{value:.1f}"
+def figure(value: float, decimals: int = 1) -> str:
+    """A score, or a dash."""
+    return "–" if pd.isna(value) else f"{value:.{decimals}f}"
+
+
+def mean_and_spread(seeds: "pd.Series[float]", decimals: int = 1) -> str:
+    """The mean, and for several seeds their standard deviation."""
+    spread = f" ± {figure(seeds.std(), decimals)}" if seeds.count() > 1 else ""
+    return figure(seeds.mean(), decimals) + spread
 
 
 def whose(human_share: float) -> str:
@@ -54,21 +61,32 @@ def whose(human_share: float) -> str:
     return {100: "human", 0: "machine-made"}.get(human_share, mixed)  # type: ignore[call-overload]
 
 
-def conditions(rows: pd.DataFrame) -> str:
+def conditions(scores: pd.DataFrame, test_sets: Iterable[OtherTestSet] = ()) -> str:
     """What must stand beside any score."""
-    parts = []
-    for language, own in rows.groupby("language", sort=False):
-        first, translators = own.iloc[0], [t for t in own["translator"].unique() if t != "none"]
-        parts.append(
-            f"{language}: {first['images']:,} images, references {whose(first['human_references'])}"
-            + (f", translator {' and '.join(translators)}" if translators else "")
-        )
+    rows = scores[scores["test_set"] == ""]
+    translators = {
+        language: " and ".join(name for name in names.unique() if name != "none")
+        for language, names in rows.groupby("language")["translator"]
+    }
+    others = "".join(
+        f"Test set {other.name}: {other.data}; "
+        f"{_references(scores[scores['test_set'] == other.name], other.translators)}. "
+        for other in test_sets
+    )
     seeds = ", ".join(map(str, sorted(set(rows["seed"]))))
     encoders = dict.fromkeys(name for names in rows["encoder"] for name in names.split(" and "))
     return (
-        f"Data: {rows['data'].iloc[0]}. Split: {rows['split'].iloc[0]}. {'; '.join(parts)}. "
-        f"Encoder: {', '.join(encoders)}. Seeds: {seeds}."
-        f"{encoder_caveat(rows['encoder'])}"
+        f"Data: {rows['data'].iloc[0]}. Split: {rows['split'].iloc[0]}. "
+        f"{_references(rows, translators)}. {others}"
+        f"Encoder: {', '.join(encoders)}. Seeds: {seeds}.{encoder_caveat(rows['encoder'])}"
+    )
+
+
+def _references(rows: pd.DataFrame, translators: Mapping[Any, str]) -> str:
+    return "; ".join(
+        f"{row['language']}: {row['images']:,} images, references {whose(row['human_references'])}"
+        + (f", translator {name}" if (name := translators.get(row["language"])) else "")
+        for row in rows.drop_duplicates("language").to_dict("records")
     )
 
 
@@ -85,21 +103,21 @@ def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
     for (language, recipe), rows in results.scores.groupby(["language", "recipe"], sort=False):
         as_paper = recipe == "paper" and language in PAPER_TABLES and not common
         quoting = as_paper and results.settings["score"]["quote_paper"]
-        embeddings = [each for each in ("random", "skipgram") if each in set(rows["embedding"])]
+        embeddings = [name for name in ("random", "skipgram") if name in set(rows["embedding"])]
         lines = []
-        for shards, own in rows.groupby("shards"):
-            means = own.groupby("embedding")[[*HEADLINE]].mean().reindex(embeddings)
-            line = {"Shards": str(shards), "Pairs": f"{own['pairs'].iloc[0]:,}"}
-            line["Seeds"] = str(own["seed"].nunique())
+        for shards, cells in rows.groupby("shards"):
+            means = cells.groupby("embedding")[[*HEADLINE]].mean().reindex(embeddings)
+            line = {"Shards": str(shards), "Pairs": f"{cells['pairs'].iloc[0]:,}"}
+            line["Seeds"] = str(cells["seed"].nunique())
             line |= {label: " / ".join(map(figure, means[m])) for m, label in HEADLINE.items()}
             printed = (
-                quoted.PRINTED[str(language)].get(own["shards"].iloc[0], ()) if quoting else ()
+                quoted.PRINTED[str(language)].get(cells["shards"].iloc[0], ()) if quoting else ()
             )
             lines.append(line | _quoted([" / ".join(map(figure, pair)) for pair in printed]))
         if quoting and language == "en":
             for system, figures in quoted.BENCHMARKS.items():
                 lines.append({"Shards": f"{system} (quoted)"} | _quoted([*map(figure, figures)]))
-        sides = " / ".join({"random": "without", "skipgram": "with"}[each] for each in embeddings)
+        sides = " / ".join({"random": "without", "skipgram": "with"}[name] for name in embeddings)
         title = f"{language}, {recipe} recipe, {sides} pretrained embeddings"
         if as_paper:
             title = f"{PAPER_TABLES[str(language)]}: {title}"
@@ -115,26 +133,18 @@ def _quoted(cells: list[str]) -> dict[str, str]:
     return {f"{label}, quoted": cell for label, cell in zip(HEADLINE.values(), cells, strict=False)}
 
 
-def labels(key: tuple[object, ...]) -> dict[str, str]:
-    """The columns that name a group of seeds."""
-    return {name.title(): str(value) for name, value in zip(GROUP, key, strict=True)}
-
-
 def uncertainty(results: Results) -> Table:
     """Each group's scores, with their spread over seeds and over images."""
-    resampled = {*bleu.LABELS, *bootstrap.METRICS}
-    others = {name: label for name, label in metrics.labels().items() if name not in resampled}
-    others["meteor_own"] = "Own METEOR"
+    resampled = RESAMPLED | {name: name for name in results.extra}
     lines = []
-    for key, rows in results.groups().items():
-        line, bounds = labels(key) | {"Seeds": str(len(rows))}, intervals(results.runs(rows))
-        for metric, label in (("bleu4", "BLEU-4"), ("rouge_l", "ROUGE-L"), ("cider", "CIDEr")):
-            std = f" ± {rows[metric].std():.1f}" if len(rows) > 1 else ""
-            line[label] = "{:.1f}{} [{:.1f}, {:.1f}]".format(
-                rows[metric].mean(), std, *bounds[metric]
-            )
-        for name, label in others.items():
-            line[label] = figure(rows[name].mean())
+    for rows in results.groups().values():
+        line = results.labels(rows) | {"Seeds": str(len(rows))}
+        bounds = intervals(results.runs(rows, results.extra), extra=results.extra)
+        for metric, label in resampled.items():
+            low, high = (figure(bound, results.decimals(metric)) for bound in bounds[metric])
+            mean = mean_and_spread(rows[metric], results.decimals(metric))
+            line[label] = f"{mean} [{low}, {high}]"
+        line |= {label: figure(rows[n].mean()) for n, label in NOT_RESAMPLED.items() if n in rows}
         lines.append(line)
     note = (
         "Mean ± standard deviation over seeds, then a 95% bootstrap interval of that mean over "
@@ -151,7 +161,9 @@ def system_label(row: dict[Any, Any], short: bool = False) -> str:
         lack = f" (lacks {row['missing']:,.0f} images, which score 0)" if row["missing"] else ""
         return row["encoder"] + lack
     recipe = row["recipe"]
-    details = {"pivot": recipe, "draft": row["encoder"], "nearest": f"{recipe}'s encoder"}
+    owner = recipe if "+encoder." in recipe else unswept(recipe)
+    pivot = unswept(recipe) if short else recipe  # the main table has columns for swept values
+    details = {"pivot": pivot, "draft": row["encoder"], "nearest": f"{owner}'s encoder"}
     detail = details.get(row["system"])
     name = (SHORT_NAMES if short else SYSTEMS)[row["system"]]
     return name + (f" ({detail})" if detail else "")
@@ -159,12 +171,15 @@ def system_label(row: dict[Any, Any], short: bool = False) -> str:
 
 def baseline_table(baselines: Results) -> Table:
     """The scores that give the models' a scale."""
+    has_test_sets = baselines.scores["test_set"].any()
     lines = [
         {
             "Language": row["language"],
+            **({"Test set": row["test_set"] or row["split"]} if has_test_sets else {}),
             "System": system_label(row),
             "Shards": "–" if row["system"] in ("human", "draft", "outside") else str(row["shards"]),
             **{label: figure(row[metric]) for metric, label in HEADLINE.items()},
+            **{name: figure(row[name], baselines.decimals(name)) for name in baselines.extra},
             "CIDEr interval": f"[{row['cider_low']:.1f}, {row['cider_high']:.1f}]",
         }
         for row in baselines.scores.to_dict("records")
@@ -179,8 +194,9 @@ def baseline_table(baselines: Results) -> Table:
 def diagnostics(results: Results) -> Table:
     """What a score hides, such as one caption for every image."""
     lines = [
-        labels(key) | {label: figure(rows[name].mean()) for name, label in DIAGNOSTICS.items()}
-        for key, rows in results.groups().items()
+        results.labels(rows)
+        | {label: figure(rows[name].mean()) for name, label in DIAGNOSTICS.items()}
+        for rows in results.groups().values()
     ]
     note = (
         "Shares are of the captions: different from each other; equal to the most frequent one; "

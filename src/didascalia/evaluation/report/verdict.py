@@ -1,7 +1,9 @@
 """A few plain sentences on a language's best model, for a reader who has never heard of CIDEr."""
 
+from statistics import fmean
+
 from didascalia.evaluation.bootstrap import intervals, paired_test
-from didascalia.evaluation.report.choice import choose
+from didascalia.evaluation.report.choice import choose, seeds_of
 from didascalia.evaluation.report.entries import Entry
 from didascalia.evaluation.rightness import Rightness
 
@@ -29,16 +31,19 @@ def verdict(entries: list[Entry], split: str) -> str:
     figures, rated = model.figures(split), model.rightness(split)
     is_human = figures["human_references"] > 50
     whose = "people wrote" if is_human else "a machine made"
-    low, high = intervals([model.statistics(split)])["cider"]
+    seeds = seeds_of(model, models)
+    low, high = intervals([seed.statistics(split) for seed in seeds])["cider"]
+    mean = fmean(seed.figures(split)["cider"] for seed in seeds)
+    score = f"{mean:.1f}, as the mean of {len(seeds)} seeds," if seeds[1:] else f"{mean:.0f}"
     subject = f"The best {model.cell['language']} model"
     sentences = [_share_right(subject, rated, split)] if rated else []
     sentences += [
-        f"{'It' if rated else subject} scores {figures['cider']:.0f} on CIDEr, which grows with "
+        f"{'It' if rated else subject} scores {score} on CIDEr, which grows with "
         f"how closely its captions match those that {whose} for the same photographs.",
-        _against(model, nearest, split, "copying the most similar training photograph's caption"),
+        _against(seeds, nearest, split, "copying the most similar training photograph's caption"),
     ]
     if draft := baselines.get("draft"):
-        sentences.append(_against(model, draft, split, f"{draft.encoder} without training"))
+        sentences.append(_against(seeds, draft, split, f"{draft.encoder} without training"))
     few = "only " * (figures["images"] < FEW_IMAGES)
     sentences.append(
         f"The score is from {few}{figures['images']:,} {split} photographs: on others of their "
@@ -47,7 +52,7 @@ def verdict(entries: list[Entry], split: str) -> str:
     if not rated:
         sentences.append(CIDER_CANNOT_TELL)
     if len({rival.cell.get("recipe") for rival in models}) > 1:
-        sentences.append(f"Its recipe is {model.cell['recipe']}, chosen {reason}.")
+        sentences.append(f"Its recipe is {model.recipe_label()}, chosen {reason}.")
     sentences.append(f"What would help most is {_advice(model, is_human)}.")
     return " ".join(sentences)
 
@@ -63,8 +68,9 @@ def _share_right(subject: str, rated: Rightness, split: str) -> str:
     )
 
 
-def _against(model: Entry, baseline: Entry, split: str, name: str) -> str:
-    gap = paired_test([baseline.statistics(split)], [model.statistics(split)])["cider"]
+def _against(seeds: list[Entry], baseline: Entry, split: str, name: str) -> str:
+    runs = [seed.statistics(split) for seed in seeds]
+    gap = paired_test([baseline.statistics(split)], runs)["cider"]
     standing = "better" if gap.low > 0 else "no better"
     doubt = ", as far as this test can tell" if gap.low <= 0 < gap.high else ""
     score = baseline.figures(split)["cider"]
