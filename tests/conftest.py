@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +9,9 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from didascalia.cli import workflow
+from didascalia.utils.fork import can_fork
+from support import warm
 from support.projects import Project
 from support.servers import FileServer, HubServer
 
@@ -35,6 +39,15 @@ def _own_machine(tmp_path_factory):
         patch.setenv("DIDASCALIA_DEVICE", "cpu")
         patch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path_factory.mktemp("dvc")))
         patch.chdir(tmp_path_factory.mktemp("elsewhere"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _warm_starts(_own_machine):
+    with tempfile.TemporaryDirectory() as home:  # short enough for a socket's name
+        if can_fork():
+            warm.install(Path(home))
+            Project.stand_ins, workflow.SNAKEMAKE[0] = home, f"{home}/python"
         yield
 
 

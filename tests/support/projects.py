@@ -67,10 +67,15 @@ def write_params(folder, study):
 
 
 class Project:
-    """Its commands find no Java, which saves seconds, unless `java` is set."""
+    """Its commands find no Java, which saves seconds, unless `java` is set.
+
+    Those of `run` start warm, unless `warm` is unset. Those of `start` start as a user's do.
+    """
+
+    stand_ins = None  # the folder of warm.py's
 
     def __init__(self, folder):
-        self.folder, self.java, self.variables = folder, False, {}
+        self.folder, self.java, self.warm, self.variables = folder, False, True, {}
         self.scores = folder / "results/tiny/scores.csv"
 
     @classmethod
@@ -89,7 +94,7 @@ class Project:
         study = YAML(typ="safe").load(self.folder / "params.yaml")["studies"]["tiny"]
         write_params(self.folder, changed(path, value, study))
 
-    def environment(self):
+    def environment(self, warm=False):
         tools = Path(os.environ["DIDASCALIA_CACHE"]) / "tools"
         if not tools.exists():
             tools.mkdir(parents=True)
@@ -97,13 +102,14 @@ class Project:
                 if program := shutil.which(name):
                     (tools / name).symlink_to(program)
         path = [Path(sys.executable).parent, os.environ["PATH"] if self.java else tools]
+        path = [self.stand_ins, *path] if warm and self.stand_ins else path
         return os.environ | GIT | {"PATH": os.pathsep.join(map(str, path))} | self.variables
 
-    def start(self, command):
+    def start(self, command, warm=False):
         return subprocess.Popen(
             shlex.split(command),
             cwd=self.folder,
-            env=self.environment(),
+            env=self.environment(warm),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -113,7 +119,7 @@ class Project:
         )
 
     def run(self, command, fails=False):
-        process = self.start(command)
+        process = self.start(command, self.warm)
         output = process.communicate(timeout=500)[0]
         assert bool(process.returncode) == fails, output
         assert "Traceback" not in output, output
