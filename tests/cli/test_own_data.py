@@ -155,7 +155,8 @@ def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
 def test_captions_that_are_not_english_are_tuned_on_by_both_routes(didascalia, language, cells):
     out = didascalia("init", "p", *album(50), "--source-language", language)[1]
     assert "aligned is kept unless dev shows" in out
-    study = load_study(path=Path("p/params.yaml"))[1]
+    os.chdir("p")
+    study = load_study()[1]
     assert [f"{cell.language} {cell.recipe}" for cell in study.cells()] == cells
 
 

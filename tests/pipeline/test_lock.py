@@ -119,7 +119,7 @@ def test_a_changed_default_changes_the_key_and_a_declared_new_field_does_not():
 
     class WithNewField(SearchSettings):
         penalty: float = 0.0
-        added_later = {"penalty": 0.0}
+        added_later = SearchSettings.added_later | {"penalty": 0.0}
 
     assert identity(WiderByDefault()) != identity(SearchSettings())
     assert identity(WiderByDefault()) == identity(SearchSettings(beam=5))
