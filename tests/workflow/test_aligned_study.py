@@ -70,8 +70,9 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
     paths = [Path("photos", name) for name in written["image"]]
     rows = json.loads(didascalia("caption", "--model", model, "--json", *paths)[1])
     assert [each["caption"] for each in rows] == written["caption"].tolist()
-    assert len({each["confidence"] for each in rows}) > 5
-    assert all(0 <= each["confidence"] <= 1 for each in rows)
+    confidences = {row["confidence"] for row in rows} - {None}  # of an unfamiliar photograph
+    assert len(confidences) > 5
+    assert all(0 <= confidence <= 1 for confidence in confidences)
 
 
 def test_drafts_and_borrowed_pairs_are_translated_for_other_languages_only():

@@ -47,7 +47,10 @@ def test_a_word_taught_on_the_page_appears_in_the_retrained_models_captions(
         confidences = []
         for done in range(1, 9):
             place = tab.locator("#place").inner_text()
-            confidences.append(float(place.split("confidence ")[1].split()[0]))
+            is_unknown = "can't tell" in place  # those come first
+            confidences.append(
+                -1 if is_unknown else float(place.split("confidence ")[1].split()[0])
+            )
             enter(tab, TAUGHT if "blanket" in place else None, f"photographs {done} of 11")
         assert confidences == sorted(confidences)
         expect(tab.locator("#text")).to_be_editable()

@@ -25,11 +25,13 @@ def test_two_runs_from_empty_caches_give_the_same_bytes(every_output, host, tmp_
     second = every_rule.create(tmp_path / "another place", host)
     # Another grid goes first, and its shards fill the caches from other batches.
     second.change("grid", {"languages": "de", "shards": 1, "recipes": "aligned"})
+    second.change("systems", {})
     second.change("corpus.shard_size", 7)
     second.run("snakemake features embeddings --cores 1")
     second.change("corpus", every_rule.STUDY["corpus"])
     output = second.run("snakemake train --cores 3")  # a lone cell
     second.change("grid", every_rule.STUDY["grid"])
+    second.change("systems", every_rule.STUDY["systems"])
     output += second.run("snakemake --cores 1")
     order = jobs((every_output.folder / "output.txt").read_text())
     assert jobs(output) != [job for job in order if job in jobs(output)]
