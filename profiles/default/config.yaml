@@ -1,8 +1,9 @@
 # Snakemake reads this by itself. It outranks any other profile, so it holds nothing about executors.
-cores: all
+__use_yte__: true
+__definitions__:
+  - from didascalia.utils.machine import profile_cores
+cores: ?profile_cores()  # `cores` in local.yaml, or else all
 keep-going: true         # one failed cell does not stop the others
-rerun-triggers: mtime    # a change of settings or code shows in the paths
-ignore-incomplete: true  # outputs appear whole or not at all
-nolock: true             # the workflow has a lock that a killed run gives up
+rerun-incomplete: true   # for your own rules: didascalia's outputs appear whole or not at all
 scheduler: greedy
-quiet: [rules, progress, host]  # jobs report for themselves
+quiet: [progress, host]  # didascalia has its own display

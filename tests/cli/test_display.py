@@ -1,27 +1,52 @@
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
 from didascalia.cli import display
+from didascalia.cli.time_left import TimedJob, seconds_left
 from didascalia.utils.files import write_json, write_text
+
+
+def job(label, cost, inputs=(), **seen):
+    return TimedJob(label, inputs, 1, label.split()[0], lambda: cost, **seen)
 
 
 def test_the_time_left_follows_finished_jobs_and_the_progress_of_running_ones(monkeypatch, capsys):
     clock = SimpleNamespace(monotonic=lambda: 0)
     monkeypatch.setattr(display, "time", clock)
     monkeypatch.setattr(display.Display, "_watch", lambda self: None)
-    encoded = [Path(f"features/encode/{name}.key") for name in "abc"]
-    shown = display.Display(
-        Path(),
-        dict.fromkeys(encoded, 20)
-        | {Path("train/train/model.key"): 700, Path("score/score/a.key"): 80},
-    )
+    jobs = {Path(f"features/encode/{name}.key"): job(f"encode {name}", 20) for name in "abc"}
+    jobs[Path("train/train/model.key")] = job("train model", 160)
+    jobs[Path("score/score/a.key")] = job("score a", 20)
+    shown = display.Display(Path(), threads=1)
+    shown.watch(jobs)
     write_text(Path(".running/train model"), "")
     shown._refresh()
 
-    clock.monotonic = lambda: 20
-    write_text(Path(".running/train model"), "0.2500 1 of 4 updates")
-    encoded[0].mkdir(parents=True)
-    write_json(Path(".timings") / encoded[0], {"seconds": 10 - display.START_SECONDS})
+    clock.monotonic = lambda: 50
+    write_text(Path(".running/train model"), "0.25 20 1 of 4 updates")
+    Path("features/encode/a.key").mkdir(parents=True)
+    write_json(Path(".timings/features/encode/a.key"), {"seconds": 10})
     shown._refresh()
-    # Two more encodings of 10 s, three more quarters of 20 s, and 90 s in 720 of a runtime of 80.
+    # Two more encodings of 10 s, three more quarters of 20 s, and a cost of 20 at the same pace.
     assert capsys.readouterr().err == "[encode a] done (1 of 5, about 01:30 left)\n"
+
+
+def test_no_time_is_told_before_the_work_is_known_and_some_of_it_is_timed():
+    copied, encoded = job("copy a", 1, seconds=1, is_done=True), job("encode a", 90)
+    assert seconds_left([copied, encoded], 1) is None
+    encoded.share, encoded.share_seconds = 0.5, 30
+    assert seconds_left([copied, encoded], 1) == 30
+    assert seconds_left([copied, encoded, job("train a", None)], 1) is None
+
+
+def test_jobs_share_the_cores_unless_one_waits_for_another():
+    first = job("train a", 100, seconds=100, is_done=True)
+    assert seconds_left([first, job("train b", 100), job("train c", 100)], 2) == 100
+    assert seconds_left([first, job("train b", 100), job("train c", 100, ["train b"])], 2) == 200
+
+
+def test_a_run_tells_the_time_left_but_not_at_its_first_job(finished):
+    lines = re.findall(r"\] done \(.*", (finished.folder / "output.txt").read_text())
+    assert "left" not in lines[0]
+    assert "left" in lines[-2]

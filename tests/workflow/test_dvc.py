@@ -1,5 +1,7 @@
 """The real `dvc`, beside `snakemake`."""
 
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -63,9 +65,11 @@ def test_a_project_of_the_first_release_runs_unchanged(project):
     assert (Path("params.yaml").read_bytes(), project.scores.read_bytes()) == (params, scores)
 
     shutil.copy(released / "params.yaml", ".")
-    assert ["train_cell", "2"] in [
-        line.split() for line in project.run("snakemake -n").splitlines()
-    ]
+    said = project.run("snakemake -n")
+    assert ["train_cell", "2"] in [line.split() for line in said.splitlines()]
+    cure = re.search(r"warning: profiles/default/config.yaml is an earlier.*: (cp .*)", said)[1]
+    shutil.copy(*shlex.split(cure)[1:])
+    assert "warning" not in project.run("snakemake -n")
 
 
 @pytest.mark.slow

@@ -103,6 +103,16 @@ def test_a_full_disk_is_named_and_the_next_run_finishes(finished, small_disk):
     assert project.scores.read_bytes() == finished.scores.read_bytes()
 
 
+def test_data_may_be_a_link_to_another_disk(project, small_disk):
+    expected = project.scores.read_bytes()
+    forget(project, ["report"])
+    Path("data").symlink_to(shutil.move("data", small_disk))
+    project.run("snakemake")
+    assert project.scores.read_bytes() == expected
+    project.run("git init --quiet")
+    assert "data" not in project.run("git status --short")
+
+
 def test_a_write_that_fails_leaves_the_old_file(small_disk):
     write_text(small_disk / "file", "old")
     fill(small_disk, but=0)
@@ -142,7 +152,7 @@ def with_a_faulty_stage(project, statement):
         f"def faulty(self):\n    {statement}\n    return load(self)\n"
         "Own.load = faulty\n"
     )
-    project.variables = {"PYTHONPATH": "site"}
+    project.variables = {"PYTHONPATH": os.pathsep.join(["site", *sys.path])}
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
 # The study's settings, and the input functions that several rules share.
-import atexit
 import re
 
-from didascalia.cli.display import Display
 from didascalia.data.corpus.parts import shard_name
 from didascalia.data.reviews import Decisions
 from didascalia.data.text.tokens import base_language
@@ -10,12 +8,10 @@ from didascalia.data.translation.translators import Azure, HuggingFace
 from didascalia.evaluation.java import has_java
 from didascalia.models.compute import device_kind, with_fast_gpu
 from didascalia.models.recipes import similarity_encoder
-from didascalia.pipeline.outputs import BACKUPS, aside, discard, link_folder, lock_study
 from didascalia.pipeline.study import Cell, load_study
 from didascalia.utils.files import digest
 from didascalia.utils.lock import Lock
 from didascalia.utils.machine import cap_instructions
-from didascalia.utils.schema import suggest
 
 
 def label(name, *settings):
@@ -38,11 +34,6 @@ def one_of(values):
 
 
 with plain_errors():
-    for unknown in config.keys() - {"study", "update_lock"}:
-        raise DidascaliaError(
-            f"--config {unknown}: unknown key. {suggest(unknown, ['study'])} "
-            "Every other setting is in params.yaml."
-        )
     NAME, STUDY = load_study(str(config.get("study", "")))
     # STUDY holds wishes. What a rule takes from it goes through `resolved`, and so the lock.
     LOCK = Lock(NAME, online=not is_dry_run(), update=config.get("update_lock", ()))

@@ -66,6 +66,7 @@ def phase(name):
     """The input of a phase's target, such as `snakemake train`."""
 
     def folders(wildcards):
+        settle_keys()
         force_what_follows()
         return phase_outputs(name)
 

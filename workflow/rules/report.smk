@@ -122,6 +122,7 @@ def shown_parts():
 
 def report_to_publish(w):
     """Going back to an earlier value makes nothing new, so results/ is judged by its content."""
+    settle_keys()
     copies = {made("keep_model", language=code): f"{RESULTS}/models/{code}" for code in LANGUAGES}
     copies[made("write_report")] = RESULTS
     for folder, copy in copies.items():
@@ -129,6 +130,11 @@ def report_to_publish(w):
             force(rules.publish.output)
     force_what_follows()
     return made("write_report")
+
+
+def models_to_publish(w):
+    settle_keys()
+    return [made("keep_model", language=language) for language in LANGUAGES]
 
 
 def closing_notes():
@@ -208,7 +214,7 @@ rule publish:
     """Copy the report and the best models to results/, where rules of your own can read them."""
     input:
         report=report_to_publish,
-        models=lambda w: [made("keep_model", language=language) for language in LANGUAGES],
+        models=models_to_publish,
     output:
         # With `update`, Snakemake does not first delete what is there.
         [update(f"{RESULTS}/{name}") for name in PUBLISHED],

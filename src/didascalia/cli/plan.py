@@ -1,13 +1,16 @@
 """`didascalia plan`: the first stage of `dvc repro`."""
 
 import io
+import subprocess
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from didascalia.cli.workflow import list_outputs
-from didascalia.pipeline.outputs import PHASES, restore_backups
+from didascalia.cli.workflow import SNAKEMAKE, list_outputs
+from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY, restore_backups
+from didascalia.pipeline.study import load_study
+from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_text
 from didascalia.utils.progress import log
 
@@ -20,20 +23,25 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Write each phase's keys to the file on which its DVC stage depends."""
-    home, folders, *_, lock = list_outputs(save_lock=True)
-    for warning in lock.warnings:
-        log.warning(f"warning: {warning}")
-    _add_missing_sections(home.name)
+    name, study = load_study()
+    home = Path("data", name)
+    _add_missing_sections(name)
     if restored := restore_backups(home):
         print(f"Restored {restored:,} finished outputs that were missing from {home}.")
+    # A rule may make a system's file, whose content is in keys.
+    if study.systems and subprocess.run([*SNAKEMAKE, home / SYSTEMS_READY]).returncode:
+        raise DidascaliaError("The files under `systems` are not ready. The reason is above.")
+    outputs = list_outputs(save_lock=True)
+    for warning in outputs.lock.warnings:
+        log.warning(f"warning: {warning}")
     for phase in PHASES:
         (home / phase).mkdir(parents=True, exist_ok=True)  # DVC wants it even if it is empty
-        names = sorted(f"{folder.name}\n" for folder in folders if folder.parts[-3] == phase)
+        names = sorted(f"{f.name}\n" for f in outputs.folders if f.parts[-3] == phase)
         write_text(home / "keys" / f"{phase}.txt", "".join(names))
 
 
 def _add_missing_sections(name: str) -> None:
-    """DVC refuses a stage whose `params` are not in the file. An empty section means the same."""
+    """An earlier release's dvc.yaml names them, and DVC refuses `params` that the file lacks."""
     params, stages = Path("params.yaml"), Path("dvc.yaml")
     named = stages.read_text("utf-8") if stages.exists() else ""
     yaml = YAML()

@@ -41,7 +41,7 @@ COPIED = (
     *(".dvcignore", ".dvc/config", ".dvc/.gitignore"),
 )
 IGNORED = (
-    *("/data/", "/logs/", "/local.yaml", "/dvc_plots/", ".snakemake/", "/reviews/*/.*.lock"),
+    *("/data", "/logs/", "/local.yaml", "/dvc_plots/", ".snakemake/", "/reviews/*/.*.lock"),
     *("/results/*/models", "/results/*/report.html", "/results/*/captions.csv"),
 )
 HEADER = "# Every setting that changes a result. didascalia's docs/settings.md lists the others.\n"

@@ -14,6 +14,7 @@ from didascalia.utils.cache import SCRATCH_VARIABLE
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import file_digest, remove_folder
 from didascalia.utils.lock import LOCK_FILE
+from didascalia.utils.machine import profile_cores
 from didascalia.utils.schema import suggest
 
 NOT_SHARED = {"data", "logs", "results", "dvc.yaml", "dvc.lock", ".dvc", ".git", ".snakemake"}
@@ -25,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--study", metavar="NAME", help="default: the one that params.yaml picks")
     add("--cell", metavar="NAME", help="only what one cell's scores take: a `name` in scores.csv")
     add("--against", metavar="REV_OR_DIR", help="a git revision, or a folder of results")
-    add("--cores", default="all", metavar="N", help="for Snakemake (default: all)")
+    add("--cores", default=profile_cores(), metavar="N", help="default: as local.yaml says, or all")
     add("--stored", action="store_true", help="compute nothing: check the outputs in data/")
 
 
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> int:
         return _judge(digests, outputs.folders, outputs, results)
     scratch = outputs.home / ".verify/project"
     with lock_study(scratch.parent):
-        folders = _compute(scratch, outputs.home.name, arguments.cell, arguments.cores)
+        folders = _compute(scratch, outputs.home.name, arguments.cell, str(arguments.cores))
         if status := _judge(digests, folders, outputs, results):
             print(f"What was computed is kept in {scratch / outputs.home}.")
         else:

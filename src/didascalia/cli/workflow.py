@@ -1,16 +1,23 @@
 """Ask the workflow which outputs a study has. Only its rules know."""
 
 import json
+import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
 
 from didascalia.pipeline.flow import shipped
 from didascalia.utils.errors import DidascaliaError
 
 SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
+PROFILE = Path("profiles/default/config.yaml")
+# With their comments, since a user may choose these settings too.
+OLD_PROFILE_LINES = ("rerun-triggers: mtime    # a change", "ignore-incomplete: true  # outputs")
 
 
 class LockState(NamedTuple):
@@ -41,8 +48,22 @@ def list_outputs(
     command = [*SNAKEMAKE, "--workflow-profile", "none", *["--dry-run"] * (not save_lock)]
     command += ["--snakefile", str(shipped("workflow/list_outputs.smk")), "--list-rules"]
     command += ["--config", f"update_lock={json.dumps(update)}", *[f"study={study}"] * bool(study)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", **where)
-    if done.returncode:
-        raise DidascaliaError(done.stderr.strip().removeprefix("error: "))
-    home, folders, translations, translators, lock = json.loads(done.stdout.splitlines()[0])
-    return Outputs(Path(home), [*map(Path, folders)], translations, translators, LockState(**lock))
+    with NamedTemporaryFile(suffix=".json") as answer:
+        command.append(f"answer={answer.name}")
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", **where)
+        if done.returncode:
+            raise DidascaliaError(done.stderr.strip().removeprefix("error: "))
+        return TypeAdapter(Outputs).validate_json(answer.read())
+
+
+def profile_warnings() -> list[str]:
+    """A message, if the project still has the profile that earlier releases wrote."""
+    text = PROFILE.read_text("utf-8", "replace") if PROFILE.exists() else ""
+    if not any(line in text for line in OLD_PROFILE_LINES):
+        return []
+    command = shlex.join(["cp", str(shipped(str(PROFILE))), str(PROFILE)])
+    return [
+        f"{PROFILE} is an earlier release's. With it, Snakemake does not rerun your own rules when "
+        "they change or are cut short, and it ignores `cores` in local.yaml. "
+        f"To replace it: {command}"
+    ]

@@ -32,7 +32,8 @@ class Job:
 
     def __init__(self, snakemake: Any) -> None:
         self.snakemake, self.folder = snakemake, Path(snakemake.output[0])
-        self.home, self.label = self.folder.parents[2], f"{snakemake.rule} {self.folder.stem}"
+        self.rule = self.folder.parent.name  # as we call it, though a module may rename it
+        self.home, self.label = self.folder.parents[2], outputs.job_label(self.folder)
         self.status, self.started = self.home / outputs.RUNNING / self.label, time.monotonic()
         # The rule's inputs and params by name, as the stage takes them.
         self.arguments: dict[str, Any] = {
@@ -97,7 +98,7 @@ class Job:
 
     def _check_key(self, partial: Path) -> None:
         inputs, params = dict(self.snakemake.input.items()), dict(self.snakemake.params.items())
-        if job_key(self.snakemake.rule, inputs, params, memo={}) != self.snakemake.wildcards.key:
+        if job_key(self.rule, inputs, params, memo={}) != self.snakemake.wildcards.key:
             shutil.rmtree(partial, ignore_errors=True)
             raise DidascaliaError(
                 "A file or setting that this job reads changed during the run. Run it again."

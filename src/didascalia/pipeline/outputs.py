@@ -25,11 +25,17 @@ NOT_CONTENT = (MANIFEST, ".snakemake_timestamp")
 BACKUPS, PARTIAL = ".kept", ".partial"
 TIMINGS = ".timings"  # a file for each output, which is no part of it
 RUNNING, MESSAGES = ".running", ".messages"  # what the jobs of a run tell its display
+SYSTEMS_READY = ".systems"  # the rules that make outside systems' files have run
 
 
 def aside(folder: Path, where: str) -> Path:
     """data/demo/WHERE/train/train_cell/NAME for data/demo/train/train_cell/NAME."""
     return folder.parents[2].joinpath(where, *folder.parts[-3:])
+
+
+def job_label(folder: Path) -> str:
+    """`train_cell NAME` for data/demo/train/train_cell/NAME.KEY."""
+    return f"{folder.parent.name} {folder.stem}"
 
 
 def lock_study(home: Path) -> AbstractContextManager[object]:

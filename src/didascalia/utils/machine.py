@@ -8,13 +8,15 @@ import ctypes
 import os
 import platform
 import re
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
+from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import located
 from didascalia.utils.schema import Settings, read_yaml, validate
 
@@ -38,6 +40,7 @@ AVX2_CAPS = {
 class Machine(Settings):
     """What `local.yaml` may hold."""
 
+    cores: PositiveInt | None = None  # that a run may use; by default all
     cache: Path = Field(default_factory=lambda: user_cache_path("didascalia"))
     device: str = "auto"
     fast_gpu: bool = True  # train in mixed precision, replaying captured CUDA graphs
@@ -56,12 +59,20 @@ def machine() -> Machine:
     }
     given = {"contact": os.environ.get("DIDASCALIA_CONTACT") or local.contact}
     return Machine(
+        cores=local.cores,
         contact=validate(Machine, given, Path("DIDASCALIA_CONTACT")).contact,
         cache=located(os.environ.get("DIDASCALIA_CACHE") or local.cache).expanduser(),
         device=os.environ.get("DIDASCALIA_DEVICE") or local.device,
         fast_gpu=local.fast_gpu,
         mirrors=local.mirrors | mirrors,
     )
+
+
+def profile_cores() -> int | str:
+    """Snakemake's `--cores`, where the command line has none."""
+    with suppress(DidascaliaError, OSError):  # the workflow reads the file too, and says it plainly
+        return machine().cores or "all"
+    return "all"
 
 
 def usable_cores() -> int:

@@ -37,10 +37,11 @@ class Progress(tqdm):
         super().__init__(desc=what, total=total, leave=False, delay=1, **shown, **options)
 
     def display(self, msg: str | None = None, pos: int | None = None) -> Any:
-        """Draw the bar, or write the share done and a description to the status file."""
+        """Draw the bar, or put the share done, its seconds and a text in the status file."""
         if not self.status_file:
             return super().display(msg, pos)
         share = self.n / self.total if self.total else 0
         amount = f"{self.n:,} of {self.total:,}" if self.total else f"{self.n:,}"
-        self.status_file.write_text(f"{share:.4f} {amount} {self.desc}", "utf-8")
+        seconds = self.format_dict["elapsed"]
+        self.status_file.write_text(f"{share:.6f} {seconds:.2f} {amount} {self.desc}", "utf-8")
         return None
