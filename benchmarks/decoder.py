@@ -13,7 +13,7 @@ from benchmarks.measure import Work, beside, in_turns
 from benchmarks.synthetic import marked, synthetic_pairs
 from benchmarks.tutorial import Tutorial
 from didascalia.data.corpus.captions import Caption, write_captions
-from didascalia.data.text.vocabulary import MARKS, Vocabulary
+from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.models import kernels
 from didascalia.models.decoders.model import Model
 from didascalia.models.decoders.show_and_tell import ShowAndTell
@@ -49,7 +49,7 @@ def _plain_training(words: int) -> Work:
 
 
 def _products(quickest: bool) -> Work:
-    matrix, multiply = torch.randn(SIDE, SIDE), kernels.product if quickest else torch.mm
+    matrix, multiply = torch.randn(SIDE, SIDE), kernels.matmul if quickest else torch.mm
     return lambda: len([multiply(matrix, matrix) for _ in range(4)])
 
 
@@ -108,7 +108,7 @@ def _growing(images: int) -> Work:
     """The frugal recipe on five captions an image."""
     folder, recipe = tempfile.TemporaryDirectory(), Recipe.model_validate({"base": "frugal"})
     path, count, shape = Path(folder.name), 5 * images, (17, 384)
-    vocabulary = Vocabulary([*MARKS, *(f"w{n}" for n in range(3000))], "en")
+    vocabulary = Vocabulary([*SPECIAL_TOKENS, *(f"w{n}" for n in range(3000))], "en")
     texts = map(vocabulary.decode, synthetic_pairs(count, 3000, (1, 1))[1])
     write_captions(path, (Caption(str(n), str(n % images), text) for n, text in enumerate(texts)))
     save_features(path, [*map(str, range(images))], synthetic_pairs(images, 3000, shape)[0], "")

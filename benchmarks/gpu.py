@@ -89,8 +89,8 @@ def encoder(device: torch.device, count: int, layers: int) -> dict[str, Any]:
     expected = {merge: tower(pixels[:2], merge)[0] for merge in (0, 64)}
     tower, pixels = tower.to(device), pixels.to(device)
 
-    def run(rough: bool, merge: int = 0) -> torch.Tensor:
-        with torch.autocast(device.type, torch.bfloat16, rough):
+    def run(in_bf16: bool, merge: int = 0) -> torch.Tensor:
+        with torch.autocast(device.type, torch.bfloat16, in_bf16):
             vectors = [tower(pixels, merge)[0] for _ in range(count // len(pixels))]
         return vectors[0][:2].float().cpu()
 

@@ -116,10 +116,10 @@ def siglip_quality() -> dict[str, Any]:
         checkout.run("s", ONE_SHARD)
         os.environ["DIDASCALIA_CACHE"] = str(checkout.cache)  # it has the bfloat16 features
         captioner = Captioner.load(checkout.folder / "results/s/models/en", "cpu")
-        for name, rough in (("bfloat16", True), ("float32", False)):
-            settings = captioner.encoder.settings.model_copy(update={"bfloat16": rough})
+        for name, in_bf16 in (("bfloat16", True), ("float32", False)):
+            settings = captioner.encoder.settings.model_copy(update={"bfloat16": in_bf16})
             encoder = Encoder(settings, torch.device("cpu"))
-            written = captioner.describe(encoder.encode_files(source.photographs([*references])))
+            written = captioner.generate(encoder.encode_files(source.photographs([*references])))
             said = {image: each.caption for image, each in zip(references, written, strict=True)}
             line[name] = {"dev_cider": round(score(references, said, meteor=False)["cider"], 1)}
     return line

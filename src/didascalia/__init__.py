@@ -9,13 +9,37 @@ from typing import TYPE_CHECKING, Any
 from didascalia.utils.errors import DidascaliaError
 
 if TYPE_CHECKING:
+    from didascalia.data.corpus.captions import Caption
+    from didascalia.data.sources.base import Source
+    from didascalia.data.translation.translators.base import Translator
     from didascalia.evaluation.api import score
+    from didascalia.evaluation.metrics.base import Metric, Sample
     from didascalia.models.captioner import Captioner
+    from didascalia.models.decoders.base import Decoder
+    from didascalia.models.encoders.base import ImageEncoder
+    from didascalia.models.kernels import accelerate
+    from didascalia.models.plugin import CaptionModel, Example
 
 __all__ = ["Captioner", "DidascaliaError", "score"]
+# For plug-ins.
+__all__ += ["CaptionModel", "Decoder", "ImageEncoder", "Metric", "Source", "Translator"]
+__all__ += ["Caption", "Example", "Sample", "accelerate"]
 
 # Loaded on first use, so that scoring does not wait for torch nor `--help` for either.
-_HOMES = {"Captioner": "models.captioner", "score": "evaluation.api"}
+_HOMES = {
+    "Captioner": "models.captioner",
+    "score": "evaluation.api",
+    "CaptionModel": "models.plugin",
+    "Decoder": "models.decoders.base",
+    "ImageEncoder": "models.encoders.base",
+    "Metric": "evaluation.metrics.base",
+    "Source": "data.sources.base",
+    "Translator": "data.translation.translators.base",
+    "Caption": "data.corpus.captions",
+    "Example": "models.plugin",
+    "Sample": "evaluation.metrics.base",
+    "accelerate": "models.kernels",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -17,9 +17,9 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 from sacrebleu import CHRF
 from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
 
-from didascalia import DidascaliaError, score
+from didascalia import DidascaliaError, Sample, score
 from didascalia.data.corpus.scenes import Scene
-from didascalia.evaluation import bootstrap, java, metrics
+from didascalia.evaluation import bootstrap, java
 from didascalia.evaluation.bootstrap import totals
 from didascalia.evaluation.diagnostics import diagnostics
 from didascalia.evaluation.evaluate import evaluate
@@ -184,7 +184,10 @@ def test_chrf_in_chunks_is_sacrebleus(monkeypatch):
         [*CANDIDATES.values()],
     )
     expected = CHRF().corpus_score(candidates, [*zip_longest(*references)]).score
-    assert chrf.measure(references, candidates).scores["chrf"] == pytest.approx(expected)
+    samples = [
+        Sample("", [], None, "en", *pair) for pair in zip(candidates, references, strict=True)
+    ]
+    assert chrf.Chrf().measure(samples).scores["chrf"] == pytest.approx(expected)
 
 
 def test_several_candidates_in_any_format_stand_side_by_side(didascalia, without_java):
@@ -284,20 +287,6 @@ def test_diagnostics():
         **{"unfinished": 50, "stuttering": 0, "repeating": 0, "words_used": 6, "length": 4},
     }
     assert diagnostics(["A red hat and a red hat."], training, "en")["stuttering"] == 100
-
-
-def test_a_new_metric_is_one_file_and_its_name(monkeypatch, didascalia, without_java):
-    Path("length.py").write_text(
-        "from didascalia.evaluation.metrics import Measurement\n"
-        "LABELS = {'letters': 'Letters'}\n"
-        "def measure(references, candidates):\n"
-        "    return Measurement({'letters': len(candidates[0])})\n"
-    )
-    monkeypatch.setattr(metrics, "__path__", [*metrics.__path__, str(Path.cwd())])
-    monkeypatch.setattr(metrics, "METRICS", [*metrics.METRICS, "length"])
-    Path("c.json").write_text('[{"image_id": 1, "caption": "A dog."}]')
-    out = didascalia("score", "--references", "c.json", "--candidates", "c.json")[1]
-    assert ["Letters", "5.00"] in [line.split() for line in out.splitlines()]
 
 
 @pytest.mark.parametrize("java", [False, pytest.param(True, marks=[needs_java, pytest.mark.slow])])

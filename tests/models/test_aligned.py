@@ -81,11 +81,11 @@ def test_merging_equal_tokens_changes_nothing():
 
 def test_bfloat16_features_are_close_to_the_plain_ones():
     name, picture = tiny_siglip(Path("siglip")), Scene.named("a").draw()
-    plain, rough = (
+    plain, in_bf16 = (
         Encoder(EncoderSettings(name=name, regions=2, bfloat16=each), CPU).encode([picture]).float()
         for each in (False, True)
     )
-    assert torch.cosine_similarity(plain, rough, dim=-1).min() > 0.999
+    assert torch.cosine_similarity(plain, in_bf16, dim=-1).min() > 0.999
 
 
 def test_an_encoder_without_a_text_tower_is_refused():

@@ -45,9 +45,9 @@ def test_inception_equals_torchvisions_own(picture):
     encoder = Encoder(EncoderSettings(random_weights=True, regions=2), CPU)
     reference = inception_v3(aux_logits=False, transform_input=True, init_weights=False).eval()
     reference.fc = torch.nn.Identity()
-    reference.load_state_dict(encoder.backbone.network.state_dict())
+    reference.load_state_dict(encoder.network.backbone.network.state_dict())
     pixels = Inception_V3_Weights.IMAGENET1K_V1.transforms()(picture)
-    assert torch.equal(encoder.backbone.preprocess(picture), pixels)
+    assert torch.equal(encoder.network.backbone.preprocess(picture), pixels)
     assert_same_features(encoder, picture, reference(pixels[None]))
     assert encoder.encode([picture]).shape == (1, 5, 2048)
 
@@ -58,7 +58,7 @@ def test_inception_loads_the_weights_as_timm_publishes_them(tmp_path, monkeypatc
     published = timm.create_model("inception_v3.tv_in1k", aux_logits=True).state_dict()
     save_file(published, tmp_path / "weights")
     monkeypatch.setattr("didascalia.utils.hub.weights_file", lambda *_: tmp_path / "weights")
-    loaded = Encoder(EncoderSettings(), CPU).backbone.network.state_dict()
+    loaded = Encoder(EncoderSettings(), CPU).network.backbone.network.state_dict()
     assert all(torch.equal(loaded[name], published[name]) for name in loaded)
 
 
@@ -78,8 +78,8 @@ def test_dinov2_equals_transformers_own(picture):
     inputs = AutoImageProcessor.from_pretrained(name)(images=picture, return_tensors="pt")
     expected = AutoModel.from_pretrained(name)(**inputs).pooler_output
     assert_same_features(Encoder(EncoderSettings(name=name), CPU), picture, expected)
-    rough = Encoder(EncoderSettings(name=name, bfloat16=True), CPU).encode([picture])[:, 0]
-    assert torch.cosine_similarity(rough.float(), expected) > 0.99
+    in_bf16 = Encoder(EncoderSettings(name=name, bfloat16=True), CPU).encode([picture])[:, 0]
+    assert torch.cosine_similarity(in_bf16.float(), expected) > 0.99
 
 
 def saved(model_type, config, dtype=torch.float32):
@@ -143,8 +143,11 @@ def test_encoding_goes_on_from_its_last_batch(tmp_path, empty_cache):
     with pytest.raises(BadImageError):
         encoder.encode_files(paths)
     Image.new("L", (8, 8), 255).save(paths[-1])
-    describe = encoder.backbone.describe
-    encoder.backbone.describe = lambda pixels: (seen.extend(pixels), describe(pixels))[1]
+    forward_features = encoder.network.backbone.forward_features
+    encoder.network.backbone.forward_features = lambda pixels: (
+        seen.extend(pixels),
+        forward_features(pixels),
+    )[1]
     features = encoder.encode_files(paths)
     assert len(seen) == 70 - 64
     assert torch.equal(features, encoder.encode([open_image(path) for path in paths]))
@@ -154,7 +157,9 @@ def test_the_feature_cache_follows_the_stages_version(tmp_path, empty_cache, mon
     picture.save(path := tmp_path / "a.png")
     encoder = Encoder(EncoderSettings(name="pixels", regions=2), CPU)
     averaged = encoder.encode_files([path])
-    monkeypatch.setattr(encoders, "adaptive_avg_pool2d", torch.nn.functional.adaptive_max_pool2d)
+    monkeypatch.setattr(
+        torch.nn.functional, "adaptive_avg_pool2d", torch.nn.functional.adaptive_max_pool2d
+    )
     assert encoder.encode_files([path]).equal(averaged)
     monkeypatch.setattr(encoders, "FEATURES_VERSION", encoders.FEATURES_VERSION + 1)
     assert encoder.encode_files([path]).equal(encoder.encode([picture]))

@@ -22,9 +22,8 @@ def opinionated(kind, seed, words=12):
 
 @torch.no_grad()
 def next_word(decoder, features, words):
-    """By the training path, from the start of the caption: nothing is shared with the search."""
-    batch = Pairs(features[None], [0], [words]).batch(np.array([0]))
-    log_probs = decoder(batch)[-1].log_softmax(0)
+    """By the plain path, from the start of the caption: nothing is shared with the search."""
+    log_probs = decoder(features[None], torch.tensor([[START, *words]]))[0, -1].log_softmax(0)
     log_probs[[START] if words else [START, END]] = -math.inf
     return log_probs
 

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from didascalia import DidascaliaError
+from didascalia import Decoder, DidascaliaError
 from didascalia.data.corpus.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import END, START
 from didascalia.models import kernels
@@ -59,17 +59,32 @@ def test_updates_equal_plain_pytorch(settings):
     torch.testing.assert_close(ours.state_dict(), plain.state_dict(), atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_packed_path_equals_the_plain_forward(kind, padded):
+    batch, decoder = (
+        random_pairs()[0].batch(np.arange(10), padded),
+        random_model(kind).decoder.eval(),
+    )
+    torch.testing.assert_close(
+        decoder.forward_packed(batch), Decoder.forward_packed(decoder, batch)
+    )
+
+
 @pytest.mark.skipif(
-    not (kernels.AVAILABLE and has_bfloat16(torch.device("cpu"))), reason="no bfloat16 instructions"
+    not (kernels.HAS_ONEDNN and has_bfloat16(torch.device("cpu"))),
+    reason="no bfloat16 instructions",
 )
 @pytest.mark.parametrize("kind", KINDS)
 def test_training_in_bfloat16_follows_float32(kind, monkeypatch):
     monkeypatch.setattr("didascalia.models.decoders.attentive.FEATURE_DROPOUT", 0)
     batch, decoder = random_pairs()[0].batch(np.arange(10)), random_model(kind).decoder
     plain = Updater(decoder, TrainingSettings())
-    rough = Updater(copy.deepcopy(decoder), TrainingSettings(bfloat16="auto"))
-    assert rough(batch).item() == pytest.approx(plain(batch).item(), rel=0.01)
-    expected, found = (torch.cat([p.grad.flatten() for p in u.parameters]) for u in (plain, rough))
+    in_bf16 = Updater(copy.deepcopy(decoder), TrainingSettings(bfloat16="auto"))
+    assert in_bf16(batch).item() == pytest.approx(plain(batch).item(), rel=0.01)
+    expected, found = (
+        torch.cat([p.grad.flatten() for p in u.parameters]) for u in (plain, in_bf16)
+    )
     assert 0 < (found - expected).norm() < 0.02 * expected.norm()
 
 

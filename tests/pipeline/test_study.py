@@ -24,7 +24,7 @@ from support.projects import changed, own_data, write_params
         ("grid.0.shards", [4], "asks for 4 shards, but 120 training pairs make 3"),
         ("languages.it.existing", "mscoco", r"it\.existing: .*neither a file nor"),
         ("recipes.paper.search", {"steps": 9, "max_length": 9}, "`steps` is `max_length`"),
-        ("source.kind", "cocco", r"source: .*'coco'"),
+        ("source.kind", "cocco", r"Did you mean `coco`"),
         ("grid.0.sweep", {"beam": [1]}, r"grid\.0\.sweep: `beam` does not name a recipe's"),
         ("grid.0.sweep", {"search.beam": []}, r"sweep\.search\.beam: .*at least 1"),
         ("grid.0.sweep", {"search.bean": [1]}, "sweep of `paper`.*Did you mean `beam`"),

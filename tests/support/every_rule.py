@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -44,12 +45,17 @@ STUDY = {
             "encoder": SIGLIP,
             "search": {"beam": 2, "max_length": 9},
         },
+        "retrieval": {
+            "base": "frugal",
+            "encoder": SIGLIP,
+            "model": {"kind": "retrieval:Retrieval"},
+        },
     },
     "score": {"common_images": True, "draft_baseline": "vlm"},
     "systems": {"theirs": {"language": "en", "file": "theirs.csv"}},
     "grid": [
         {"languages": "en", "shards": 1, "recipes": "paper", "embeddings": "skipgram"},
-        {"languages": "en", "shards": 1, "recipes": "frugal"},
+        {"languages": "en", "shards": 1, "recipes": ["frugal", "retrieval"]},
         {"languages": ["en", "de"], "shards": 1, "recipes": ["aligned", "tuned"]},
     ],
 }
@@ -66,6 +72,7 @@ def create(folder, host):
     }
     for model in (tiny_siglip(folder / "siglip"), tiny_vlm(folder / "vlm")):
         _draw_weights(Path(model, "model.safetensors"))
+    shutil.copy(Path(__file__).parents[2] / "examples/retrieval.py", folder)
     put(folder / "photos/added.png", _picture(0))
     put(folder / "added.csv", "added.png,A grey picture with a circle.\n")
     tested = [f"test-{number:05}.png" for number in range(4)]

@@ -5,7 +5,7 @@ import string
 import numpy as np
 import torch
 
-from didascalia.data.text.vocabulary import MARKS, Vocabulary
+from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.models.decoders.model import Model
 from didascalia.models.settings import DecoderSettings
 from didascalia.models.training.pairs import Pairs
@@ -16,7 +16,9 @@ SHAPE = (5, 12)
 
 def random_model(kind, words=20, seed=0, dropout=0.0):
     torch.manual_seed(seed)
-    vocabulary = Vocabulary([*MARKS, *(f"w{n}" for n in range(words - len(MARKS)))], "en")
+    vocabulary = Vocabulary(
+        [*SPECIAL_TOKENS, *(f"w{n}" for n in range(words - len(SPECIAL_TOKENS)))], "en"
+    )
     model = Model.new(DecoderSettings(kind=kind, width=16, dropout=dropout), vocabulary, SHAPE)
     if kind == "aligned":
         model.decoder.use_word_vectors(torch.nn.functional.normalize(torch.randn(words, SHAPE[1])))

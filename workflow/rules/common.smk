@@ -4,7 +4,7 @@ import re
 from didascalia.data.corpus.parts import shard_name
 from didascalia.data.reviews import Decisions
 from didascalia.data.text.tokens import base_language
-from didascalia.data.translation.translators import Azure, HuggingFace
+from didascalia.data.translation.translators import HuggingFace
 from didascalia.evaluation.java import has_java
 from didascalia.models.compute import device_kind, with_fast_gpu
 from didascalia.models.recipes import similarity_encoder
@@ -20,11 +20,13 @@ def label(name, *settings):
 
 
 def encoder_label(encoder):
-    return label(Path(encoder.name).name, encoder)
+    return label(encoder.short_name(), encoder)
 
 
 def training_label(recipe):
     """Recipes that differ only in their search have the same label, and so share their models."""
+    if recipe.model:
+        return label("model", recipe.encoder, recipe.model)
     networks = [recipe.vlm] if recipe.vlm else [recipe.vocabulary, recipe.decoder]
     return label(recipe.base, recipe.encoder, *networks, recipe.training)
 
@@ -246,15 +248,22 @@ def vectors(language, shards, recipe):
     return made("align_vectors", **vocabulary, width=recipe.decoder.width)
 
 
+def rules_of(recipe):
+    """The rule that trains its models, and the one that captions with them."""
+    if recipe.model:
+        return "train_model", "decode_model"
+    return ("tune_cell", "decode_tuned") if recipe.vlm else ("train_cell", "decode_cell")
+
+
 def model(cell):
     recipe = RECIPES[cell.recipe]
     shared = STUDY.trained_cell(cell)._replace(recipe=training_label(recipe))
-    return made("tune_cell" if recipe.vlm else "train_cell", **shared._asdict())
+    return made(rules_of(recipe)[0], **shared._asdict())
 
 
 def decoded(cell, test_set=""):
     """What a cell's model wrote, before any translation."""
-    rule_name = "decode_tuned" if RECIPES[cell.recipe].vlm else "decode_cell"
+    rule_name = rules_of(RECIPES[cell.recipe])[1]
     return made(rule_name, **STUDY.trained_cell(cell)._asdict(), test_set=test_set)
 
 

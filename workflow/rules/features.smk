@@ -1,6 +1,11 @@
 from didascalia.models.settings import FEATURES_VERSION
 
 
+def part_encoder(w):
+    encoder = ENCODERS[w.encoder]
+    return encoder.for_test_set(w.part[1:]) if w.part in TEST_SETS else encoder
+
+
 rule encode_part:
     """Run the frozen encoder over a part's photographs."""
     input:
@@ -9,7 +14,7 @@ rule encode_part:
         directory(DATA + "/features/encode_part/{encoder}-{part}.{key}"),
     params:
         source=lambda w: source_of(w.part),
-        encoder=lambda w: ENCODERS[w.encoder],
+        encoder=part_encoder,
         compute=COMPUTE,
         version=FEATURES_VERSION,
     log:

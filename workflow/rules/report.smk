@@ -1,5 +1,4 @@
 from didascalia.data.corpus.existing import CaptionFile
-from didascalia.models.settings import EncoderSettings
 from didascalia.pipeline.publish import is_published, is_recorded
 
 PUBLISHED = "scores.csv captions.csv curves.csv metrics.json report.html provenance.json".split()
@@ -97,8 +96,8 @@ def recipes_in(language):
 def packed_recipe(name):
     """A captioner names its encoder's commit, but `bfloat16: auto` follows the machine it is on."""
     precision = {"bfloat16": STUDY.recipe(name).encoder.bfloat16}
-    encoder = RECIPES[name].encoder.model_dump() | precision
-    resolved = {"encoder": EncoderSettings(**encoder), "vlm": RECIPES[name].vlm}
+    encoder = RECIPES[name].encoder
+    resolved = {"encoder": type(encoder)(**dict(encoder) | precision), "vlm": RECIPES[name].vlm}
     return STUDY.recipe(name).model_copy(update=resolved)
 
 

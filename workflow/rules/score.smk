@@ -1,7 +1,7 @@
 from typing import NamedTuple
 
 from didascalia.data.ratings import Ratings
-from didascalia.evaluation.metrics import METRICS
+from didascalia.evaluation.metrics import plugin_columns
 
 
 class System(NamedTuple):
@@ -27,8 +27,7 @@ def baselines(language):
     if STUDY.score.draft_baseline:
         chosen.append(("draft", by_size[0]))
     asked = STUDY.language(language).pivot_baseline
-    is_paid = isinstance(translator(language), Azure)
-    if translator(language) and (asked or (asked is None and not is_paid)):
+    if translator(language) and (asked or (asked is None and not translator(language).paid)):
         paired = [cell for cell in by_size if cell._replace(language=SOURCE.language) in CELLS]
         # A recipe that learns English is a pivot already.
         largest = {c.recipe: c for c in reversed(paired) if c.recipe not in STUDY.english_recipes}
@@ -108,6 +107,11 @@ def similarity_features(w):
     return made("encode_part", encoder=encoder_label(SIMILARITY_ENCODER), part=part)
 
 
+def metric_source(w):
+    """Where a plug-in metric finds the photographs. Ours look at none."""
+    return source_of(getattr(w, "test_set", "")) if plugin_columns(STUDY.score.metrics) else None
+
+
 rule score_system:
     """Every metric but METEOR of one cell's captions."""
     input:
@@ -120,7 +124,8 @@ rule score_system:
         splits=lambda w: [SPLIT] if w.test_set else SPLITS,
         language=lambda w: w.language,
         java=lambda w: JAVA,
-        metrics=METRICS,
+        metrics=lambda w: STUDY.score.metrics,
+        source=metric_source,
         version=1,
     log:
         LOGS + "/score_system/" + CELL_ON_SET + ".{key}.log",

@@ -11,7 +11,7 @@ def pretrained_vectors(w):
 
 def text_tower_vectors(w):
     recipe = TRAININGS[w.recipe]
-    if recipe.decoder.kind != "aligned":
+    if not recipe.decoder.needs_word_vectors():
         return []
     words = vocabulary_of(w.language, w.shards, recipe)
     return made("encode_words", **words, encoder=encoder_label(recipe.encoder))

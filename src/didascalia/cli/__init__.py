@@ -15,6 +15,7 @@ COMMANDS = {
     "init": "make a project for your own photographs or language",
     "check": "say what a captions file holds and what is wrong with it",
     "review": "accept or correct machine translations, or a model's captions",
+    "sentences": "export the sentences that a language needs, to translate them elsewhere",
     "rate": "mark captions right or wrong, without knowing which system wrote them",
     "caption": "caption photographs, with your model or an untrained one",
     "score": "score captions against references",

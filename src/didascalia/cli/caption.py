@@ -19,6 +19,7 @@ MODEL_HELP = (
 TRANSLATOR_HELP = (
     "a Hugging Face model, or a server's address#model; default: Opus-MT, or else NLLB"
 )
+PLUGINS_HELP = "import the plug-ins that a model's folder names"
 SIDECAR: dict[str, Any] = {
     "choices": ("txt", "xmp"),
     "action": "append",
@@ -34,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--model", action="append", default=[], help=f"{MODEL_HELP}; may be repeated")
     add("--language", metavar="L", help="translate English captions into L")
     add("--translator", metavar="MODEL", help=TRANSLATOR_HELP)
+    add("--allow-plugins", action="store_true", help=PLUGINS_HELP)
     add("--output", type=Path, metavar="FILE", help="a .csv, .xlsx or .jsonl table to add to")
     add("--redo", action="store_true", help="caption the table's untouched rows again")
     add("--sidecar", **SIDECAR)
@@ -57,7 +59,11 @@ def run(arguments: Namespace) -> int:
         raise DidascaliaError("--redo needs --output, whose record knows what a model wrote.")
     paths = find_photographs(arguments.images)
     models = load_models(
-        arguments.model, arguments.device, arguments.language, arguments.translator
+        arguments.model,
+        arguments.device,
+        arguments.language,
+        arguments.translator,
+        arguments.allow_plugins,
     )
     captioning = Captioning(models, arguments.min_confidence)
     if arguments.output:

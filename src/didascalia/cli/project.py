@@ -43,6 +43,7 @@ COPIED = (
 IGNORED = (
     *("/data", "/logs/", "/local.yaml", "/dvc_plots/", ".snakemake/", "/reviews/*/.*.lock"),
     *("/results/*/models", "/results/*/report.html", "/results/*/captions.csv"),
+    "__pycache__/",  # of plug-ins
 )
 HEADER = "# Every setting that changes a result. didascalia's docs/settings.md lists the others.\n"
 CONSTRAINTS = "constraints.txt"

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from didascalia.cli.caption import MODEL_HELP, SIDECAR, TRANSLATOR_HELP
+from didascalia.cli.caption import MODEL_HELP, PLUGINS_HELP, SIDECAR, TRANSLATOR_HELP
 from didascalia.utils.errors import DidascaliaError
 
 OF_A_MODEL = ("images", "output", "model", "translator", "sidecar")
@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("images", nargs="*", type=Path, metavar="PHOTOS", help="images or folders")
     add("--model", help=MODEL_HELP)
     add("--translator", metavar="MODEL", help=TRANSLATOR_HELP)
+    add("--allow-plugins", action="store_true", help=PLUGINS_HELP)
     add("--output", type=Path, metavar="FILE", help="the .csv, .xlsx or .jsonl table of captions")
     add("--sidecar", **SIDECAR)
     add("--device", help="auto, cpu, cuda or cuda:N")
@@ -93,7 +94,9 @@ def _review_captions(arguments: Namespace) -> None:
 
     paths = find_photographs(arguments.images)
     places = [arguments.model] if arguments.model else []
-    models = load_models(places, arguments.device, arguments.language, arguments.translator)
+    models = load_models(
+        places, arguments.device, arguments.language, arguments.translator, arguments.allow_plugins
+    )
     captioning = Captioning(models)
     (language,) = captioning.languages
     with captioning.open_table(arguments.output, paths) as table:

@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.data.sources.base import Source
+from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.diagnostics import diagnostics
 from didascalia.evaluation.evaluate import Evaluation, evaluate
+from didascalia.evaluation.metrics import DEFAULT, Metrics, plugin_columns
 from didascalia.evaluation.metrics.meteor import meteor_scores
 from didascalia.utils.files import read_jsonl, write_json, write_jsonl
 from didascalia.utils.progress import log
@@ -22,6 +25,8 @@ def score_system(
     training: list[Path],
     language: str,
     java: bool,
+    metrics: Metrics = DEFAULT,
+    source: Source | None = None,
 ) -> None:
     """Score `captions` on each split's references. Without any, score a person's instead."""
     training_captions = [caption.text for folder in training for caption in read_captions(folder)]
@@ -37,7 +42,9 @@ def score_system(
             }
         if len(reference_texts) < 2:  # one reference an image leaves none to compare it with
             continue
-        result = evaluate(reference_texts, candidates, language, java)
+        images = [*reference_texts]
+        paths = dict(zip(images, source.photographs(images), strict=True)) if source else None
+        result = evaluate(reference_texts, candidates, language, java, metrics, paths)
         in_order = [candidates[image] for image in result.images]
         about = {
             "images": len(in_order),
@@ -49,19 +56,23 @@ def score_system(
             output / name / SCORES,
             result.scores | diagnostics(in_order, training_captions, language) | about,
         )
-        write_jsonl(output / name / IMAGES, _by_image(result, in_order))
+        write_jsonl(output / name / IMAGES, _by_image(result, in_order, plugin_columns(metrics)))
         log.info(f"{name}: BLEU-4 {result.scores['bleu4']:.1f}, CIDEr {result.scores['cider']:.1f}")
 
 
-def _by_image(result: Evaluation, in_order: list[str]) -> Iterator[dict[str, Any]]:
+def _by_image(
+    result: Evaluation, in_order: list[str], extra: list[str]
+) -> Iterator[dict[str, Any]]:
     for n, image in enumerate(result.images):
+        statistics = result.statistics[n].tolist()
+        values = dict(zip(extra, statistics[len(COLUMNS) :], strict=True))
         yield {
             "image": image,
             "caption": in_order[n],
             "candidate": result.candidates[n],
             "references": result.references[n],
-            "statistics": result.statistics[n].tolist(),
-        }
+            "statistics": statistics[: len(COLUMNS)],
+        } | ({"metrics": values} if values else {})
 
 
 def score_meteor(output: Path, scores: list[Path], languages: list[str], split: str) -> None:

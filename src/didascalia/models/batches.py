@@ -30,6 +30,7 @@ def load_models(
     device: str | None,
     language: str | None = None,
     translator: str | None = None,
+    allow_plugins: bool = False,
 ) -> list[Captioner]:
     """Captioners and untrained models, by folder or hub name; the untrained also by address."""
     if language and not re.fullmatch(LANGUAGE_CODE, language):
@@ -38,7 +39,7 @@ def load_models(
         log.info(f"Captioning with {SMOLVLM}, untrained. The first run downloads 1 GB.")
     names = [str(place) for place in places or [SMOLVLM]]
     folders = [name for name in names if not _is_untrained(name)]
-    trained = iter(Captioner.load_all(folders, device, translator))
+    trained = iter(Captioner.load_all(folders, device, translator, allow_plugins=allow_plugins))
     models = [next(trained) if name in folders else _untrained(name, device) for name in names]
     for model in models:
         if language and language != model.language:
@@ -81,12 +82,12 @@ def caption_batches(
         ahead = pool.map(prepare, paths[:size])
         for start in range(0, len(paths), size):
             prepared, ahead = list(ahead), pool.map(prepare, paths[start + size : start + 2 * size])
-            sound = [each for each in prepared if not isinstance(each, BadImageError)]
+            valid = [each for each in prepared if not isinstance(each, BadImageError)]
             captions: Iterator[tuple[RatedCaption, ...]] = iter(())
-            if sound:
+            if valid:
                 features: dict[object, Any] = {
-                    e: e.run([each[n] for each in sound]) for n, e in enumerate(encoders)
+                    e: e.run([each[n] for each in valid]) for n, e in enumerate(encoders)
                 }
-                captions = zip(*(m.describe(features[m.encoder]) for m in models), strict=True)
+                captions = zip(*(m.generate(features[m.encoder]) for m in models), strict=True)
             outcomes = [e if isinstance(e, BadImageError) else [*next(captions)] for e in prepared]
             yield list(zip(paths[start : start + size], outcomes, strict=True))

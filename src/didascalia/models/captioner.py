@@ -10,26 +10,28 @@ from PIL import Image
 
 from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.memory import Memory
-from didascalia.data.translation.translators import Server, named_translator
+from didascalia.data.translation.translators import named_translator
 from didascalia.data.translation.translators.base import Translator
 from didascalia.models.confidence import Confidence, Generated
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import DECODE_SIZE, Encoder
-from didascalia.models.folder import ADAPTER, CAPTIONER, FORMAT, WEIGHTS, Description
+from didascalia.models.folder import ADAPTER, CAPTIONER, FORMAT, PLUGIN_FILES, WEIGHTS, Description
+from didascalia.models.plugin import PluginGenerator, build
 from didascalia.models.search.consensus import Examples
 from didascalia.models.search.decode import CaptionGenerator
 from didascalia.models.search.familiarity import Familiarity
-from didascalia.models.settings import EncoderSettings
+from didascalia.models.settings import FeatureFile
 from didascalia.utils import hub
+from didascalia.utils.cache import folder_digest
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, file_digest, read_json
 from didascalia.utils.images import open_image, to_rgb
+from didascalia.utils.plugins import allowing_plugins
 from didascalia.utils.schema import validate
 
 Picture = str | os.PathLike[str] | Image.Image
 Folder = str | os.PathLike[str]
-LSTM_BATCH = 32
 
 
 class RatedCaption(NamedTuple):
@@ -70,30 +72,42 @@ class Captioner:
 
     @classmethod
     def load(
-        cls, folder: Folder, device: str | None = None, translator: str | None = None
+        cls,
+        folder: Folder,
+        device: str | None = None,
+        translator: str | None = None,
+        *,
+        allow_plugins: bool = False,
     ) -> "Captioner":
         """`folder` may also be a captioner's name on the hub, as `owner/model[@revision]`.
 
         `device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting.
         For a model that translates its captions, `translator` replaces the one that it names.
+        A model that names a plug-in opens only with `allow_plugins`, which imports that code.
         """
-        return cls.load_all([folder], device, translator)[0]
+        return cls.load_all([folder], device, translator, allow_plugins=allow_plugins)[0]
 
     @classmethod
     def load_all(
-        cls, folders: Iterable[Folder], device: str | None = None, translator: str | None = None
+        cls,
+        folders: Iterable[Folder],
+        device: str | None = None,
+        translator: str | None = None,
+        *,
+        allow_plugins: bool = False,
     ) -> list["Captioner"]:
         """As `load`, but models that have the same encoder share one copy of it."""
         chosen = choose_device(device)
-        encoders: dict[EncoderSettings, Encoder] = {}
-        return [cls._load(_fetched(folder), chosen, encoders, translator) for folder in folders]
+        encoders: dict[str, Encoder] = {}
+        with allowing_plugins(allow_plugins):
+            return [cls._load(_fetched(folder), chosen, encoders, translator) for folder in folders]
 
     @classmethod
     def _load(
         cls,
         folder: Path,
         device: torch.device,
-        encoders: dict[EncoderSettings, Encoder],
+        encoders: dict[str, Encoder],
         translator: str | None,
     ) -> "Captioner":
         if not (path := folder / CAPTIONER).is_file():
@@ -102,19 +116,25 @@ class Captioner:
             )
         check_format(path, stored := read_json(path), FORMAT)
         description = validate(Description, stored, path)
-        if isinstance(description.translator, Server) and not translator:
+        address = description.translator and description.translator.destination()
+        if address and not translator:
             raise DidascaliaError(
                 f"{folder} has its captions translated by a server, and nothing is sent unless you "
-                f"name it. To allow it, give --translator {description.translator.address}"
+                f"name it. To allow it, give --translator {address}"
             )
-        if description.encoder not in encoders:
-            encoders[description.encoder] = Encoder(description.encoder, device)
-        encoder = encoders[description.encoder]
+        if isinstance(description.encoder, FeatureFile):
+            raise DidascaliaError(
+                f"{folder} learnt from {description.encoder.label()}, and so cannot look at "
+                "photographs. Train it with the encoder that made them, as a plug-in."
+            )
+        if (key := description.encoder.model_dump_json()) not in encoders:
+            encoders[key] = Encoder(description.encoder, device)
+        encoder = encoders[key]
         if encoder.weights_digest != description.encoder_weights:
             raise DidascaliaError(
-                f"{path}: {description.encoder.name} no longer has the weights that this model "
+                f"{path}: {description.encoder.label()} no longer has the weights that this model "
                 "was trained with. Set `encoder.revision` there to the one in the study's "
-                "provenance.json."
+                "provenance.json, or restore a plug-in's code."
             )
         confidence = Confidence.load(folder)
         if description.vlm:
@@ -122,7 +142,12 @@ class Captioner:
 
             language = "en" if description.translator else description.cell["language"]
             parts = load_tuned(folder, description, language, encoder)
-            captioner, weights = cls(*parts, confidence, language), folder / ADAPTER
+            captioner, weights = cls(*parts, confidence, language), file_digest(folder / ADAPTER)
+        elif description.model:
+            language = description.cell["language"]
+            plugin = PluginGenerator(build(description.model, language, device), folder, encoder)
+            captioner = cls(plugin, plugin, None, language)
+            weights = folder_digest(folder / PLUGIN_FILES)
         else:
             model = Model.load(folder, device)
             examples = Examples.load(folder) if description.search.needs_examples() else None
@@ -130,8 +155,8 @@ class Captioner:
             search = description.search
             generator = CaptionGenerator(model, search, examples, familiarity, description.encoder)
             captioner = cls(encoder, generator, confidence, model.vocabulary.language)
-            weights = folder / WEIGHTS
-        captioner.name = f"{description.cell.get('recipe', 'model')} {file_digest(weights)[:8]}"
+            weights = file_digest(folder / WEIGHTS)
+        captioner.name = f"{description.cell.get('recipe', 'model')} {weights[:8]}"
         if description.translator:
             chosen = named_translator(translator) if translator else description.translator
             captioner.translate_into(description.cell["language"], chosen)
@@ -144,9 +169,8 @@ class Captioner:
 
     @property
     def batch_size(self) -> int:
-        """How many photographs to give it at once. An LSTM's search is slow on few."""
-        is_lstm = isinstance(self._generator, CaptionGenerator)
-        return max(self.encoder.batch_size, LSTM_BATCH if is_lstm else 1)
+        """How many photographs to give it at once."""
+        return max(self.encoder.batch_size, getattr(self._generator, "min_batch_size", 1))
 
     def translate_into(self, language: str, translator: Translator) -> None:
         """From now on, put its English captions into `language`."""
@@ -169,10 +193,10 @@ class Captioner:
         captions: list[RatedCaption] = []
         for start in range(0, len(waiting), size):
             pixels = [self.encoder.preprocess(_opened(p)) for p in waiting[start : start + size]]
-            captions += self.describe(self.encoder.run(pixels))
+            captions += self.generate(self.encoder.run(pixels))
         return captions
 
-    def describe(self, features: Any) -> list[RatedCaption]:
+    def generate(self, features: Any) -> list[RatedCaption]:
         """The captions for what its encoder made of some pictures."""
         captions = [self._rate(generated) for generated in self._generator(features)]
         if not self._translation:
@@ -180,6 +204,8 @@ class Captioner:
         english = [rated.caption for rated in captions if rated.caption]
         texts = dict(zip(english, self._translation.translate(english), strict=True))
         return [rated._replace(caption=texts.get(rated.caption, "")) for rated in captions]
+
+    describe = generate  # its name in an earlier release
 
     def _rate(self, generated: Generated) -> RatedCaption:
         text, signals, is_cut = generated

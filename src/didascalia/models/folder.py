@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from didascalia.data.translation.translators import AnyTranslator
-from didascalia.models.settings import EncoderSettings, SearchSettings, VlmSettings
+from didascalia.models.settings import AnyEncoder, AnyModel, SearchSettings, VlmSettings
 from didascalia.utils.schema import Settings
 
 WEIGHTS, DECODER, HISTORY = "weights.safetensors", "decoder.json", "history.json"
@@ -12,6 +14,7 @@ FEATURES_INDEX = "features.json"  # in a part's features: the images, and the en
 WORD_VECTORS, SIGNALS = "words.safetensors", "signals.json"  # in two other jobs' outputs
 ADAPTER, ADAPTER_CONFIG = "adapter_model.safetensors", "adapter_config.json"  # peft's names
 NEIGHBOURS, NEIGHBOUR_CAPTIONS = "neighbours.safetensors", "neighbours.json"
+PLUGIN_FILES = "model"  # the folder that a `CaptionModel` fills
 FORMAT = 3
 
 
@@ -21,7 +24,8 @@ class Description(Settings):
     format: int
     cell: dict[str, Any]
     encoder_weights: str
-    encoder: EncoderSettings
+    encoder: AnyEncoder
     search: SearchSettings
     vlm: VlmSettings | None = None  # what the adapter fits
+    model: AnyModel | None = Field(None, exclude_if=lambda model: model is None)  # a plug-in
     translator: AnyTranslator | None = None  # from the model's English to the cell's language

@@ -16,61 +16,61 @@ from torch.overrides import TorchFunctionMode
 
 from didascalia.models.device import has_bfloat16
 
-AVAILABLE = (
+HAS_ONEDNN = (
     platform.machine() == "x86_64"
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
 FEWEST_ROWS = 4  # below this, oneDNN's start-up costs more than it saves
 PACKED_ROWS = 768  # the size of batch for which a frozen layer's weights are laid out
-_is_rough = ContextVar("is_rough", default=False)
+_use_bf16 = ContextVar("use_bf16", default=False)
 
 
 @contextmanager
-def bfloat16_products(enabled: bool) -> Iterator[None]:
+def bf16_matmuls(enabled: bool) -> Iterator[None]:
     """Inside this, products round their operands to bfloat16. All else stays in float32."""
-    token = _is_rough.set(enabled)
+    token = _use_bf16.set(enabled)
     try:
         yield
     finally:
-        _is_rough.reset(token)
+        _use_bf16.reset(token)
 
 
-def rounded(values: Tensor) -> Tensor:
+def to_bf16(values: Tensor) -> Tensor:
     """`values` as a product takes them. Round a weight once, if many products use it."""
-    return values.bfloat16() if _is_rough.get() else values
+    return values.bfloat16() if _use_bf16.get() else values
 
 
-def _suits(values: Tensor) -> bool:
+def _can_use_onednn(values: Tensor) -> bool:
     plain = values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return AVAILABLE and values.is_cpu and plain
+    return HAS_ONEDNN and values.is_cpu and plain
 
 
-def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def matmul(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`inputs @ weight.T + bias`, outside autograd."""
-    if _suits(inputs) and inputs.shape[-1] and inputs.shape[:-1].numel() >= FEWEST_ROWS:
+    if _can_use_onednn(inputs) and inputs.shape[-1] and inputs.shape[:-1].numel() >= FEWEST_ROWS:
         # It has kernels for a weight that is dense either way round, and none for a strided one.
         weight = weight if weight.T.is_contiguous() else weight.contiguous()
-        operands = rounded(inputs), rounded(weight), None if bias is None else rounded(bias)
+        operands = to_bf16(inputs), to_bf16(weight), None if bias is None else to_bf16(bias)
         return torch.ops.mkldnn._linear_pointwise(*operands, "none", [], "").float()
-    if weight.dtype != inputs.dtype and _is_rough.get():
-        return functional.linear(rounded(inputs), weight, bias).float()
+    if weight.dtype != inputs.dtype and _use_bf16.get():
+        return functional.linear(to_bf16(inputs), weight, bias).float()
     return functional.linear(inputs, weight, bias)
 
 
-class _Product(torch.autograd.Function):
+class _Matmul(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         context.save_for_backward(inputs, weight)
-        return product(inputs, weight, bias)
+        return matmul(inputs, weight, bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (inputs, weight), needed = context.saved_tensors, context.needs_input_grad
         rows = gradient.flatten(0, -2)
         return (
-            product(gradient, weight.T) if needed[0] else None,
-            product(rows.T, inputs.flatten(0, -2).T) if needed[1] else None,
+            matmul(gradient, weight.T) if needed[0] else None,
+            matmul(rows.T, inputs.flatten(0, -2).T) if needed[1] else None,
             rows.sum(0) if needed[2] else None,
         )
 
@@ -78,8 +78,8 @@ class _Product(torch.autograd.Function):
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`functional.linear`, by oneDNN where that is quicker."""
     if not torch.is_grad_enabled():
-        return product(inputs, weight, bias)
-    return (_Product.apply if _suits(inputs) else functional.linear)(inputs, weight, bias)
+        return matmul(inputs, weight, bias)
+    return (_Matmul.apply if _can_use_onednn(inputs) else functional.linear)(inputs, weight, bias)
 
 
 class Linear(nn.Linear):
@@ -100,11 +100,11 @@ class FrozenLinear(nn.Linear):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Apply the layer, and then its activation if it has one."""
-        is_rough = torch.is_autocast_enabled("cpu")
-        if not (AVAILABLE and inputs.is_cpu) or (is_rough and not has_bfloat16(inputs.device)):
+        use_bf16 = torch.is_autocast_enabled("cpu")
+        if not (HAS_ONEDNN and inputs.is_cpu) or (use_bf16 and not has_bfloat16(inputs.device)):
             outputs = super().forward(inputs)
             return functional.gelu(outputs, approximate="tanh") if self.gelu else outputs
-        dtype = torch.bfloat16 if is_rough else torch.float32
+        dtype = torch.bfloat16 if use_bf16 else torch.float32
         if dtype not in self.packed:
             weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.to(dtype), PACKED_ROWS)
             self.packed[dtype] = weight, self.bias.to(dtype)
@@ -114,16 +114,16 @@ class FrozenLinear(nn.Linear):
         )
 
 
-class QuickInference(TorchFunctionMode):
+class OneDnnMode(TorchFunctionMode):
     """Inside this, other people's networks use oneDNN too. It needs `torch.no_grad`."""
 
     def __torch_function__(
         self, function: Callable[..., Any], _types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         if function is functional.linear and not kwargs:
-            return product(*args)
+            return matmul(*args)
         # On one thread, torch hands a 1 × 1 convolution to MKL as well.
-        if function is torch.conv2d and len(args) == 7 and _suits(args[0]):
+        if function is torch.conv2d and len(args) == 7 and _can_use_onednn(args[0]):
             inputs, weight, bias, stride, padding, dilation, groups = args
             if isinstance(padding, tuple):
                 geometry = padding, stride, dilation, groups
@@ -142,3 +142,10 @@ class Dropout(nn.Dropout):
         draws = words.view(torch.int16)[: values.numel()].view(values.shape)
         kept = draws >= round(self.p * 2**16) - 2**15
         return values * kept.to(values.dtype).div_(1 - self.p)
+
+
+def accelerate(network: nn.Module) -> None:
+    """Put a network's `nn.Linear` and `nn.Dropout` layers on these kernels. Its weights stay."""
+    quicker: dict[type, type] = {nn.Linear: Linear, nn.Dropout: Dropout}
+    for layer in network.modules():
+        layer.__class__ = quicker.get(type(layer), type(layer))

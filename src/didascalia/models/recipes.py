@@ -3,9 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from didascalia.models.settings import (
+    DECODERS,
+    AnyDecoder,
+    AnyEncoder,
+    AnyModel,
     DecoderSettings,
     EncoderSettings,
     SearchSettings,
@@ -77,24 +81,34 @@ class Recipe(Settings):
 
     base: Literal["paper", "frugal", "aligned", "tuned"]
     vlm: VlmSettings | None = None  # takes the place of the vocabulary and the decoder
-    encoder: EncoderSettings = EncoderSettings()
+    # A plug-in that takes the place of all but the encoder.
+    model: AnyModel | None = Field(None, exclude_if=lambda model: model is None)
+    encoder: AnyEncoder = EncoderSettings()
     vocabulary: VocabularySettings = VocabularySettings()
-    decoder: DecoderSettings = DecoderSettings()
+    decoder: AnyDecoder = DecoderSettings()
     training: TrainingSettings = TrainingSettings()
     search: SearchSettings = SearchSettings()
-    added_later: ClassVar[dict[str, Any]] = {"vlm": None}
+    added_later: ClassVar[dict[str, Any]] = {"vlm": None, "model": None}
 
     @model_validator(mode="after")
     def _has_what_its_base_takes(self) -> "Recipe":
         if (self.base == "tuned") != (self.vlm is not None):
             raise ValueError("the section `vlm` goes with `base: tuned`, and only with that")
-        for section, read in TUNED_READS.items() if self.vlm else ():
-            preset = type(getattr(self, section))(**PRESETS["tuned"].get(section, {}))
+        if self.vlm and self.model:
+            raise ValueError("a `model` does not go with `base: tuned`. Choose another base")
+        user = "a whole `model`" if self.model else "the tuned recipe"
+        for section, read in TUNED_READS.items() if self.vlm or self.model else ():
+            defaults = type(self).model_fields[section].default
+            preset = type(defaults)(**PRESETS[self.base].get(section, {}))
             for name, value in getattr(self, section):
-                if name not in read and value != getattr(preset, name):
-                    raise ValueError(
-                        f"the tuned recipe has no use for `{section}.{name}`. Remove it"
-                    )
+                if (self.model or name not in read) and value != getattr(preset, name):
+                    raise ValueError(f"{user} has no use for `{section}.{name}`. Remove it")
+        needs_text_tower = self.decoder.needs_word_vectors() or self.search.check
+        if needs_text_tower and not self.model and not isinstance(self.encoder, EncoderSettings):
+            raise ValueError(
+                f"this recipe needs a SigLIP encoder, and {self.encoder.label()} is none. "
+                "Use `base: frugal`, without `search.check`"
+            )
         return self
 
     @model_validator(mode="before")
@@ -109,10 +123,18 @@ class Recipe(Settings):
         """Two recipes as they are written, merged section by section. `upper` prevails."""
         merged = {**lower, **upper}
         for section in lower.keys() & upper.keys() & cls.model_fields.keys() - {"base"}:
-            if isinstance(lower[section], dict) and isinstance(upper[section], dict):
+            if _share_settings(lower[section], upper[section]):
                 rename = (cls.model_fields[section].default or VlmSettings()).with_current_names
                 merged[section] = rename(lower[section]) | rename(upper[section])
         return merged
+
+
+def _share_settings(lower: Any, upper: Any) -> bool:
+    """A section of another `kind` starts from its own defaults. Our decoders are of one class."""
+    if not (isinstance(lower, dict) and isinstance(upper, dict)):
+        return False
+    kinds = [str(section.get("kind", "")) for section in (lower, upper)]
+    return kinds[1] in ("", kinds[0]) or all(kind in ("", *DECODERS) for kind in kinds)
 
 
 def similarity_encoder(name: str = SIGLIP) -> EncoderSettings:

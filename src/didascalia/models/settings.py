@@ -1,13 +1,15 @@
 """The sections of a recipe. Their defaults are the paper's, and they load without torch."""
 
-from typing import Any, ClassVar, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from didascalia.models.compute import with_precision
 from didascalia.utils import hub
 from didascalia.utils.lock import Lock
-from didascalia.utils.schema import Settings
+from didascalia.utils.plugins import Component, by_kind
+from didascalia.utils.schema import USER_PATH, Settings
 
 # Raised when the same settings come to give other features. Keys and the cache follow it.
 FEATURES_VERSION = 2
@@ -16,15 +18,56 @@ IMAGE_TOKENS_VERSION = 1  # likewise
 SMOLVLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
-class EncoderSettings(Settings):
-    """Which frozen network sees the photographs, and what is kept of its output."""
+class FeatureSettings(Component):
+    """Where a recipe's features come from."""
+
+    # Coarser, and much quicker where the processor has the instructions. `auto` is only there.
+    bfloat16: bool | Literal["auto"] = False
+
+    def resolved(self, lock: Lock) -> Self:
+        """With its precision."""
+        return with_precision(self, lock)
+
+    def for_test_set(self, name: str) -> Self:
+        """These settings, for the photographs of another test set."""
+        return self
+
+    def label(self) -> str:
+        """Its name in tables."""
+        return self.kind
+
+    def short_name(self) -> str:
+        """Its name in the names of jobs."""
+        return self.kind
+
+    def framing(self) -> str:
+        """How a model's card goes on to say which part of a picture is seen, if that is known."""
+        return ""
+
+
+class FeatureFile(FeatureSettings):
+    """Features that the user has computed already."""
+
+    kind: Literal["file"]
+    file: Annotated[Path, *USER_PATH]
+    prefix: str = ""  # what stands before a photograph's name in the file
+
+    def for_test_set(self, name: str) -> Self:
+        """Its arrays stand under its name, since two sets may each have a `1.jpg`."""
+        return self.model_copy(update={"prefix": f"{name}/"})
+
+    def label(self) -> str:
+        """The file's name."""
+        return f"features from {self.file.name}"
+
+
+class EncoderSettings(FeatureSettings):
+    """Which pretrained network sees the photographs, and what is kept of its output."""
 
     name: str = "torchvision/inception_v3"
     revision: str | None = None
     regions: int = Field(0, ge=0, le=16)  # also keep this many regions a side, for attention
     crop: bool = True  # the encoder's own centre crop; otherwise the whole picture is squeezed in
-    # Coarser, and much quicker where the processor has the instructions. `auto` is only there.
-    bfloat16: bool | Literal["auto"] = False
     merge: NonNegativeInt = 0  # tokens that SigLIP merges into others, halfway up; at most half
     random_weights: bool = False  # for trying a pipeline without the download
     unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
@@ -48,6 +91,18 @@ class EncoderSettings(Settings):
     def label(self) -> str:
         """Its name in tables."""
         return self.name + " with random weights" * self.random_weights
+
+    def short_name(self) -> str:
+        """Without its owner or folder."""
+        return Path(self.name).name
+
+    def framing(self) -> str:
+        """By `crop`."""
+        return ", with its centre crop" if self.crop else ", of the whole picture"
+
+
+ENCODERS = {"": EncoderSettings, "file": FeatureFile}
+AnyEncoder = Annotated[FeatureSettings, *by_kind(FeatureSettings, ENCODERS, "ImageEncoder")]
 
 
 class VisionSettings(Settings):
@@ -91,12 +146,34 @@ class VocabularySettings(Settings):
     min_count: PositiveInt = 4
 
 
-class DecoderSettings(Settings):
+class DecoderSettings(Component):
     """Which network, and how large."""
 
-    kind: Literal["show-and-tell", "attentive", "aligned"] = "show-and-tell"
+    kind: str = "show-and-tell"
     width: int = Field(512, ge=4, le=8192, multiple_of=4)
     dropout: float = Field(0.3, ge=0, lt=1)
+
+    def needs_word_vectors(self) -> bool:
+        """Whether the decoder is offered its vocabulary as the encoder's text tower sees it."""
+        return self.kind == "aligned"
+
+
+# By name, so that these settings load without torch.
+DECODERS = {
+    "show-and-tell": "didascalia.models.decoders.show_and_tell:ShowAndTell",
+    "attentive": "didascalia.models.decoders.attentive:Attentive",
+    "aligned": "didascalia.models.decoders.aligned:Aligned",
+}
+AnyDecoder = Annotated[
+    DecoderSettings, *by_kind(DecoderSettings, dict.fromkeys(DECODERS, DecoderSettings), "Decoder")
+]
+
+
+class ModelSettings(Component):
+    """A whole model of the user's own."""
+
+
+AnyModel = Annotated[ModelSettings, *by_kind(ModelSettings, {}, "CaptionModel")]
 
 
 class TrainingSettings(Settings):

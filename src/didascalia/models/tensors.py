@@ -11,7 +11,7 @@ from didascalia.utils.files import damaged, write_bytes
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
-    """Write them at a stroke, from any device."""
+    """Write them atomically, from any device."""
     # Copied, because cuDNN keeps an LSTM's weights as views of one buffer.
     own = {name: each.to("cpu", copy=True).contiguous() for name, each in tensors.items()}
     write_bytes(path, save(own))

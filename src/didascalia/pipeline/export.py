@@ -26,6 +26,7 @@ from didascalia.models.folder import (
     FORMAT,
     NEIGHBOUR_CAPTIONS,
     NEIGHBOURS,
+    PLUGIN_FILES,
     WEIGHTS,
     Description,
 )
@@ -43,7 +44,7 @@ CARD = """\
 
 Made by didascalia. Caption photographs with `didascalia caption --model MODEL PHOTOS`,
 where MODEL is this folder, or its name on the Hugging Face Hub.
-
+{plugins}
 | | |
 |---|---|
 | Data | {data} |
@@ -51,7 +52,7 @@ where MODEL is this folder, or its name on the Hugging Face Hub.
 | Translations | {translator} |
 | Recipe | {recipe}, {trained}, seed {seed} |
 | Encoder | {encoder}, frozen; loaded by that name, not stored here |
-| Preprocessing | upright RGB, then the encoder's own scaling, {framing} |
+| Preprocessing | upright RGB, then the encoder's own scaling{framing} |
 | Dev scores | BLEU-4 {bleu4:.1f}, CIDEr {cider:.1f} on {images:,} images |
 | Dev references | {human_references:.0f}% written or validated by people |
 | Confidence | {confidence} |
@@ -83,6 +84,8 @@ def keep_best(
     files = [best.model / name for name in MODEL_FILES]
     for file in filter(Path.exists, [*files, best.captions / FAMILIAR, best.captions / EXAMPLES]):
         shutil.copyfile(file, output / file.name)
+    if recipe.model:
+        shutil.copytree(best.model / PLUGIN_FILES, output / PLUGIN_FILES)
     dev_features = features[[*recipes].index(best.cell["recipe"])]
     description = Description(
         format=FORMAT,
@@ -91,11 +94,12 @@ def keep_best(
         encoder=recipe.encoder,
         search=recipe.search,
         vlm=recipe.vlm,
+        model=recipe.model,
         translator=from_english if best.translator else None,
     )
-    write_json(output / CAPTIONER, description.model_dump())
+    write_json(output / CAPTIONER, description.model_dump(mode="json"))
     texts = {"data": data, "translator": best.translator or translator, "encoder": best.networks()}
-    texts["confidence"] = _fit_confidence(output, best, split)
+    texts["confidence"] = "none" if recipe.model else _fit_confidence(output, best, split)
     card = CARD.format_map(
         best.cell
         | best.history
@@ -105,12 +109,11 @@ def keep_best(
             "metadata": _hub_metadata(best, recipe, data),
             "verdict": markdown_text(verdict(entries, split)),
             "caveat": encoder_caveat([best.networks()]),
-            "framing": "with its centre crop" if recipe.encoder.crop else "of the whole picture",
+            "framing": recipe.encoder.framing(),
+            "plugins": _plugin_note(recipe, description),
             "models": len(models),
             "reason": reason,
-            "trained": f"an adapter tuned on {best.history['tuned_pairs']:,} of the pairs"
-            if recipe.vlm
-            else f"{best.cell['embedding']} embeddings",
+            "trained": _training_note(best, recipe),
             "examples": "".join(
                 f"`{name}` holds training captions. "
                 for name in (EXAMPLES, NEIGHBOUR_CAPTIONS)
@@ -123,24 +126,37 @@ def keep_best(
 
 def _hub_metadata(model: Entry, recipe: Recipe, data: str) -> str:
     """The YAML by which the Hub files a model. It has no licence: that is its owner's to choose."""
-    network, dev = recipe.vlm or recipe.encoder, model.figures("dev")
+    network, dev = dict(recipe.vlm or recipe.encoder), model.figures("dev")
     # Only a model from the Hub has a commit, and torchvision's names are not the Hub's.
-    is_on_hub = network.revision and not network.name.startswith("torchvision/")
+    name = network.get("name") if network.get("revision") else None
+    is_on_hub = name and not name.startswith("torchvision/")
     return ModelCardData(
         model_name=model.name,
         language=base_language(model.cell["language"]),
         library_name="didascalia",
         pipeline_tag="image-to-text",
         tags=["image-captioning"],
-        base_model=network.name if is_on_hub else None,
+        base_model=name if is_on_hub else None,
         base_model_relation="adapter" if is_on_hub else None,  # the base stays frozen
         eval_results=[
             EvalResult(
-                "image-to-text", "custom", data, name, round(dev[name], 1), dataset_split="dev"
+                "image-to-text", "custom", data, metric, round(dev[metric], 1), dataset_split="dev"
             )
-            for name in ("cider", "bleu4")
+            for metric in ("cider", "bleu4")
         ],
     ).to_yaml()
+
+
+def _training_note(model: Entry, recipe: Recipe) -> str:
+    if recipe.vlm:
+        return f"an adapter tuned on {model.history['tuned_pairs']:,} of the pairs"
+    return "a plug-in" if recipe.model else f"{model.cell['embedding']} embeddings"
+
+
+def _plugin_note(recipe: Recipe, description: Description) -> str:
+    parts = recipe.encoder, recipe.decoder, recipe.model, description.translator
+    kinds = ", ".join(f"`{part.kind}`" for part in parts if part and part.is_plugin)
+    return kinds and f"Add `--allow-plugins`: it needs the code of {kinds}, which is not here.\n"
 
 
 def _fit_confidence(output: Path, model: Entry, split: str) -> str:

@@ -20,6 +20,7 @@ from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.files import CHECKPOINT, write_json
 from didascalia.utils.identity import Unkeyed
 from didascalia.utils.lock import Pin
+from didascalia.utils.plugins import describe_crash
 from didascalia.utils.progress import Progress, log, log_to
 from didascalia.utils.provenance import provenance
 from didascalia.utils.schema import Settings
@@ -55,7 +56,11 @@ class Job:
                 log.error(describe_error(error))
             elif isinstance(error, Exception):
                 traceback.print_exception(error)
-                log.error(f"didascalia crashed: {error!r}. Please report {self.snakemake.log[0]}.")
+                file = self.snakemake.log[0]
+                if place := describe_crash(error):
+                    log.error(f"A plug-in failed at {place}. The traceback is in {file}.")
+                else:
+                    log.error(f"didascalia crashed: {error!r}. Please report {file}.")
             sys.stdout.flush()
         os._exit(int(error is not None))  # tearing torch down would take half a second
 

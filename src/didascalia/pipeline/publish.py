@@ -51,9 +51,11 @@ def _publish_model(folder: Path, target: Path) -> None:
         staged.mkdir(parents=True)
         if target.exists():
             shutil.copytree(target, staged, symlinks=True, dirs_exist_ok=True)
-        for name in filter(lambda name: "/" not in name, [*_listed(target / MANIFEST), *names]):
-            (staged / name).unlink(missing_ok=True)
+        for file in (staged / name for name in [*_listed(target / MANIFEST), *names]):
+            if file.parent.resolve().is_relative_to(staged.resolve()):
+                file.unlink(missing_ok=True)
         for name in names:
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)  # a plug-in's own folder
             shutil.copyfile(folder / name, staged / name)
 
 

@@ -25,6 +25,7 @@ from didascalia.data.sources.added import Added
 from didascalia.data.sources.borrowed import Borrowed
 from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import AnyTranslator
+from didascalia.evaluation.metrics import DEFAULT, Metrics
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
 from didascalia.models.recipes import PRESETS, Recipe
@@ -32,13 +33,19 @@ from didascalia.pipeline.sweeps import Variant, check_sweep, on_preset, variants
 from didascalia.utils.chat import checked_name
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
-from didascalia.utils.schema import LanguageCode, Name, Settings, read_yaml, suggest, validate
+from didascalia.utils.schema import (
+    ByKind,
+    LanguageCode,
+    Name,
+    Settings,
+    read_yaml,
+    suggest,
+    validate,
+)
 
 PARAMS, FORMAT = Path("params.yaml"), 1
 # `shards: 2` means `shards: [2]`.
 Several = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-# `borrow: coco` means `borrow: {kind: coco}`.
-ByKind = BeforeValidator(lambda given: {"kind": given} if isinstance(given, str) else given)
 # Left out of settings.json while it is empty.
 Omitted = Field(exclude_if=lambda value: not value)
 Sweep = dict[str, Annotated[list[Any], Field(min_length=1), Several]]
@@ -97,6 +104,7 @@ class ScoreSettings(Settings):
     """What is scored, and how."""
 
     split: Literal["dev", "test"] = "test"  # with dev, no test image is captioned
+    metrics: Annotated[Metrics, Several] = DEFAULT  # besides BLEU, ROUGE-L and CIDEr
     meteor: bool = True
     common_images: bool = False  # score again on the images that every language has references for
     quote_paper: bool = False  # print the paper's figures beside ours
@@ -151,7 +159,8 @@ class Study(Settings):
         except DidascaliaError as error:
             raise ValueError(str(error)) from None
         for cell in self.cells():
-            if recipes[cell.recipe].vlm and cell.embedding != "random":
+            recipe = recipes[cell.recipe]
+            if (recipe.vlm or recipe.model) and cell.embedding != "random":
                 raise ValueError(
                     f"`{cell.recipe}` has its own word vectors. Give it a block without `skipgram`"
                 )

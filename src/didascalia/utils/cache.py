@@ -118,3 +118,10 @@ def remembered_digests(paths: Iterable[Path]) -> list[str]:
                 settled[stamp] = known[stamp]
     store.put(settled)
     return [known[stamp].decode() for stamp in stamps]
+
+
+def folder_digest(folder: Path) -> str:
+    """One digest of the names and bytes of a folder's files, but for the hidden ones."""
+    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    files = [file for file in found if not any(part.startswith(".") for part in file.parts)]
+    return digest([[*map(str, files)], remembered_digests(folder / file for file in files)])

@@ -4,24 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from didascalia.utils.cache import remembered_digests
+from didascalia.utils.cache import folder_digest
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest, located, read_json
+from didascalia.utils.files import located, read_json
 from didascalia.utils.lock import Lock
 
 revisions: dict[str, str] = {}  # of the models that this process has loaded, for the record
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in order of preference
-# Any one of these groups holds a translation model's vocabulary.
-VOCABULARIES = (
-    ("tokenizer.json",),
-    ("spiece.model",),
-    ("sentencepiece.bpe.model",),
-    ("source.spm", "target.spm", "vocab.json"),
-)
 FEWEST_WORDS = 10
 COMMIT = re.compile("[0-9a-f]{40}")
 # What the presets and the built-in studies were measured with. They resolve without a network.
@@ -38,11 +30,7 @@ KNOWN_COMMITS = {
 
 def identity(name: str) -> str:
     """What tells one model from another: its name on the hub, or the digest of its whole folder."""
-    if not (folder := located(name)).is_dir():
-        return name
-    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    files = [file for file in found if not any(part.startswith(".") for part in file.parts)]
-    return digest([[*map(str, files)], remembered_digests(folder / file for file in files)])
+    return folder_digest(folder) if (folder := located(name)).is_dir() else name
 
 
 def locked(lock: Lock, name: str, revision: str | None) -> str | None:
@@ -136,7 +124,10 @@ def snapshot(place: str, required: str) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
 
     name, _, revision = place.partition("@")
-    wanted = {"allow_patterns": ["*.json", "*.safetensors"], "ignore_patterns": "*/*"}
+    wanted: dict[str, Any] = {
+        "allow_patterns": ["*.json", "*.safetensors"],
+        "ignore_patterns": "*/*",
+    }
     with loading(name):
         hf_hub_download(name, required, revision=revision or None)  # before any large file
         return Path(snapshot_download(name, revision=revision or None, **wanted))
@@ -149,16 +140,14 @@ def weights_file(name: str, revision: str | None) -> Path:
 
 def model_folder(name: str, revision: str | None, vocabulary: bool = True) -> Path:
     """A folder with a model's settings, its weights (whole or in shards) and its `vocabulary`."""
-    from huggingface_hub import try_to_load_from_cache
-
     if (folder := located(name)).is_dir():
         return folder
+    small = ["*.json", "*.spm", "*.model"] if vocabulary else ["config.json", "*.index.json"]
     with loading(name):
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(config, str) and _is_whole(Path(config).parent, vocabulary):
-            folder = Path(config).parent
-        else:
-            folder = _download(name, revision, vocabulary)
+        try:  # the cached copy first, as above
+            folder = _with_weights(name, small, revision=revision, local_files_only=True)
+        except FileNotFoundError:
+            folder = _with_weights(name, small, revision=revision)
     revisions[name] = folder.name
     return folder
 
@@ -170,29 +159,15 @@ def weight_files(folder: Path, name: str = WEIGHTS[0]) -> list[Path]:
     return [folder / name]
 
 
-def _is_whole(folder: Path, vocabulary: bool) -> bool:
-    has_weights = any(all(map(Path.exists, weight_files(folder, name))) for name in WEIGHTS)
-    has_words = any(all((folder / name).exists() for name in group) for group in VOCABULARIES)
-    return has_weights and (has_words or not vocabulary)
+def _with_weights(name: str, patterns: list[str], **options: Any) -> Path:
+    from huggingface_hub import snapshot_download
 
-
-def _download(name: str, revision: str | None, vocabulary: bool) -> Path:
-    from huggingface_hub import list_repo_files, snapshot_download
-
-    small = ["*.json", "*.spm", "*.model"] if vocabulary else ["config.json", "*.index.json"]
-    folder = snapshot_download(name, revision=revision, allow_patterns=small, ignore_patterns="*/*")
-    commit = Path(folder).name
-    files = list_repo_files(name, revision=commit)
-    safetensors, pickles = (
-        [
-            file
-            for file in files
-            if fnmatch(file, weights.replace(".", "-*-of-*.")) or file == weights
-        ]
-        for weights in WEIGHTS
-    )
-    # The weights come last, so that a folder which has them has everything.
-    return Path(snapshot_download(name, revision=commit, allow_patterns=safetensors or pickles))
+    for weights in WEIGHTS:
+        wanted = [*patterns, weights, weights.replace(".", "-*-of-*.")]
+        folder = snapshot_download(name, allow_patterns=wanted, ignore_patterns="*/*", **options)
+        if all(map(Path.exists, weight_files(Path(folder), weights))):
+            return Path(folder)
+    raise FileNotFoundError(f"it has no {' or '.join(WEIGHTS)}")
 
 
 def pretrained(auto_class: Any, name: str, revision: str | None, **options: Any) -> Any:

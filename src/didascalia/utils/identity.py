@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from didascalia.utils.cache import remembered_digests
+from didascalia.utils.cache import folder_digest, remembered_digests
 from didascalia.utils.files import digest
 from didascalia.utils.schema import Settings
 
@@ -33,12 +33,12 @@ def identity(value: Any, memo: Memo | None = None) -> Any:
                 if name not in value.unkeyed and (name, field) not in value.added_later.items()
             }
             files = value.pin.value if value.pin else value.fingerprint()
-            memo[id(value)] = value, digest([identity(fields, memo), files])
+            memo[id(value)] = value, digest([identity(fields, memo), files, *value.code()])
         return memo[id(value)][1]
     if isinstance(value, Mapping):
         return {name: identity(item, memo) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [identity(item, memo) for item in value]
     if isinstance(value, Path):
-        return remembered_digests([value])
+        return folder_digest(value) if value.is_dir() else remembered_digests([value])
     return value.isoformat() if hasattr(value, "isoformat") else value

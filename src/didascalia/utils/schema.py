@@ -37,6 +37,8 @@ def _language_code(code: str) -> str:
 # Both become parts of file names. `de-human` is German under a label of its own.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,60}$")]
 LanguageCode = Annotated[str, AfterValidator(_language_code)]
+# `borrow: coco` means `borrow: {kind: coco}`.
+ByKind = BeforeValidator(lambda given: {"kind": given} if isinstance(given, str) else given)
 
 
 def _as_given(path: Path) -> str:
@@ -72,6 +74,10 @@ class Settings(BaseModel):
 
     def fingerprint(self) -> Any:
         """What the local files behind these settings hold, for keys."""
+
+    def code(self) -> list[str]:
+        """The digests of the user's own code behind these settings, for keys."""
+        return []
 
     def resolved(self, lock: "Lock") -> Self:
         """A copy with values in place of wishes. By default, its sections resolve themselves."""

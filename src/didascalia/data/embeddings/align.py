@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 
 from didascalia.data.embeddings.settings import ALIGNED, ReadyVectors
 from didascalia.data.text.tokens import fold
-from didascalia.data.text.vocabulary import MARKS, Vocabulary
+from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.utils.download.fetch import fetch
 from didascalia.utils.download.resources import Resource
 from didascalia.utils.errors import DidascaliaError
@@ -38,7 +38,7 @@ def align(output: Path, vocabulary: Path, vectors: ReadyVectors | Path, width: i
         for key in reversed(table.index_to_key)
         if key
     }
-    words = list(enumerate(known.words))[len(MARKS) :]
+    words = list(enumerate(known.words))[len(SPECIAL_TOKENS) :]
     found = {n: key for n, word in words if (key := spelt.get(word, word)) in table}
     if not found:
         raise DidascaliaError(

@@ -140,7 +140,8 @@ class Columns:
         headed = [
             c for c in others if CAPTION_HEADING.fullmatch(self.names[c]) and any(self.sample[c])
         ]
-        if rivals := sorted({*sentences, *headed}):
+        # `source` is what was translated, in the file that `didascalia sentences` writes.
+        if rivals := sorted({*sentences, *headed} - {*self._headed("source")}):
             self.reading.notes.append(
                 f"{self.reading.path}: the captions are read from {self._label(self.captions[0])}, "
                 f"and not from {some(map(self._label, rivals))}. Choose with "

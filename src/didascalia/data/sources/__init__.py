@@ -1,16 +1,17 @@
-"""Where captioned images come from. A new source is one file here and one name below."""
+"""Where captioned images come from."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
-from pydantic import Field
-
+from didascalia.data.sources.base import Source
 from didascalia.data.sources.coco import Coco
 from didascalia.data.sources.flickr8k import Flickr8k
-from didascalia.data.sources.flickr8k_cn import Flickr8kCn
+from didascalia.data.sources.flickr8k_cn import Flickr8kCn, Kind
 from didascalia.data.sources.multi30k import Multi30k
 from didascalia.data.sources.own import Own
 from didascalia.data.sources.shapes import Shapes
+from didascalia.utils.plugins import by_kind
 
+BUILT_IN = {"shapes": Shapes, "flickr8k": Flickr8k, "multi30k": Multi30k, "coco": Coco, "own": Own}
 AnySource = Annotated[
-    Shapes | Flickr8k | Flickr8kCn | Multi30k | Coco | Own, Field(discriminator="kind")
+    Source, *by_kind(Source, BUILT_IN | dict.fromkeys(get_args(Kind), Flickr8kCn))
 ]

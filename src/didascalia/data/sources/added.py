@@ -29,15 +29,11 @@ class Added(Source):
     @property
     def own(self) -> Own:
         """The same files as a study's own data."""
-        return Own(kind="own", **dict(self))
+        return Own(**dict(self) | {"kind": "own"})
 
     def credit(self) -> str:
         """There is nobody else to credit."""
         return "added captions"
-
-    def training_pairs(self) -> int:
-        """Counted in the file."""
-        return len(self.load()["train"])
 
     def fingerprint(self) -> Any:
         """The checked pairs and their photographs, so that captioning more retrains nothing."""

@@ -10,24 +10,25 @@ from pydantic import Field
 from didascalia.data.corpus.captions import Caption
 from didascalia.utils.download.resources import Checksum, Resource
 from didascalia.utils.lock import Lock
-from didascalia.utils.schema import LanguageCode, Settings
+from didascalia.utils.plugins import Component
+from didascalia.utils.schema import LanguageCode
 
 Splits = dict[str, list[Caption]]  # train, dev and test
 
 
-class Source(Settings):
+class Source(Component):
     """A data set: its settings, and how to get its captions and photographs."""
 
     language: LanguageCode = "en"
     checksums: dict[str, Checksum] = Field(default_factory=dict)  # by file name, for a mirror
 
-    @abstractmethod
     def credit(self) -> str:
         """What the data is and whose, for reports."""
+        return self.kind
 
-    @abstractmethod
     def training_pairs(self) -> int:
-        """The training split's size, known without a download."""
+        """The training split's size. A published set knows it without a download."""
+        return len(self.load()["train"])
 
     @abstractmethod
     def load(self) -> Splits:
@@ -51,7 +52,7 @@ class Source(Settings):
 
     def lock_name(self) -> str:
         """What the lock calls this set."""
-        return str(dict(self)["kind"])
+        return self.kind
 
 
 def photograph_sizes(folder: Path | None, pattern: str) -> list[tuple[str, int]]:

@@ -12,7 +12,7 @@ from didascalia.utils.files import check_format, read_json, write_json
 from didascalia.utils.progress import log
 
 FILE, FORMAT = "vocabulary.json", 1
-MARKS = ("<s>", "</s>", "<unk>")
+SPECIAL_TOKENS = ("<s>", "</s>", "<unk>")
 START, END, UNKNOWN = range(3)
 
 
@@ -47,7 +47,7 @@ class Vocabulary:
         usual |= {fold(token, language): token for token, _ in reversed(inside.most_common())}
         words = sorted(counts, key=lambda word: (-counts[word], word))
         kept = [usual[word] for word in words if counts[word] >= min_count]
-        vocabulary = cls([*MARKS, *kept], language)
+        vocabulary = cls([*SPECIAL_TOKENS, *kept], language)
         spelt = ([vocabulary.spellings[n] for n in vocabulary.encode(each)] for each in sentences)
         written = zip(spelt, (written_spaces(each, language) for each in sentences), strict=True)
         vocabulary.spacing = learn_spacing(written, language)
@@ -90,10 +90,10 @@ def build_vocabulary(output: Path, captions: list[Path], language: str, min_coun
     """Count the words of these parts' captions, and store the vocabulary."""
     sentences = (caption.text for folder in captions for caption in read_captions(folder))
     vocabulary = Vocabulary.count(sentences, language, min_count)
-    if len(vocabulary) == len(MARKS):
+    if len(vocabulary) == len(SPECIAL_TOKENS):
         raise DidascaliaError(
             f"No word of the {language} captions is seen {min_count} times. "
             "Lower the recipe's `vocabulary.min_count` in params.yaml, or use more shards."
         )
-    log.info(f"{len(vocabulary) - len(MARKS):,} words seen {min_count} times or more")
+    log.info(f"{len(vocabulary) - len(SPECIAL_TOKENS):,} words seen {min_count} times or more")
     vocabulary.save(output)

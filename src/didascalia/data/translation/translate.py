@@ -6,7 +6,6 @@ from pathlib import Path
 from didascalia.data.corpus.captions import Caption, read_captions, write_captions
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import AnyTranslator
-from didascalia.data.translation.translators.azure import Azure
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.progress import log
 
@@ -59,16 +58,16 @@ def check_cost(
     sentences: Iterable[str], translator: AnyTranslator, source: str, target: str
 ) -> None:
     """Say what a paid translator will be sent, and refuse more than its cap."""
-    if not isinstance(translator, Azure):
+    if (limit := translator.character_limit()) is None:
         return
     memory = Memory(translator, source, target)
     unknown = memory.unknown(sentences)
     characters = sum(map(len, unknown))
     cost = f"{memory.name} will be sent {characters:,} characters ({len(unknown):,} sentences)"
-    if characters > translator.max_characters:
+    if characters > limit:
         raise DidascaliaError(
             f"{cost}, which is more than it may be. To allow it, raise the translator's "
-            f"`max_characters` under `languages.{target}` from {translator.max_characters:,}."
+            f"`max_characters` under `languages.{target}` from {limit:,}."
         )
     if characters:
         log.warning(cost)
@@ -77,7 +76,7 @@ def check_cost(
 def look_up(
     output: Path, captions: Path, existing: Path, language: str, part: str, translated: bool
 ) -> None:
-    """Take translations that exist. Training needs one for each pair; references need not.
+    """Take translations that exist. A shard needs one for each pair; the other parts need not.
 
     Unless they are `translated`, the captions are independent ones, and are given no source.
     """
@@ -87,16 +86,17 @@ def look_up(
     by_id = {caption.id: caption for caption in available}
     missing = [c.label() for c in originals.values() if c.id not in by_id]
     lack = f"The existing {language} captions lack {len(missing):,} of the pairs in {part}"
-    if missing and split == "train":
+    if missing and part != split:
         raise DidascaliaError(
             f"{lack} ({some(missing)}). Every language trains on the same pairs: add them, or "
-            f"give `languages.{language}` a machine translator in params.yaml. Without numbers "
-            "or ids, an image needs as many translations as it has captions."
+            f"give `languages.{language}` a machine translator in params.yaml. "
+            f"`didascalia sentences --language {language} --output FILE` lists those in use. "
+            "Without numbers or ids, an image needs as many translations as it has captions."
         )
-    if missing and not any(caption.source for caption in available):
+    if split == "train":  # of the whole split, only words are counted
+        available = [by_id[name] for name in originals if name in by_id]
+    elif missing and not any(caption.source for caption in available):
         log.warning(f"{lack} ({some(missing)}).")
-    if split == "train":
-        available = [by_id[name] for name in originals]
     write_captions(
         output,
         (

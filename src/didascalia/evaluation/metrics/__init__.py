@@ -1,29 +1,41 @@
-"""The metrics, by name. A new one is one file here, and its name in `METRICS`.
+"""The metrics. METEOR stands apart, because all of a study's systems share one start of it."""
 
-That file has `LABELS`, which names its scores and says how each is printed, and
-`measure(references, candidates)`, which takes tokenised captions and gives a `Measurement`.
-METEOR stands apart, because all of a study's systems share one start of it.
-"""
+from collections.abc import Sequence
+from typing import Annotated
 
-from importlib import import_module
-from types import ModuleType
-from typing import Any, NamedTuple
+from pydantic import AfterValidator
 
-METRICS = ["bleu", "rouge", "cider", "chrf"]
+from didascalia.evaluation.metrics.base import CorpusMetric, Metric
+from didascalia.evaluation.metrics.bleu import Bleu
+from didascalia.evaluation.metrics.chrf import Chrf
+from didascalia.evaluation.metrics.cider import Cider
+from didascalia.evaluation.metrics.rouge import Rouge
+from didascalia.utils.plugins import by_kind
+from didascalia.utils.schema import ByKind
+
+BUILT_IN = {"bleu": Bleu, "rouge": Rouge, "cider": Cider, "chrf": Chrf}
+# Models are chosen and compared by these, so they are always taken.
+REQUIRED = (Bleu(kind="bleu"), Rouge(kind="rouge"), Cider(kind="cider"))
+DEFAULT: list[CorpusMetric] = [Chrf(kind="chrf")]
 
 
-class Measurement(NamedTuple):
-    """A metric's scores × 100 and, where they can be resampled, its statistics for each image."""
-
-    scores: dict[str, float]
-    statistics: dict[str, Any] = {}
-
-
-def metrics() -> list[ModuleType]:
-    """Each metric's module. They load on first use, since the workflow needs only their names."""
-    return [import_module(f"{__name__}.{name}") for name in METRICS]
+def plugin_columns(metrics: Sequence[CorpusMetric]) -> list[str]:
+    """The names of the scores that plug-ins add."""
+    return [metric.column() for metric in metrics if isinstance(metric, Metric)]
 
 
 def labels() -> dict[str, str]:
-    """How each score is printed, by its name."""
-    return {name: label for metric in metrics() for name, label in metric.LABELS.items()}
+    """How each built-in score is printed, by its name."""
+    return {name: label for metric in BUILT_IN.values() for name, label in metric.labels.items()}
+
+
+def _with_distinct_names(metrics: Sequence[CorpusMetric]) -> Sequence[CorpusMetric]:
+    columns = plugin_columns(metrics)
+    for column in columns:
+        if columns.count(column) > 1:
+            raise ValueError(f"two metrics are called `{column}`. Give one of them a `name`")
+    return metrics
+
+
+AnyMetric = Annotated[CorpusMetric, *by_kind(Metric, BUILT_IN), ByKind]
+Metrics = Annotated[list[AnyMetric], AfterValidator(_with_distinct_names)]

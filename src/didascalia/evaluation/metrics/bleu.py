@@ -3,22 +3,28 @@
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
 
-from didascalia.evaluation.metrics import Measurement
+from didascalia.evaluation.metrics.base import CorpusMetric, Measurement, Sample
 
 ORDERS = range(1, 5)
 LABELS = {f"bleu{n}": f"BLEU-{n}" for n in ORDERS}
 COLUMNS = ("reference_length", *(f"ngrams{n}" for n in ORDERS), *(f"matches{n}" for n in ORDERS))
 
 
-def measure(references: list[list[str]], candidates: list[str]) -> Measurement:
-    """Count each candidate's n-grams, and those that its references have too."""
-    rows = []
-    for own, candidate in zip(references, candidates, strict=True):
-        counted = cook_test(candidate, cook_refs(own), eff="closest")
-        rows.append([counted["reflen"], *counted["guess"], *counted["correct"]])
-    counts = np.array(rows)
-    scores = {name: float(value) for name, value in totals(counts.sum(0)).items()}
-    return Measurement(scores, dict(zip(COLUMNS, counts.T, strict=True)))
+class Bleu(CorpusMetric):
+    """The precision of the whole set's n-grams, with a penalty for brevity."""
+
+    labels = LABELS
+
+    def measure(self, samples: list[Sample]) -> Measurement:
+        """Count each caption's n-grams, and those that its references have too."""
+        rows = []
+        for sample in samples:
+            references = cook_refs(sample.tokenized_references)
+            counted = cook_test(sample.tokenized_caption, references, eff="closest")
+            rows.append([counted["reflen"], *counted["guess"], *counted["correct"]])
+        counts = np.array(rows)
+        scores = {name: float(value) for name, value in totals(counts.sum(0)).items()}
+        return Measurement(scores, dict(zip(COLUMNS, counts.T, strict=True)))
 
 
 def totals(sums: np.ndarray) -> dict[str, np.ndarray]:

@@ -2,20 +2,25 @@
 
 from itertools import zip_longest
 
-from sacrebleu import CHRF
+from didascalia.evaluation.metrics.base import CorpusMetric, Measurement, Sample
 
-from didascalia.evaluation.metrics import Measurement
-
-LABELS = {"chrf": "chrF"}
 CHUNK = 500
 
 
-def measure(references: list[list[str]], candidates: list[str]) -> Measurement:
-    """Score the whole set by its character n-grams."""
-    metric, statistics = CHRF(), []
-    # As `corpus_score` does, but a few images at a time: it holds every reference's n-grams.
-    for start in range(0, len(candidates), CHUNK):
-        # sacrebleu takes references column by column, with None where an image has fewer.
-        columns = [*zip_longest(*references[start : start + CHUNK])]
-        statistics += metric._extract_corpus_statistics(candidates[start : start + CHUNK], columns)
-    return Measurement({"chrf": metric._aggregate_and_compute(statistics).score})
+class Chrf(CorpusMetric):
+    """The F-score of the whole set's character n-grams."""
+
+    labels = {"chrf": "chrF"}
+
+    def measure(self, samples: list[Sample]) -> Measurement:
+        """As `corpus_score`, but a few images at a time: that holds every reference's n-grams."""
+        from sacrebleu import CHRF  # not at the top, since the workflow only reads our settings
+
+        metric, statistics = CHRF(), []
+        for start in range(0, len(samples), CHUNK):
+            chunk = samples[start : start + CHUNK]
+            # sacrebleu takes references column by column, with None where an image has fewer.
+            columns = [*zip_longest(*(sample.tokenized_references for sample in chunk))]
+            captions = [sample.tokenized_caption for sample in chunk]
+            statistics += metric._extract_corpus_statistics(captions, columns)
+        return Measurement({"chrf": metric._aggregate_and_compute(statistics).score})

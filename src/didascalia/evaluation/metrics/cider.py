@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 from pycocoevalcap.cider.cider_scorer import CiderScorer, cook_refs, cook_test
 
-from didascalia.evaluation.metrics import Measurement
-
-LABELS = {"cider": "CIDEr"}
+from didascalia.evaluation.metrics.base import CorpusMetric, Measurement, Sample
 
 
 class _Counted:
@@ -24,12 +22,18 @@ class _Counted:
         return map(cook_refs, self.references)
 
 
-def measure(references: list[list[str]], candidates: list[str]) -> Measurement:
-    """Score each candidate by the n-grams that it shares, weighted by their idf in this set."""
-    scores = np.zeros(len(candidates))
-    if any(map(any, references)):  # the scorer raises on nothing but punctuation
-        scorer = CiderScorer()
-        scorer.crefs, scorer.ctest = _Counted(references), map(cook_test, candidates)
-        scorer.compute_doc_freq()
-        scores = np.array(scorer.compute_cider())
-    return Measurement({"cider": 100 * float(scores.mean())}, {"cider": scores})
+class Cider(CorpusMetric):
+    """The n-grams that a caption shares with its references, weighted by their idf in this set."""
+
+    labels = {"cider": "CIDEr"}
+
+    def measure(self, samples: list[Sample]) -> Measurement:
+        """The mean over the captions, × 100."""
+        references, scores = [s.tokenized_references for s in samples], np.zeros(len(samples))
+        if any(map(any, references)):  # the scorer raises on nothing but punctuation
+            scorer = CiderScorer()
+            scorer.crefs = _Counted(references)
+            scorer.ctest = (cook_test(sample.tokenized_caption) for sample in samples)
+            scorer.compute_doc_freq()
+            scores = np.array(scorer.compute_cider())
+        return Measurement({"cider": 100 * float(scores.mean())}, {"cider": scores})

@@ -1,15 +1,18 @@
 """ROUGE-L, by pycocoevalcap."""
 
 import numpy as np
-from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.rouge.rouge import Rouge as Scorer
 
-from didascalia.evaluation.metrics import Measurement
-
-LABELS = {"rouge_l": "ROUGE-L"}
+from didascalia.evaluation.metrics.base import CorpusMetric, Measurement, Sample
 
 
-def measure(references: list[list[str]], candidates: list[str]) -> Measurement:
-    """Score each candidate by its longest common subsequence with a reference."""
-    pairs = zip(references, candidates, strict=True)
-    scores = np.array([Rouge().calc_score([candidate], own) for own, candidate in pairs])
-    return Measurement({"rouge_l": 100 * float(scores.mean())}, {"rouge_l": scores})
+class Rouge(CorpusMetric):
+    """A caption's longest common subsequence with a reference."""
+
+    labels = {"rouge_l": "ROUGE-L"}
+
+    def measure(self, samples: list[Sample]) -> Measurement:
+        """The mean over the captions, × 100."""
+        score = Scorer().calc_score
+        scores = np.array([score([s.tokenized_caption], s.tokenized_references) for s in samples])
+        return Measurement({"rouge_l": 100 * float(scores.mean())}, {"rouge_l": scores})

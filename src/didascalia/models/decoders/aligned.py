@@ -6,7 +6,7 @@ from torch.nn.functional import embedding, normalize
 
 from didascalia.models.decoders.attentive import Attentive
 from didascalia.models.decoders.base import Batch, State
-from didascalia.models.kernels import Linear, linear
+from didascalia.models.kernels import accelerate, linear
 from didascalia.models.settings import DecoderSettings
 
 SIMILARITY_SCALE = 14.0  # logits for a cosine of 1, at the start and with the step's gate open
@@ -24,8 +24,9 @@ class Aligned(Attentive):
     def __init__(self, settings: DecoderSettings, words: int, shape: tuple[int, int]) -> None:
         super().__init__(settings, words, shape)
         self.register_buffer("word_vectors", torch.zeros(words, shape[1]))
-        self.step_gate = Linear(settings.width, 1)
+        self.step_gate = nn.Linear(settings.width, 1)
         self.word_gate = nn.Parameter(torch.zeros(words))
+        accelerate(self)
 
     @torch.no_grad()
     def use_word_vectors(self, vectors: Tensor) -> None:
@@ -41,10 +42,14 @@ class Aligned(Attentive):
         """The cosine of each image with each word."""
         return linear(normalize(features[:, 0] - self.mean[0]), self.word_vectors)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, features: Tensor, tokens: Tensor) -> Tensor:
         """The attentive decoder's logits, with the gated similarities."""
+        return self._with_bonus(self._outputs(features, tokens), self._bonus(features)[:, None])
+
+    def forward_packed(self, batch: Batch) -> Tensor:
+        """`forward` without the padding."""
         bonus = embedding(batch.places % batch.sizes[0], self._bonus(batch.features))
-        return self._with_bonus(self._outputs(batch), bonus)
+        return self._with_bonus(self._packed_outputs(batch), bonus)
 
     def begin(self, features: Tensor) -> tuple[State, State]:
         """Work out the similarities once for each image."""

@@ -6,7 +6,7 @@ from torch.nn.functional import embedding
 
 from didascalia.models.decoders.base import Batch, Decoder, State
 from didascalia.models.decoders.lstm import Lstm
-from didascalia.models.kernels import Dropout, Linear, linear
+from didascalia.models.kernels import accelerate, linear
 from didascalia.models.settings import DecoderSettings
 
 FEATURE_DROPOUT = 0.3
@@ -19,6 +19,7 @@ class Attentive(Decoder):
     The word embeddings are the output layer too, which halves what few pairs must teach.
     """
 
+    supports_cuda_graphs = True
     mean: Tensor
     spread: Tensor  # the standard deviation, under its name in stored models
 
@@ -27,17 +28,19 @@ class Attentive(Decoder):
         width, (tokens, channels) = settings.width, shape
         self.register_buffer("mean", torch.zeros(tokens, channels))
         self.register_buffer("spread", torch.ones(tokens, channels))
-        self.summary = Linear(2 * channels, 2 * width)
-        self.regions = Linear(channels, width)
+        self.summary = nn.Linear(2 * channels, 2 * width)
+        self.regions = nn.Linear(channels, width)
         self.embedding = nn.Embedding(words, width)
         self.lstm = Lstm(width, width)
-        self.query = Linear(width, width)
-        self.mix = Linear(2 * width, width)
+        self.query = nn.Linear(width, width)
+        self.mix = nn.Linear(2 * width, width)
         self.norm = nn.LayerNorm(width)
         self.bias = nn.Parameter(torch.zeros(words))
-        self.dropout, self.feature_dropout = Dropout(settings.dropout), Dropout(FEATURE_DROPOUT)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.feature_dropout = nn.Dropout(FEATURE_DROPOUT)
         self.scale = width**0.5
         nn.init.normal_(self.embedding.weight, std=1 / self.scale)
+        accelerate(self)
 
     @torch.no_grad()
     def calibrate(self, features: Tensor, counts: Tensor) -> None:
@@ -47,19 +50,28 @@ class Attentive(Decoder):
         self.spread.copy_(std + 0.05 * std.mean() + 1e-6)  # some channels never vary
         self.bias.copy_((counts + 1).log().log_softmax(0))
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, features: Tensor, tokens: Tensor) -> Tensor:
         """Run the LSTM over whole captions, then attend from every step at once."""
-        return self._logits(self._outputs(batch))
+        return self._logits(self._outputs(features, tokens))
 
-    def _outputs(self, batch: Batch) -> Tensor:
+    def _outputs(self, features: Tensor, tokens: Tensor) -> Tensor:
+        lstm_input, output_shift, regions = self._project_image(features)
+        hidden = self.lstm(self.dropout(self.embedding(tokens) * self.scale) + lstm_input[:, None])
+        return self._mix(hidden, self._attend(hidden, regions), output_shift[:, None])
+
+    def forward_packed(self, batch: Batch) -> Tensor:
+        """`forward` without the padding."""
+        return self._logits(self._packed_outputs(batch))
+
+    def _packed_outputs(self, batch: Batch) -> Tensor:
         lstm_input, output_shift, regions = self._project_image(batch.features)
         count, steps = batch.sizes[0], len(batch.sizes)
         # Not `index_select`: on CUDA it sums the gradients of a repeated row in any order.
         lstm_input, output_shift = (
-            embedding(batch.places % count, each) for each in (lstm_input, output_shift)
+            embedding(batch.places % count, rows) for rows in (lstm_input, output_shift)
         )
         words = self.dropout(self.embedding(batch.words) * self.scale)
-        hidden = self.lstm(words + lstm_input, batch.sizes)
+        hidden = self.lstm.forward_packed(words + lstm_input, batch.sizes)
         grid = hidden.new_zeros(steps * count, hidden.shape[1]).index_copy(0, batch.places, hidden)
         attended = self._attend(grid.unflatten(0, (steps, count)).transpose(0, 1), regions)
         attended = attended.transpose(0, 1).flatten(0, 1).index_select(0, batch.places)

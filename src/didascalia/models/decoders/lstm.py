@@ -1,4 +1,4 @@
-"""One LSTM layer over packed sequences, with a single bias and a quick path for the CPU."""
+"""One LSTM layer with a single bias and a quick path for the CPU."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from didascalia.models.kernels import linear, product, rounded
+from didascalia.models.kernels import linear, matmul, to_bf16
 
 
 class Lstm(nn.Module):
@@ -30,8 +30,12 @@ class Lstm(nn.Module):
         layer = self.layer
         return linear(inputs, layer.weight_ih_l0, layer.bias_ih_l0 + layer.bias_hh_l0)
 
-    def forward(self, inputs: Tensor, sizes: list[int]) -> Tensor:
-        """The outputs for packed `inputs`, from a zero state."""
+    def forward(self, inputs: Tensor) -> Tensor:
+        """The outputs for `inputs` of shape captions × steps × width, from a zero state."""
+        return self.layer(inputs.transpose(0, 1))[0].transpose(0, 1)
+
+    def forward_packed(self, inputs: Tensor, sizes: list[int]) -> Tensor:
+        """The same for packed `inputs`."""
         if inputs.is_cpu and not torch.is_autocast_enabled("cpu"):
             return _Recurrence.apply(self.gates(inputs), self.layer.weight_hh_l0, sizes)
         if sizes[0] == sizes[-1]:  # a full grid, which is what a CUDA graph can capture
@@ -55,7 +59,7 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, gates: Tensor, weight: Tensor, sizes: list[int]) -> Tensor:
-        gates, weight = gates.clone(), rounded(weight)
+        gates, weight = gates.clone(), to_bf16(weight)
         shape = len(gates), weight.shape[1]
         hidden, cell, old_hidden, old_cell = (gates.new_zeros(shape) for _ in range(4))
         input_gate, forget_gate, cell_gate, output_gate = _by_step(sizes, *gates.chunk(4, 1))
@@ -64,7 +68,7 @@ class _Recurrence(torch.autograd.Function):
             if t:
                 old_h[t].copy_(h[t - 1][:size])
                 old_c[t].copy_(c[t - 1][:size])
-                all_gates[t].add_(product(old_h[t], weight))
+                all_gates[t].add_(matmul(old_h[t], weight))
             torch.mul(input_gate[t].sigmoid_(), cell_gate[t].tanh_(), out=c[t])
             c[t].addcmul_(forget_gate[t].sigmoid_(), old_c[t])
             torch.mul(output_gate[t].sigmoid_(), c[t].tanh(), out=h[t])
@@ -98,9 +102,9 @@ class _Recurrence(torch.autograd.Function):
             d_first_three[t].mul_(d_c[t][:, None])
             d_output[t].mul_(d_h[t])
             if t:
-                d_h[t - 1][:size].add_(product(d_all[t], weight.T))
+                d_h[t - 1][:size].add_(matmul(d_all[t], weight.T))
                 torch.mul(d_c[t], forget[t], out=d_c[t - 1][:size])
-        return flat, product(flat[sizes[0] :].T, old_hidden[sizes[0] :].T), None
+        return flat, matmul(flat[sizes[0] :].T, old_hidden[sizes[0] :].T), None
 
 
 def _by_step(sizes: list[int], *packed: Tensor) -> list[tuple[Tensor, ...]]:

@@ -1,27 +1,27 @@
 """A decoder together with its vocabulary, and the two as files."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
 from didascalia.data.text.vocabulary import Vocabulary
-from didascalia.models.decoders.aligned import Aligned
-from didascalia.models.decoders.attentive import Attentive
 from didascalia.models.decoders.base import Decoder
-from didascalia.models.decoders.show_and_tell import ShowAndTell
 from didascalia.models.folder import DECODER, FORMAT, WEIGHTS
-from didascalia.models.settings import DecoderSettings
+from didascalia.models.settings import DECODERS, AnyDecoder, DecoderSettings
 from didascalia.models.tensors import load_tensors, save_tensors
+from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, damaged, read_json, write_json
-from didascalia.utils.schema import validate
+from didascalia.utils.plugins import load_class
+from didascalia.utils.schema import Settings, validate
 
-KINDS: dict[str, Callable[..., Decoder]] = {
-    "show-and-tell": ShowAndTell,
-    "attentive": Attentive,
-    "aligned": Aligned,
-}
+
+class StoredDecoder(Settings):
+    """What `decoder.json` holds."""
+
+    format: int
+    decoder: AnyDecoder
+    features: tuple[int, int]
 
 
 @dataclass
@@ -31,21 +31,21 @@ class Model:
     decoder: Decoder
     vocabulary: Vocabulary
     settings: DecoderSettings
-    shape: tuple[int, int]  # of an image's features: tokens, channels
+    shape: tuple[int, int]  # of an image's features: regions, channels
 
     @classmethod
     def new(
         cls, settings: DecoderSettings, vocabulary: Vocabulary, shape: tuple[int, int]
     ) -> "Model":
         """An untrained one."""
-        decoder = KINDS[settings.kind](settings, len(vocabulary), shape)
-        return cls(decoder, vocabulary, settings, shape)
+        network = load_class(DECODERS.get(settings.kind, settings.kind))
+        return cls(network(settings, len(vocabulary), shape), vocabulary, settings, shape)
 
     def save(self, folder: Path) -> None:
         """Write the vocabulary, the weights and the decoder's shape."""
         self.vocabulary.save(folder)
         save_tensors(folder / WEIGHTS, self.decoder.state_dict())
-        description = {"decoder": self.settings.model_dump(), "features": self.shape}
+        description = {"decoder": self.settings.model_dump(mode="json"), "features": self.shape}
         write_json(folder / DECODER, {"format": FORMAT} | description)
 
     @classmethod
@@ -53,12 +53,18 @@ class Model:
         """Open a saved one, ready to caption on `device`."""
         stored = read_json(path := folder / DECODER)
         check_format(path, stored, FORMAT)
-        settings = validate(DecoderSettings, stored.get("decoder"), path, "decoder")
+        stored = validate(StoredDecoder, stored, path)
+        settings = stored.decoder
         try:
             with torch.random.fork_rng(devices=[]):  # the caller's random numbers are not ours
-                model = cls.new(settings, Vocabulary.load(folder), tuple(stored["features"]))
+                model = cls.new(settings, Vocabulary.load(folder), stored.features)
             model.decoder.load_state_dict(load_tensors(folder / WEIGHTS))
         except (RuntimeError, KeyError, TypeError, ValueError):
+            if settings.is_plugin:
+                raise DidascaliaError(
+                    f"{folder / WEIGHTS} does not fit `{settings.kind}`. Restore that plug-in's "
+                    "code as it was in training, or train again."
+                ) from None
             raise damaged(folder / WEIGHTS, "it does not fit the files beside it") from None
         model.decoder.eval().to(device)
         return model

@@ -5,31 +5,41 @@ from torch import Tensor, nn
 
 from didascalia.models.decoders.base import Batch, Decoder, State
 from didascalia.models.decoders.lstm import Lstm
-from didascalia.models.kernels import Dropout, Linear
+from didascalia.models.kernels import accelerate
 from didascalia.models.settings import DecoderSettings
 
 
 class ShowAndTell(Decoder):
     """The image is the LSTM's first input, and is never seen again."""
 
+    supports_cuda_graphs = True
+
     def __init__(self, settings: DecoderSettings, words: int, shape: tuple[int, int]) -> None:
         super().__init__()
         width = settings.width
-        self.image = Linear(shape[1], width, bias=False)
+        self.image = nn.Linear(shape[1], width, bias=False)
         self.embedding = nn.Embedding(words, width)
         self.lstm = Lstm(width, width)
-        self.output = Linear(width, words)
-        self.dropout = Dropout(settings.dropout)
+        self.output = nn.Linear(width, words)
+        self.dropout = nn.Dropout(settings.dropout)
         for parameter in self.parameters():
             nn.init.uniform_(parameter, -0.08, 0.08)
         nn.init.zeros_(self.output.bias)
         self.lstm.reset_bias()
+        accelerate(self)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, features: Tensor, tokens: Tensor) -> Tensor:
         """Run the LSTM over the image and then the words."""
+        inputs = torch.cat([self.image(features[:, :1]), self.embedding(tokens)], dim=1)
+        return self.output(self.dropout(self.lstm(self.dropout(inputs))[:, 1:]))
+
+    # The rest is the same network, arranged for speed in training and in the search.
+
+    def forward_packed(self, batch: Batch) -> Tensor:
+        """`forward` without the padding."""
         count = batch.sizes[0]
         inputs = torch.cat([self.image(batch.features[:, 0]), self.embedding(batch.words)])
-        hidden = self.lstm(self.dropout(inputs), [count, *batch.sizes])
+        hidden = self.lstm.forward_packed(self.dropout(inputs), [count, *batch.sizes])
         return self.output(self.dropout(hidden[count:]))
 
     def word_table(self) -> Tensor:

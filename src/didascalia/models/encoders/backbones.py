@@ -10,7 +10,9 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from didascalia.models.encoders.base import ImageEncoder
 from didascalia.models.encoders.siglip import ImageTower, is_siglip, load_tower
+from didascalia.models.kernels import OneDnnMode
 from didascalia.models.settings import EncoderSettings
 from didascalia.utils import hub
 from didascalia.utils.errors import DidascaliaError
@@ -30,23 +32,44 @@ class Backbone:
     network: nn.Module
     preprocess: Callable[[Image.Image], Tensor]
     # pixels -> (one vector per image, a map of shape images × channels × rows × columns)
-    describe: Callable[[Tensor], tuple[Tensor, Tensor]]
+    forward_features: Callable[[Tensor], tuple[Tensor, Tensor]]
     file: Path | None = None  # of the weights, where its digest stands for theirs
 
 
-def load_backbone(settings: EncoderSettings) -> Backbone:
-    """The network that `settings` name."""
-    family = FAMILIES.get(settings.name) or FAMILIES.get(settings.name.split("/")[0], _transformer)
+class Pretrained(ImageEncoder):
+    """The built-in encoders: a backbone's vector, and its map pooled into regions."""
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__()
+        self.backbone, self.regions = _family(settings)(settings), settings.regions
+        self.network = self.backbone.network.to(memory_format=torch.channels_last)
+        self.weights_file = self.backbone.file
+
+    def preprocess(self, image: Image.Image) -> Tensor:
+        """As the backbone was trained."""
+        return self.backbone.preprocess(image)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """Images × (1 + regions²) × channels."""
+        with OneDnnMode():
+            pixels = pixels.to(memory_format=torch.channels_last)
+            vector, feature_map = self.backbone.forward_features(pixels)
+        if not self.regions:
+            return vector[:, None]
+        regions = nn.functional.adaptive_avg_pool2d(feature_map.float(), self.regions)
+        return torch.cat([vector[:, None].float(), regions.flatten(2).mT], dim=1)
+
+
+def _family(settings: EncoderSettings) -> Callable[[EncoderSettings], Backbone]:
     if is_siglip(settings):
-        family = _siglip
-    elif settings.merge:
+        return _siglip
+    if settings.merge:
         raise DidascaliaError(
             f"Only SigLIP can merge tokens, and {settings.name} is none. "
             "Set the recipe's `encoder.merge` to 0."
         )
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)  # random weights are the same in every job
-        return family(settings)
+    others = _timm if settings.name.startswith("timm/") else _transformer
+    return {"torchvision/inception_v3": _inception, "pixels": _pixels}.get(settings.name, others)
 
 
 def _with_average(feature_map: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,11 +115,11 @@ def _timm(settings: EncoderSettings) -> Backbone:
     if not settings.crop:
         config |= {"crop_pct": 1.0, "crop_mode": "squash"}
 
-    def describe(pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def forward_features(pixels: Tensor) -> tuple[Tensor, Tensor]:
         last, (feature_map,) = network.forward_intermediates(pixels, indices=1)
         return network.forward_head(last, pre_logits=True), feature_map
 
-    return Backbone(network, timm.data.create_transform(**config), describe)
+    return Backbone(network, timm.data.create_transform(**config), forward_features)
 
 
 def _transformer(settings: EncoderSettings) -> Backbone:
@@ -128,14 +151,14 @@ def _transformer(settings: EncoderSettings) -> Backbone:
     def preprocess(image: Image.Image) -> Tensor:
         return processor(images=image, return_tensors="pt", **whole)["pixel_values"][0]
 
-    def describe(pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def forward_features(pixels: Tensor) -> tuple[Tensor, Tensor]:
         output = network(pixel_values=pixels)
         tokens = output.last_hidden_state
         vector = output.pooler_output if is_clip else tokens[:, 0]  # CLIP normalises it afterwards
         side = pixels.shape[-1] // network.config.patch_size
         return vector, tokens[:, -side * side :].mT.unflatten(2, (side, side))
 
-    return Backbone(network, preprocess, describe)
+    return Backbone(network, preprocess, forward_features)
 
 
 def _siglip(settings: EncoderSettings) -> Backbone:
@@ -166,10 +189,3 @@ def _pixels(_settings: EncoderSettings) -> Backbone:
     return Backbone(
         nn.Identity(), preprocess, lambda pixels: _with_average(torch.pixel_unshuffle(pixels, 4))
     )
-
-
-FAMILIES: dict[str, Callable[[EncoderSettings], Backbone]] = {
-    "torchvision/inception_v3": _inception,
-    "timm": _timm,
-    "pixels": _pixels,
-}

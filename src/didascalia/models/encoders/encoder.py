@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
 from safetensors.torch import load, save
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d
 
 from didascalia.models.device import GPU_BATCH, batch_invariant, has_bfloat16, rounding
-from didascalia.models.encoders.backbones import load_backbone
-from didascalia.models.kernels import QuickInference
-from didascalia.models.settings import FEATURES_VERSION, EncoderSettings
+from didascalia.models.encoders.backbones import Pretrained
+from didascalia.models.settings import FEATURES_VERSION, FeatureSettings
 from didascalia.utils.cache import Store, remembered_digests
+from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.identity import identity
 from didascalia.utils.images import open_image
+from didascalia.utils.plugins import load_class
 from didascalia.utils.progress import Progress
 
 DECODE_SIZE = 600  # twice the largest usual input, so that a quick JPEG decode costs no detail
@@ -30,11 +31,11 @@ def weights_digest(network: torch.nn.Module, file: Path | None = None) -> str:
         return remembered_digests([file])[0]
     digest = hashlib.sha256()
     for _, tensor in sorted(network.state_dict().items()):
-        digest.update(tensor.cpu().numpy().tobytes())
+        digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()
 
 
-def uses_bfloat16(settings: EncoderSettings, device: torch.device) -> bool:
+def uses_bfloat16(settings: FeatureSettings, device: torch.device) -> bool:
     """The setting, or for `auto`, whether the device has the instructions."""
     return has_bfloat16(device) if settings.bfloat16 == "auto" else settings.bfloat16
 
@@ -42,24 +43,27 @@ def uses_bfloat16(settings: EncoderSettings, device: torch.device) -> bool:
 class Encoder:
     """Turns photographs into the features that decoders read."""
 
-    def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
+    def __init__(self, settings: FeatureSettings, device: torch.device) -> None:
         self.settings, self.device = settings, device
-        self.backbone, self.bfloat16 = load_backbone(settings), uses_bfloat16(settings, device)
-        self.backbone.network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.bfloat16 = uses_bfloat16(settings, device)
+        network: Any = load_class(settings.kind) if settings.is_plugin else Pretrained
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)  # random weights are the same in every job
+            self.network = network(settings).eval().to(device)
         # A CPU is quickest while the activations fit its cache.
         self.batch_size = 4 if device.type == "cpu" else GPU_BATCH
 
     @cached_property
     def weights_digest(self) -> str:
         """What tells these weights from another revision's."""
-        return weights_digest(self.backbone.network, self.backbone.file)
+        return weights_digest(self.network, self.network.weights_file)
 
     def preprocess(self, image: Image.Image) -> Tensor:
         """A picture as the network takes it."""
-        return self.backbone.preprocess(image)
+        return self.network.preprocess(image)
 
     def encode(self, images: Sequence[Image.Image]) -> Tensor:
-        """Half-precision features of shape images × (1 + regions²) × channels."""
+        """Half-precision features of shape images × regions × channels."""
         return self.run([self.preprocess(image) for image in images])
 
     def encode_files(self, paths: Sequence[Path]) -> Tensor:
@@ -93,15 +97,13 @@ class Encoder:
     @torch.no_grad()
     def run(self, pixels: list[Tensor]) -> Tensor:
         """The features of preprocessed pictures."""
-        features = []
-        for batch in torch.stack(pixels).split(self.batch_size):
-            batch = batch.to(self.device, memory_format=torch.channels_last)
-            rough = torch.autocast(self.device.type, torch.bfloat16, self.bfloat16)
-            with QuickInference(), rough:
-                vector, feature_map = self.backbone.describe(batch)
-            rows = vector[:, None].float()
-            if self.settings.regions:
-                regions = adaptive_avg_pool2d(feature_map.float(), self.settings.regions)
-                rows = torch.cat([rows, regions.flatten(2).mT], dim=1)
-            features.append(rows.half())
-        return torch.cat(features).cpu()
+        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
+            batches = torch.stack(pixels).split(self.batch_size)
+            rows = [self.network(batch.to(self.device)) for batch in batches]
+        features = torch.cat(rows).half().cpu()
+        if features.dim() != 3 or not features.isfinite().all():
+            raise DidascaliaError(
+                f"{self.settings.label()} gave features of shape {[*features.shape]}. Have it give "
+                "images × regions × channels, with values that float16 can hold."
+            )
+        return features

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from didascalia.data.text.vocabulary import MARKS, Vocabulary
+from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.models.device import GPU_BATCH, batch_invariant, choose_device, rounding
 from didascalia.models.encoders.encoder import uses_bfloat16, weights_digest
 from didascalia.models.encoders.siglip import TextTower, is_siglip, load_tower
@@ -73,11 +73,11 @@ class TextEncoder:
 
 
 def encode_words(output: Path, vocabulary: Path, encoder: EncoderSettings) -> None:
-    """Store a centred vector of length 1 for each word, and zeros for marks and punctuation."""
+    """Store a centred vector of length 1 for each word, and zeros for what is no word."""
     words = Vocabulary.load(vocabulary).words
-    numbers = [n for n in range(len(MARKS), len(words)) if words[n][0].isalnum()]
-    found = TextEncoder(encoder, choose_device()).encode_once([words[n] for n in numbers]).float()
+    token_ids = [n for n in range(len(SPECIAL_TOKENS), len(words)) if words[n][0].isalnum()]
+    found = TextEncoder(encoder, choose_device()).encode_once([words[n] for n in token_ids]).float()
     found = torch.nn.functional.normalize(found)
     vectors = found.new_zeros(len(words), found.shape[1])
-    vectors[numbers] = torch.nn.functional.normalize(found - found.mean(0))
+    vectors[token_ids] = torch.nn.functional.normalize(found - found.mean(0))
     save_tensors(output / WORD_VECTORS, {"vectors": vectors})

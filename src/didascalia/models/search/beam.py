@@ -13,7 +13,7 @@ from didascalia.models.decoders.base import Decoder
 
 
 class Hypothesis(NamedTuple):
-    """A caption as word numbers, without its marks."""
+    """A caption as token ids, without the start and end tokens."""
 
     words: list[int]
     score: float  # the logarithm of its probability
@@ -38,9 +38,10 @@ class BeamSearch:
         self.constrain = constrain  # given the next word's log-probabilities, and the words so far
         with torch.no_grad():
             self.table = decoder.word_table()
-        self.banned = torch.tensor([START, *banned], device=self.table.device)
+        self.device = next(decoder.parameters()).device
+        self.banned = torch.tensor([START, *banned], device=self.device)
         # A GPU would lose more by waiting to hear which are finished than it would save.
-        self.drops_finished = self.table.is_cpu
+        self.drops_finished = self.device.type == "cpu"
 
     @torch.no_grad()
     def __call__(
@@ -55,7 +56,8 @@ class BeamSearch:
         ended_words = torch.full((count, self.keep, self.max_length + 1), END, device=device)
         ended_scores = features.new_full((count, self.keep), -inf)
         for step in range(self.max_length):
-            logits, state = self.decoder.step(self.table[words[..., -1]], image, state)
+            last = words[..., -1] if self.table is None else self.table[words[..., -1]]
+            logits, state = self.decoder.step(last, image, state)
             if logit_bias is not None:
                 logits += logit_bias[active, None]
             log_probs = logits.log_softmax(-1).index_fill_(-1, self.banned, -inf)
@@ -80,10 +82,10 @@ class BeamSearch:
 
             if self.drops_finished:
                 # Scores only fall, so an image is done once its best live one cannot place.
-                hopeful = scores[:, 0] > ended_scores[active, -1]
-                if not hopeful.all():
-                    active, words, scores = active[hopeful], words[hopeful], scores[hopeful]
-                    image, state = (tuple(t[hopeful] for t in each) for each in (image, state))
+                alive = scores[:, 0] > ended_scores[active, -1]
+                if not alive.all():
+                    active, words, scores = active[alive], words[alive], scores[alive]
+                    image, state = (tuple(t[alive] for t in each) for each in (image, state))
                 if not len(active):
                     break
         best_live = map(Hypothesis, words[:, 0, 1:].tolist(), scores[:, 0].tolist())

@@ -18,7 +18,7 @@ from didascalia.models.search.check import Check
 from didascalia.models.search.consensus import Consensus, Examples
 from didascalia.models.search.constraints import Constraints
 from didascalia.models.search.familiarity import Familiarity
-from didascalia.models.settings import EncoderSettings, SearchSettings
+from didascalia.models.settings import EncoderSettings, FeatureSettings, SearchSettings
 from didascalia.models.training.pairs import Pairs
 from didascalia.utils.files import write_json
 from didascalia.utils.progress import Progress
@@ -30,22 +30,24 @@ CANDIDATES = 4  # for consensus to choose from, for each place in the beam
 class CaptionGenerator:
     """A model and its way of searching, as the pipeline and `Captioner` both use them."""
 
+    min_batch_size = 32  # the search is slow on few images
+
     def __init__(
         self,
         model: Model,
         settings: SearchSettings,
         examples: Examples | None,
         familiarity: Familiarity | None = None,
-        encoder: EncoderSettings | None = None,
+        encoder: FeatureSettings | None = None,
     ) -> None:
-        self.vocabulary, self.device = model.vocabulary, model.decoder.embedding.weight.device
+        self.vocabulary, self.device = model.vocabulary, next(model.decoder.parameters()).device
         self.familiarity, self.consensus, constrain = familiarity, None, None
         if examples and settings.consensus:
             self.consensus = Consensus(examples, self.vocabulary, settings)
         if examples and settings.constrained:
             constrain = Constraints(examples, self.vocabulary, self.device).apply
         self.check = None
-        if encoder and settings.check:
+        if isinstance(encoder, EncoderSettings) and settings.check:
             self.check = Check(encoder, self.vocabulary.language, self.device)
         keep = CANDIDATES * settings.beam if self.consensus else 1
         banned = [] if settings.allow_unknown else [UNKNOWN]
@@ -64,7 +66,10 @@ class CaptionGenerator:
 
     @torch.no_grad()
     def _generate(self, features: Tensor) -> list[Generated]:
-        similarities = self.search.decoder.similarities(features).cpu()
+        known = self.search.decoder.similarities(features)
+        similarities = (
+            torch.zeros(len(features), len(self.vocabulary)) if known is None else known.cpu()
+        )
         familiar = (
             self.familiarity.of(features[:, 0]) if self.familiarity else torch.zeros(len(features))
         )
@@ -101,7 +106,7 @@ def decode(
     search: SearchSettings,
     captions: list[Path],
     features: list[Path],
-    encoder: EncoderSettings | None = None,
+    encoder: FeatureSettings | None = None,
 ) -> None:
     """Store a caption for each of `images`. `captions` and `features` are the training pairs."""
     encoder_weights([*images, *features])

@@ -102,7 +102,7 @@ def dev_loss(decoder: Decoder, dev: Pairs, most: int) -> float:
     decoder.eval()
     chosen = np.linspace(0, len(dev) - 1, min(most, len(dev))).round().astype(int)
     losses = [
-        cross_entropy(decoder(batch), batch.targets, reduction="sum")
+        cross_entropy(decoder.forward_packed(batch), batch.targets, reduction="sum")
         for batch in dev.batches(chosen, 128)
     ]
     return torch.stack(losses).sum().item() / int(dev.steps[chosen].sum())

@@ -45,15 +45,17 @@ class Pairs:
         """The pairs of these parts, but for those of dropped images."""
         rows, table = load_features(features)
         usable = [c for folder in captions for c in read_captions(folder) if c.image in rows]
-        numbers = [vocabulary.encode(caption.text) for caption in usable]
+        token_ids = [vocabulary.encode(caption.text) for caption in usable]
         borrowed = sum(caption.image.startswith(BORROWED) for caption in usable)
-        return cls(table.to(device), [rows[caption.image] for caption in usable], numbers, borrowed)
+        return cls(
+            table.to(device), [rows[caption.image] for caption in usable], token_ids, borrowed
+        )
 
     def __len__(self) -> int:
         return len(self.images)
 
     def words(self, pair: int) -> np.ndarray:
-        """One caption's word numbers, without its marks."""
+        """One caption's token ids, without the start and end tokens."""
         return self.tokens[self.starts[pair] + 1 : self.starts[pair] + self.steps[pair]]
 
     def epoch(self, random: np.random.Generator, own_share: float) -> np.ndarray:

@@ -10,7 +10,6 @@ import torch
 
 from didascalia.data.embeddings.settings import ALIGNED
 from didascalia.data.text.vocabulary import Vocabulary
-from didascalia.models.decoders.aligned import Aligned
 from didascalia.models.decoders.base import Decoder
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import can_train_fast, choose_device
@@ -56,15 +55,16 @@ def train(
     counts = torch.bincount(torch.from_numpy(pairs.tokens), minlength=len(words))
     model.decoder.to(device).calibrate(pairs.features, counts.to(device))
     history: dict[str, Any] = {"pairs": len(pairs) - pairs.borrowed, "borrowed": pairs.borrowed}
-    if word_vectors and isinstance(model.decoder, Aligned):
+    if word_vectors:
         history |= _offer_word_vectors(word_vectors, model.decoder, dev, training.min_alignment)
     put_back = _start_from(vectors / ALIGNED, model.decoder) if vectors else None
-    updater = Updater(model.decoder, training, fast_gpu and can_train_fast(device))
+    is_fast = fast_gpu and model.decoder.supports_cuda_graphs and can_train_fast(device)
+    updater = Updater(model.decoder, training, is_fast)
     hooks = [put_back] if put_back and training.freeze_vectors else []
     losses = fit(updater, pairs, dev, seed, output / CHECKPOINT, *hooks)
     kept = len(losses) - (epochs_since_best(losses) if training.schedule == "steady" else 0)
     model.save(output)
-    precision = "bfloat16" if updater.fast or updater.rough else "float32"
+    precision = "bfloat16" if updater.fast or updater.use_bf16 else "float32"
     history |= {"kept_epoch": kept, "precision": precision, "losses": losses}
     write_json(output / HISTORY, history)
     log.info(
@@ -73,7 +73,7 @@ def train(
     )
 
 
-def _offer_word_vectors(folder: Path, decoder: Aligned, dev: Pairs, least: float) -> dict[str, Any]:
+def _offer_word_vectors(folder: Path, decoder: Decoder, dev: Pairs, least: float) -> dict[str, Any]:
     """Give the decoder the text tower's vectors, unless dev shows that they know too little."""
     vectors = load_tensors(folder / WORD_VECTORS)["vectors"]
     found = alignment(vectors, dev)
@@ -86,15 +86,20 @@ def _offer_word_vectors(folder: Path, decoder: Aligned, dev: Pairs, least: float
 
 def _start_from(file: Path, decoder: Decoder) -> Callable[[], None]:
     """Put pretrained vectors among the embeddings, and return what puts them there again."""
-    table, stored = decoder.embedding.weight.detach(), load_tensors(file)
-    numbers, vectors = stored["numbers"].to(table.device), stored["vectors"].to(table.device)
+    if not isinstance(embedding := getattr(decoder, "embedding", None), torch.nn.Embedding):
+        raise DidascaliaError(
+            f"{type(decoder).__name__} has no `embedding` for skip-gram's vectors. Give it an "
+            "`nn.Embedding` of that name, or take `skipgram` out of its block in the grid."
+        )
+    table, stored = embedding.weight.detach(), load_tensors(file)
+    token_ids, vectors = stored["numbers"].to(table.device), stored["vectors"].to(table.device)
     # Centred, and as large as the random rows, so that only what they know sets them apart.
     vectors = vectors - vectors.mean(0)
     # Not torch's root: it starts from an estimate that the processor makes in its own way.
     vectors *= math.sqrt(table.square().mean().item() / (vectors.square().mean().item() or 1))
 
     def put() -> None:
-        table[numbers, : vectors.shape[1]] = vectors
+        table[token_ids, : vectors.shape[1]] = vectors
 
     put()
     return put

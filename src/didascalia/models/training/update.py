@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from didascalia.models.decoders.base import Batch, Decoder
 from didascalia.models.device import has_bfloat16
-from didascalia.models.kernels import AVAILABLE, bfloat16_products
+from didascalia.models.kernels import HAS_ONEDNN, bf16_matmuls
 from didascalia.models.settings import TrainingSettings
 
 
@@ -20,8 +20,8 @@ class Updater:
         self.decoder, self.settings, self.fast = decoder, settings, fast
         self.parameters = [each for each in decoder.parameters() if each.requires_grad]
         self.device = self.parameters[0].device
-        on_cpu = AVAILABLE and self.device.type == "cpu"
-        self.rough = on_cpu and bool(settings.bfloat16) and has_bfloat16(self.device)
+        on_cpu = HAS_ONEDNN and self.device.type == "cpu"
+        self.use_bf16 = on_cpu and bool(settings.bfloat16) and has_bfloat16(self.device)
         kind = {"sgd": torch.optim.SGD, "adamw": torch.optim.AdamW}[settings.optimizer]
         self.optimizer: torch.optim.Optimizer = kind(
             self.parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
@@ -36,7 +36,7 @@ class Updater:
         if self.fast:
             self._replay(batch)
         else:
-            with bfloat16_products(self.rough):
+            with bf16_matmuls(self.use_bf16):
                 self._backward(batch)
         self.optimizer.step()
         return self.loss
@@ -46,7 +46,9 @@ class Updater:
         self.decoder.zero_grad(set_to_none=not self.fast)
         with torch.autocast(self.device.type, torch.bfloat16, self.fast, cache_enabled=False):
             smoothing = self.settings.label_smoothing
-            loss = cross_entropy(self.decoder(batch), batch.targets, label_smoothing=smoothing)
+            loss = cross_entropy(
+                self.decoder.forward_packed(batch), batch.targets, label_smoothing=smoothing
+            )
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip, foreach=True)
         self.loss.copy_(loss.detach())

@@ -34,8 +34,8 @@ def beam_search(
         totals[..., model.end_token] = -inf
         scores, best = totals.flatten(1).topk(beam)
         for row, place in (endings >= scores[:, -1:]).nonzero().tolist() if step else ():
-            words = tokens[row, place, 1:].tolist()
-            found[alive[row]].append(Hypothesis(words, endings[row, place].item()))
+            ended = tokens[row, place, 1:].tolist()
+            found[alive[row]].append(Hypothesis(ended, endings[row, place].item()))
         parents, words = (best // totals.shape[-1])[..., None], (best % totals.shape[-1])[..., None]
         tokens = torch.cat([tokens.take_along_dim(parents, 1), words], 2)
         visible = visible.take_along_dim(parents, 1)

@@ -109,7 +109,7 @@ def load_tuned(
     folder: Path, description: Description, language: str, siglip: Encoder
 ) -> tuple[BothEncoders, TunedGenerator]:
     """The two parts of a captioner that has an adapter."""
-    assert description.vlm
+    assert description.vlm and isinstance(description.encoder, EncoderSettings)
     settings = description.vlm, description.encoder, description.search
     generator = TunedGenerator(folder, *settings, language, siglip.device)
     vision = VisionEncoder(generator.network, generator.processor, description.vlm.int8)

@@ -16,7 +16,7 @@ from didascalia.models.compute import Precision
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device, has_bfloat16
 from didascalia.models.encoders.encoder import DECODE_SIZE
-from didascalia.models.kernels import QuickInference
+from didascalia.models.kernels import OneDnnMode
 from didascalia.models.vlm.network import chat_prompt, load_processor
 from didascalia.utils import hub
 from didascalia.utils.chat import ChatServer, is_address
@@ -71,7 +71,7 @@ class LocalDrafter:
             texts = [self.prompt] * len(batch)
             inputs = self.processor(text=texts, images=batch, return_tensors="pt")
             inputs = inputs.to(self.network.device, self.network.dtype)
-            with QuickInference():
+            with OneDnnMode():
                 tokens = self.network.generate(**inputs, max_new_tokens=MAX_TOKENS, do_sample=False)
             new = tokens[:, inputs["input_ids"].shape[1] :]
             answers += self.processor.batch_decode(new, skip_special_tokens=True)

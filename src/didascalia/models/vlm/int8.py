@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from didascalia.models.kernels import AVAILABLE
+from didascalia.models.kernels import HAS_ONEDNN
 
 # Without VNNI, the processor adds pairs of products in 16 bits, which 8-bit weights would overflow.
 WEIGHT_LIMIT, INPUT_LIMIT, ZERO = 63, 127, 128
@@ -36,7 +36,7 @@ class Int8Linear(nn.Module):
 
 def has_int8(device: torch.device) -> bool:
     """Whether these layers run there."""
-    return device.type == "cpu" and AVAILABLE and hasattr(torch.ops.onednn, "qlinear_pointwise")
+    return device.type == "cpu" and HAS_ONEDNN and hasattr(torch.ops.onednn, "qlinear_pointwise")
 
 
 def quantize(network: nn.Module) -> None:

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from didascalia.models.kernels import QuickInference
+from didascalia.models.kernels import OneDnnMode
 from didascalia.models.vlm.int8 import has_int8, quantize
 from didascalia.models.vlm.network import ONE_TILE
 
@@ -35,11 +35,11 @@ class VisionEncoder:
         """Half-precision tokens, images × tokens × width. No image depends on its batch."""
         tokens = []
         for image in pixels:
-            with QuickInference():
+            with OneDnnMode():
                 output = self.network.get_image_features(image.to(self.network.device))
             tokens.append(output.pooler_output[0].half().cpu())
         return torch.stack(tokens)
 
     def _has_own_tile_size(self) -> bool:
         tile = getattr(self.processor.image_processor, "max_image_size", None)
-        return bool(tile) and tile["longest_edge"] == SIDE
+        return bool(tile and tile["longest_edge"] == SIDE)

@@ -1,19 +1,20 @@
-"""Machine translators. A new one is one file here and one name below."""
+"""Machine translators."""
 
 from typing import Annotated
 
-from pydantic import Field
-
 from didascalia.data.translation.translators.apertium import Apertium
 from didascalia.data.translation.translators.azure import Azure
+from didascalia.data.translation.translators.base import Translator
 from didascalia.data.translation.translators.huggingface import HuggingFace
 from didascalia.data.translation.translators.server import Server
 from didascalia.utils.chat import is_address
+from didascalia.utils.plugins import by_kind
 
-AnyTranslator = Annotated[HuggingFace | Apertium | Azure | Server, Field(discriminator="kind")]
+BUILT_IN = {"huggingface": HuggingFace, "apertium": Apertium, "azure": Azure, "server": Server}
+AnyTranslator = Annotated[Translator, *by_kind(Translator, BUILT_IN)]
 
 
-def named_translator(name: str | None) -> HuggingFace | Server:
+def named_translator(name: str | None) -> Translator:
     """What `--translator` names: a model, a server's address, or else the default."""
     if name and is_address(name):
         return Server(kind="server", address=name)

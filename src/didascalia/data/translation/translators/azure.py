@@ -19,7 +19,7 @@ MAX_TEXTS = 1000
 MAX_CHARACTERS = 10_000
 TOO_LARGE = frozenset({400050, 400072, 400077})
 LATER = "What is translated is kept: run again later."
-CURES = {
+HINTS = {
     401000: "Check AZURE_TRANSLATOR_KEY and AZURE_TRANSLATOR_REGION.",
     401001: "Check AZURE_TRANSLATOR_KEY and AZURE_TRANSLATOR_REGION. If they worked before, the "
     "free quota may be spent. What is translated is kept.",
@@ -47,6 +47,10 @@ class Azure(Translator):
     def cache_key(self, source: str, target: str) -> list[str]:
         """All that the service is told, and no more, so that nothing is paid for twice."""
         return [self.name(source, target), self.local_state()]
+
+    def character_limit(self) -> int:
+        """`max_characters`."""
+        return self.max_characters
 
     def name(self, source: str, target: str) -> str:
         """The service and the languages."""
@@ -116,10 +120,10 @@ def _request(
     code, message = _error(response)
     if code in TOO_LARGE and len(batch) > 1:
         return None
-    cure = CURES.get(code, "Check the translator's `tag` and AZURE_TRANSLATOR_ENDPOINT.")
+    hint = HINTS.get(code, "Check the translator's `tag` and AZURE_TRANSLATOR_ENDPOINT.")
     if response.status_code in RETRY.status_forcelist:
-        cure = LATER
-    raise DidascaliaError(f"Azure Translator refused with error {code}: {message} {cure}")
+        hint = LATER
+    raise DidascaliaError(f"Azure Translator refused with error {code}: {message} {hint}")
 
 
 def _translations(response: requests.Response, count: int) -> list[str]:

@@ -7,17 +7,17 @@ from typing import ClassVar, Self
 from didascalia.data.text.tokens import base_language
 from didascalia.utils.identity import identity
 from didascalia.utils.lock import Lock
-from didascalia.utils.schema import Settings
+from didascalia.utils.plugins import Component
 
 
-class Translator(Settings):
+class Translator(Component):
     """A machine translator: its settings, and how to run it."""
 
     # Whether a whole training split can be translated just to count its words.
     cheap: ClassVar[bool] = False
     # Raised when the same settings come to give other translations. Keys and the cache follow it.
     version: ClassVar[int] = 1
-    # Whether a sentence costs money. `didascalia verify` then takes it from the cache.
+    # Whether a sentence costs money. Then `verify` takes it from the cache, and no baseline asks.
     paid: ClassVar[bool] = False
 
     def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
@@ -37,9 +37,17 @@ class Translator(Settings):
         """The memory that a job must ask for."""
         return 4000
 
-    @abstractmethod
+    def character_limit(self) -> int | None:
+        """The most new characters that one run may send it, if it has a cap."""
+        return None
+
+    def destination(self) -> str | None:
+        """The address that its settings send the sentences to, if they name one."""
+        return None
+
     def name(self, source: str, target: str) -> str:
         """Provider, model and languages: what reports print."""
+        return f"{self.kind} {source} to {target}"
 
     @abstractmethod
     def translate(

@@ -24,6 +24,10 @@ class Server(Translator):
     tag: str | None = None  # what the prompt calls the language, where its usual name will not do
     paid: ClassVar[bool] = True  # it may be, and few servers give the same reply twice
 
+    def destination(self) -> str:
+        """The server's address."""
+        return self.address
+
     def name(self, source: str, target: str) -> str:
         """The server, its model and the languages."""
         return f"{self.address} {source} to {self.tag or target}"
