@@ -66,7 +66,7 @@ def decoding_cost(w, params):
 
 
 def encoding_cost(w, params):
-    return ENCODER_SECONDS.get(params.encoder.name, 0.1) * count_photographs(w.part)
+    return ENCODER_SECONDS.get(params.encoder.label(), 0.1) * count_photographs(w.part)
 
 
 def translation_cost(w, params):
