@@ -10,6 +10,7 @@ import pytest
 from didascalia import Captioner, DidascaliaError
 from didascalia.collection.table import CaptionTable
 from didascalia.data.corpus.scenes import Scene
+from didascalia.data.ratings import Ratings
 from didascalia.data.reviews import Decisions
 from didascalia.evaluation.report.comparison import open_results
 from didascalia.pipeline.outputs import verify
@@ -60,6 +61,18 @@ def test_format_2_opens_too():
     with CaptionTable(Path("table.csv")) as table:
         found = [(row.name, *row.entries["it"][:4]) for row in table.rows]
     assert found == [("a.png", "Giusta", 0.25, "x", "Bozza"), ("b.png", "In attesa", 0.5, "", "")]
+
+
+def test_a_tuned_model_and_ratings_open():
+    """Its base model and encoder are tiny and random, so it writes nonsense."""
+    shutil.copytree(Path(__file__).parent / "formats/3", ".", dirs_exist_ok=True)
+    said = pd.read_csv("said.csv")
+    scenes = [Scene.named(name).draw() for name in said["image"]]
+    rated = pd.DataFrame(Captioner.load("tuned").caption_with_confidence(scenes))
+    assert rated["caption"].tolist() == said["caption"].tolist()
+    assert [*rated["confidence"]] == pytest.approx([*said["confidence"]], abs=0.01, nan_ok=True)
+    (((_, text), verdict),) = Ratings.of_study("tiny", "en").verdicts().items()
+    assert (text, verdict) == ("A red circle.", (False, "model"))
 
 
 def test_results_reviews_settings_and_outputs_open():
