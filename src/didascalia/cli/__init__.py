@@ -4,6 +4,7 @@ import argparse
 import gc
 import io
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -52,6 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main` in a process of its own, which need not hunt for garbage among torch's modules."""
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # or torch's threads crawl on a busy machine
     gc.set_threshold(50_000)
     status = main()
     gc.freeze()
