@@ -2,8 +2,9 @@ import contextlib
 import csv
 import io
 import json
+import re
+import shlex
 import shutil
-import subprocess
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from pydantic import validate_call
 
 from didascalia import Captioner, score
 from didascalia.data.corpus.captions import read_captions, write_captions
+from didascalia.data.corpus.scenes import Scene
 from didascalia.evaluation.report import plots, tables
 from didascalia.evaluation.report.build import write_report
 from didascalia.evaluation.report.comparison import open_results
@@ -21,6 +23,7 @@ from didascalia.evaluation.report.differences import differences
 from didascalia.evaluation.report.main_table import main_tables
 from didascalia.evaluation.report.results import Results
 from didascalia.utils.files import read_jsonl, write_jsonl
+from support.latex import compile_article, run_latex
 from support.projects import TINY, Project, own_data
 
 NASTY = '=1+1 <script>document.title="x"</script> [a](b) a|b 5% a_b & #{ \\end $ ~^ 犬 è'
@@ -84,31 +87,109 @@ def test_text_stays_text_in_markdown_and_csv(nasty_report):
         assert not any(cell.startswith("=") for cell in cells)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
-def test_the_latex_compiles_whole_and_table_by_table_in_a_bare_article(nasty_report):
-    files = sorted(path.stem for path in nasty_report.glob("tables/*.tex"))
-    assert files == sorted(path.stem for path in nasty_report.glob("tables/*.csv"))
-    inputs = "".join(rf"\input{{tables/{name}}}\par" + "\n" for name in files)
-    (nasty_report / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}" + inputs + r"\end{document}"
-    )
-    for document in ("tables.tex", "paper.tex"):
-        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", document]
-        done = subprocess.run(command, cwd=nasty_report, capture_output=True)
-        assert done.returncode == 0, done.stdout.decode(errors="replace")
-    assert (nasty_report / "plots/cider.pdf").read_bytes().startswith(b"%PDF")
+@pytest.fixture(params=["nasty_report", "widened"])
+def report(request, finished):
+    """The folder of a hostile study's report, and of one with wide tables."""
+    found = request.getfixturevalue(request.param)
+    return found if isinstance(found, Path) else found.scores.parent
 
 
-def test_the_page_stands_alone_fits_a_phone_and_shows_text_as_text(nasty_report, browser):
-    page, requests = browser.new_page(viewport={"width": 375, "height": 700}), []
+def test_tables_methods_and_bibliography_fit_a_bare_article(report):
+    shutil.copytree(report, ".", dirs_exist_ok=True)
+    files = sorted(path.stem for path in report.glob("tables/*.tex"))
+    assert files == sorted(path.stem for path in report.glob("tables/*.csv"))
+    body = "".join(rf"\input{{tables/{name}}}\par" + "\n" for name in files)
+    log = compile_article(rf"\input{{methods}} {body} \bibliography{{references}}")
+    assert not re.search("Overfull .hbox|undefined", log), log
+    assert Path("paper.bbl").read_text().count("bibitem") == Path(
+        "references.bib"
+    ).read_text().count("@")
+    assert "Overfull \\hbox" not in run_latex("pdflatex", "tables.tex")
+    assert (report / "plots/cider.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_methods_give_the_studys_settings_and_cite_only_what_it_used(finished, widened):
+    said = (finished.scores.parent / "methods.tex").read_text()
+    for part in (
+        "In Italian (it), a model learns from 40 image--caption pairs",
+        "scored on 12 test images",
+        "of width 16, with dropout 0.3",
+        "SGD at a learning rate of 2.0, in batches of 8 pairs",
+        "beam search of width 3",
+        "skip-gram vectors",
+    ):
+        assert part in said
+    works = (finished.scores.parent / "references.bib").read_text()
+    assert all(title in works for title in ("Show and Tell", "{CIDEr}", "Word Representations"))
+    assert not re.search("Meteor|SigLIP|Common Objects|Attend", works)
+    said = (widened.scores.parent / "methods.tex").read_text()
+    assert "We sweep its search." in said
+    assert r"We also test on \emph{other}" in said
+    assert "skip-gram" not in said
+
+
+def test_the_page_stands_alone_and_shows_text_as_text(nasty_report, browser):
+    page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((nasty_report / "report.html").as_uri())
     assert len([url for url in requests if not url.startswith("data:")]) == 1
-    assert page.locator("dd").first.inner_text() == NASTY
+    assert page.locator("article p").first.inner_text() == NASTY
+    assert page.locator("dd").first.text_content().startswith(NASTY)
     assert page.locator("script").count() == 0
-    assert page.locator("article").count() == 12
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_no_table_is_cut_off_and_no_backtick_shows(report, browser):
+    page = browser.new_page()
+    page.goto((report / "report.html").as_uri())
+    assert "`" not in page.inner_text("body")
+    assert "\\`" not in (report / "README.md").read_text()
+    for width in (390, 800, 1280):
+        page.set_viewport_size({"width": width, "height": 700})
+        edges = "cells => cells.map(cell => cell.getBoundingClientRect().right)"
+        assert max(page.locator("td, th").evaluate_all(edges)) <= width
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("#main-1 thead").is_visible()  # on a wide screen it is still a table
+
+
+def test_the_page_begins_with_a_decision_and_a_command_that_works(project, browser, didascalia):
+    page = browser.new_page()
+    page.goto((project.scores.parent / "report.html").as_uri())
+    assert (
+        page.title() == "Captioning in English and Italian, learnt from 40 captions of drawn shapes"
+    )
+    assert page.inner_text("h2") == "Is the English model good enough?"
+    assert page.inner_text(".answer").startswith("Not on this evidence.")
+    own_data(Path("PHOTOS"), 2)
+    assert didascalia(*shlex.split(page.inner_text("pre"))[1:])[0] == 0
+    assert pd.read_csv("captioned.csv")["en"].count() == 2
+
+
+def test_captions_come_before_plots_and_the_least_sure_first(project, browser):
+    page = browser.new_page()
+    page.goto((project.scores.parent / "report.html").as_uri())
+    least_sure, fair, *_ = (
+        section.locator("figcaption").all_inner_texts() for section in page.locator(".cases").all()
+    )
+    assert len(set(fair)) == 24  # all of test and dev
+    scenes, models = [Scene.named(name).draw() for name in fair], "results/tiny/models"
+    said = [
+        Captioner.load(f"{models}/{code}").caption_with_confidence(scenes) for code in ("en", "it")
+    ]
+    least = {
+        name: min(c.confidence or 0 for c in both) for name, *both in zip(fair, *said, strict=True)
+    }
+    assert [least[name] for name in least_sure] == pytest.approx(
+        sorted(least.values())[:12], abs=0.01
+    )
+    assert (
+        page.locator(".plot").first.bounding_box()["y"]
+        > page.locator("article").last.bounding_box()["y"]
+    )
+    # With one number of pairs, there is nothing to plot against them.
+    titles = page.locator(".plot").evaluate_all("plots => plots.map(plot => plot.alt)")
+    assert titles == ["Dev loss by epoch, en", "Dev loss by epoch, it"]
+    assert "![" not in Path("results/tiny/README.md").read_text()
 
 
 def test_stored_statistics_give_the_stored_scores(finished):

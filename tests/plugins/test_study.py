@@ -45,7 +45,7 @@ def add_plugins(project):
     write_params(project.folder, STUDY)
 
 
-def test_the_examples_run_beside_a_built_in_recipe(project):
+def test_the_examples_run_beside_a_built_in_recipe(project, hub):
     add_plugins(project)
     jobs = project.computed("snakemake --cores 2")
     assert {job for job in jobs if job.startswith("train_")} == {
@@ -62,6 +62,15 @@ def test_the_examples_run_beside_a_built_in_recipe(project):
     row = captions[captions["name"].str.startswith("it-")].iloc[0]
     picture = Scene.named(row["image"]).draw()
     assert Captioner.load(folder, allow_plugins=True).caption(picture) == [row["caption"]]
+    shutil.copytree(folder, hub.root)
+    assert Captioner.load("some/model", allow_plugins=True).caption(picture) == [row["caption"]]
+
+    summary = " ".join(Path("results/tiny/summary.txt").read_text().split())
+    assert "models/en`. It reads stored features" in summary
+    assert "models/it --output captioned.csv --allow-plugins" in summary
+    methods = Path("results/tiny/methods.tex").read_text()
+    for kind in ("transformer:Transformer", "retrieval:Retrieval", "recall:Recall"):
+        assert rf"\texttt{{{kind}}}" in methods
 
     code = Path("transformer.py")
     code.write_text(code.read_text().replace("normed = self.norm(hidden)", "normed = 1 / 0"))

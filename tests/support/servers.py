@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
 
@@ -86,7 +87,7 @@ class _Hub(Handler):
     def do_GET(self):
         server, path = self.server, urlsplit(self.path).path
         server.requests.append(path)
-        file = server.root / path.rsplit("/", 1)[-1]
+        file = server.root / path.partition("/resolve/")[2].partition("/")[2]
         if server.gate:
             return self.send(
                 401, headers={"X-Error-Code": "GatedRepo", "X-Error-Message": server.gate}
@@ -95,7 +96,8 @@ class _Hub(Handler):
             return self.send(200, json.dumps({"id": "some/model", "sha": server.COMMIT}).encode())
         if "/tree/" in path:
             entry = {"type": "file", "size": 1, "oid": "0"}
-            listing = [entry | {"path": each.name} for each in server.root.iterdir()]
+            files = filter(Path.is_file, server.root.rglob("*"))
+            listing = [entry | {"path": str(file.relative_to(server.root))} for file in files]
             return self.send(200, json.dumps(listing).encode())
         if file.name in server.refused:
             return self.send(403)

@@ -65,6 +65,12 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
     written = pd.read_csv("results/tiny/captions.csv")
     assert not written["caption"].str.contains("lent").any()
 
+    methods = Path("results/tiny/methods.tex").read_text()
+    assert r"borrowed from Flickr8k~\cite{hodosh2013framing}" in methods
+    assert "each word's vector in the encoder's text tower" in methods
+    page = Path("results/tiny/report.html").read_text()
+    assert "captions in captions.csv</h1>" in page
+
     model = shutil.move("results/tiny/models/en", "model")
     assert "What would help most" in Path(model, "README.md").read_text()
     paths = [Path("photos", name) for name in written["image"]]

@@ -198,7 +198,7 @@ rule write_report:
         entries=lambda w: system_entries(*LANGUAGES),
         test_sets=lambda w: [test_set_entry(test_set) for test_set in TEST_SETS],
         languages=lambda w: language_entries(),
-        version=2,
+        version=3,
     log:
         LOGS + "/write_report/report.{key}.log",
     threads: 1

@@ -216,8 +216,9 @@ class Captioner:
 
 
 def _fetched(folder: Folder) -> Path:
-    is_on_hub = isinstance(folder, str) and hub.is_hub_name(folder)
-    return hub.snapshot(str(folder), CAPTIONER) if is_on_hub else Path(folder)
+    if isinstance(folder, str) and hub.is_hub_name(folder):
+        return hub.snapshot(folder, CAPTIONER, ["*.json", "*.safetensors", f"{PLUGIN_FILES}/*"])
+    return Path(folder)
 
 
 def _opened(picture: Picture) -> Image.Image:

@@ -3,18 +3,17 @@
 import shutil
 from pathlib import Path
 
-import pandas as pd
 from huggingface_hub import EvalResult, ModelCardData
 
 from didascalia.data.text import vocabulary
 from didascalia.data.text.tokens import base_language
 from didascalia.data.translation.translators import AnyTranslator
-from didascalia.evaluation.report.choice import ENOUGH_RATINGS, choose
+from didascalia.evaluation.report.calibration import Calibration
+from didascalia.evaluation.report.choice import choose
 from didascalia.evaluation.report.entries import Entry
-from didascalia.evaluation.report.formats import markdown_text
+from didascalia.evaluation.report.formats import markdown_prose, markdown_text
 from didascalia.evaluation.report.tables import encoder_caveat
 from didascalia.evaluation.report.verdict import verdict
-from didascalia.models.confidence import LSTM_PRIOR, TUNED_PRIOR, Confidence, Signals
 from didascalia.models.folder import (
     ADAPTER,
     ADAPTER_CONFIG,
@@ -107,7 +106,7 @@ def keep_best(
         | {name: markdown_text(text) for name, text in texts.items()}
         | {
             "metadata": _hub_metadata(best, recipe, data),
-            "verdict": markdown_text(verdict(entries, split)),
+            "verdict": markdown_prose(verdict(entries, split)),
             "caveat": encoder_caveat([best.networks()]),
             "framing": recipe.encoder.framing(),
             "plugins": _plugin_note(recipe, description),
@@ -161,32 +160,6 @@ def _plugin_note(recipe: Recipe, description: Description) -> str:
 
 def _fit_confidence(output: Path, model: Entry, split: str) -> str:
     """Fit and store the confidence, and say how well it ranks the captions of `split`."""
-    signals = {image: Signals(*values) for image, values in model.signals()["signals"].items()}
-    dev, scored = (_cider_ranks(model, each) for each in ("dev", split))
-    rated = model.rightness("dev")
-    marks = rated.marks if rated and len(rated.marks) >= ENOUGH_RATINGS else {}
-    # CIDEr says something of which LSTM captions are right, and too little of a tuned model's.
-    quality = marks or ({} if model.vlm else dev.to_dict())
-    confidence = Confidence.fit(
-        [signals[image] for image in dev.index],
-        {place: quality[image] for place, image in enumerate(dev.index) if image in quality},
-        TUNED_PRIOR if model.vlm else LSTM_PRIOR,
-        model.signals()["check_accuracy"],
-    )
-    confidence.save(output)
-    basis = f"fitted to {len(marks):,} dev ratings" if marks else "set on dev, without ratings"
-    found = pd.Series({image: confidence.of(signals[image]) or 0 for image in scored.index}).rank()
-    if rated := model.rightness(split):
-        surer = rated.surer_half(found.to_dict())
-        return (
-            f"{basis}; on {split}, {surer.right:,} of the surer {len(surer.marks):,} captions are "
-            f"right, and {rated.right - surer.right:,} of the others ({rated.label()})"
-        )
-    if min(found.nunique(), scored.nunique()) < 2:
-        return f"{basis}, and not checked"
-    return f"{basis}; rank correlation {found.corr(scored):.2f} with CIDEr on {split}"
-
-
-def _cider_ranks(model: Entry, split: str) -> pd.Series:
-    cider = pd.Series({row["image"]: row["statistics"][-1] for row in model.images(split)})
-    return (cider.rank() - 0.5) / len(cider)
+    calibration = Calibration(model)
+    calibration.confidence.save(output)
+    return calibration.summary(split)

@@ -119,18 +119,14 @@ def has_file(place: str, file: str) -> bool:
     return False
 
 
-def snapshot(place: str, required: str) -> Path:
-    """The JSON and safetensors of `owner/model[@revision]`; without a network, as last fetched."""
+def snapshot(place: str, required: str, patterns: list[str]) -> Path:
+    """The matching files of `owner/model[@revision]`; without a network, as last fetched."""
     from huggingface_hub import hf_hub_download, snapshot_download
 
     name, _, revision = place.partition("@")
-    wanted: dict[str, Any] = {
-        "allow_patterns": ["*.json", "*.safetensors"],
-        "ignore_patterns": "*/*",
-    }
     with loading(name):
         hf_hub_download(name, required, revision=revision or None)  # before any large file
-        return Path(snapshot_download(name, revision=revision or None, **wanted))
+        return Path(snapshot_download(name, revision=revision or None, allow_patterns=patterns))
 
 
 def weights_file(name: str, revision: str | None) -> Path:

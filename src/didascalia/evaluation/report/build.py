@@ -1,22 +1,26 @@
 """Write a study's report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from didascalia.evaluation.report import tables
+from didascalia.evaluation.report.bibliography import bibliography
 from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslated_warnings
+from didascalia.evaluation.report.decision import decide
 from didascalia.evaluation.report.differences import NOTE, differences, outside_differences
 from didascalia.evaluation.report.entries import ReportInputs, unswept
-from didascalia.evaluation.report.formats import Table, latex_document, latex_input
+from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.gallery import gallery
+from didascalia.evaluation.report.latex import latex_document, latex_input
 from didascalia.evaluation.report.main_table import main_tables
-from didascalia.evaluation.report.page import Page
+from didascalia.evaluation.report.methods import methods
+from didascalia.evaluation.report.page import Page, Plot, page_title
 from didascalia.evaluation.report.plots import curve_plot, rendered, score_plot, sweep_plot
 from didascalia.evaluation.report.rating_tables import rating_tables
 from didascalia.evaluation.report.results import Results, write_frame
-from didascalia.evaluation.report.verdict import verdict
 from didascalia.utils.files import write_bytes, write_json, write_text
 
 SMALL_COPY = 300  # pixels; the originals of published sets have 500 or more
@@ -44,13 +48,10 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
         tables.baseline_table(baselines),
     ]
     statistics += [tables.diagnostics(results), *corpus_tables(inputs)]
-    verdicts = [
-        verdict([e for e in inputs.entries if e.cell["language"] == language.code], inputs.split)
-        for language in inputs.languages
-    ]
+    decisions = [decide(inputs, language.code) for language in inputs.languages]
     conditions, curves = tables.conditions(results.scores, inputs.test_sets), _curves(inputs)
     warnings = [*tables.warnings(results), *untranslated_warnings(inputs)]
-    page = Page(inputs.study, verdicts, warnings, main, statistics, conditions)
+    page = Page(inputs.study, page_title(inputs), decisions, warnings, main, statistics, conditions)
     page.method = NOTE if tests else ""
 
     results.save(output)
@@ -61,6 +62,9 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     for table in [*main, *by_recipe, *statistics]:
         write_text(output / "tables" / f"{table.name}.csv", table.csv())
         write_text(output / "tables" / f"{table.name}.tex", latex_input(table, conditions))
+    write_text(output / "tables.tex", latex_document([*main, *statistics], conditions))
+    write_text(output / "methods.tex", paragraph := methods(inputs, results))
+    write_text(output / "references.bib", bibliography(paragraph))
     plots = {
         "cider": score_plot(own_split, "cider", "CIDEr"),
         "bleu4": score_plot(own_split, "bleu4", "BLEU-4"),
@@ -71,14 +75,34 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
         for kind in ("png", "pdf"):
             write_bytes(output / "plots" / f"{name}.{kind}", rendered(plot, kind))
     write_text(output / "summary.txt", page.text())
-    write_text(output / "tables.tex", latex_document([*main, *statistics], conditions))
-    write_text(output / "README.md", page.markdown())
-    panels = {
-        each.code: rendered(score_plot(own_split, "cider", "CIDEr", each.code))
-        for each in inputs.languages
-    }
-    more = {name: (output / f"plots/{name}.png").read_bytes() for name in plots if name != "cider"}
-    write_text(output / "report.html", page.html(panels, more, *gallery(inputs)))
+    write_text(output / "README.md", page.markdown(_linked_plots(own_split)))
+    write_text(output / "report.html", page.html(gallery(inputs), [*_panels(own_split, curves)]))
+
+
+def _linked_plots(results: Results) -> dict[str, str]:
+    """The title of each file that is worth showing. A plot of one point says less than a table."""
+    scores, titles = results.scores, {}
+    if scores.groupby("language")["pairs"].nunique().max() > 1:
+        titles["plots/cider.png"] = "CIDEr against training pairs"
+    varied = [setting for setting in results.swept if scores[setting].nunique() > 1]
+    return titles | {f"plots/sweep-{name}.png": f"Dev CIDEr against {name}" for name in varied}
+
+
+def _panels(results: Results, curves: pd.DataFrame) -> Iterator[Plot]:
+    """Likewise for the web page, with a picture for each language so that a phone can show it."""
+    for code, scores in results.scores.groupby("language", sort=False):
+        figures = {}
+        if scores["pairs"].nunique() > 1:
+            for metric, label in {"cider": "CIDEr", "bleu4": "BLEU-4"}.items():
+                figure = score_plot(results, metric, label, str(code))
+                figures[f"{label} against training pairs"] = figure
+        for setting in results.swept:
+            if scores[setting].nunique() > 1:
+                figure = sweep_plot(replace(results, scores=scores), setting)
+                figures[f"Dev CIDEr against {setting}"] = figure
+        if len(curves) and (losses := curves[curves["language"] == code])["epoch"].nunique() > 1:
+            figures["Dev loss by epoch"] = curve_plot(losses)
+        yield from (Plot(f"{title}, {code}", rendered(figure)) for title, figure in figures.items())
 
 
 def _rating_tables(inputs: ReportInputs) -> Iterator[Table]:

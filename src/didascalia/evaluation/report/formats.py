@@ -1,30 +1,15 @@
-"""A table as Markdown, LaTeX, CSV or plain text. In each of them, text stays text."""
+"""A table as Markdown, CSV or plain text. In each of them, text stays text."""
 
 import re
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from tabulate import tabulate
 
 from didascalia.utils.spreadsheets import csv_text
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-    **{"±": r"$\pm$", "×": r"$\times$", "–": "--", "−": "$-$"},
-}
-_FIGURE = re.compile(r"[\d.,–]*")
-PREAMBLE = r"""\documentclass{article}
-\usepackage[margin=15mm,landscape]{geometry}
-\usepackage{booktabs,longtable}
-\setlength{\parindent}{0pt}
-\setlength{\LTleft}{0pt}
-\begin{document}
-\small
-"""
+CODE = re.compile(r"`([^`]+)`")  # in our own sentences
 
 
 @dataclass
@@ -58,7 +43,7 @@ class Table:
             rows[number][place] = f"**{rows[number][place]}**"
         lines = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
         return "\n".join(
-            [f"## {markdown_text(self.title)}", "", *lines, "", markdown_text(self.note), ""]
+            [f"## {markdown_text(self.title)}", "", *lines, "", markdown_prose(self.note), ""]
         )
 
     def headings(self) -> tuple[list[tuple[str, int]], list[str]]:
@@ -66,26 +51,6 @@ class Table:
         parts = [column.rpartition(": ") for column in self.grid()[0]]
         spans = [(text, len([*same])) for text, same in groupby(part[0] for part in parts)]
         return spans if any(text for text, _ in spans) else [], [part[2] for part in parts]
-
-    def latex(self, environment: str = "tabular") -> str:
-        """A booktabs table, with figures to the right."""
-        (spans, header), (_, *rows) = self.headings(), self.grid()
-        sides = "".join(
-            "r" if all(_FIGURE.fullmatch(cell) for cell in column[1:]) else "l"
-            for column in zip(header, *rows, strict=True)
-        )
-        lines = [" & ".join(map(latex_text, row)) + r" \\" for row in [header, *rows]]
-        if self.footer:
-            lines.insert(-self.footer, r"\midrule")
-        lines.insert(1, r"\midrule")
-        if spans:
-            ends = list(accumulate(width for _, width in spans))
-            cells = [rf"\multicolumn{{{n}}}{{c}}{{{latex_text(text)}}}" for text, n in spans]
-            ruled = [(end - n + 1, end) for (text, n), end in zip(spans, ends, strict=True) if text]
-            rules = [rf"\cmidrule(lr){{{start}-{end}}}" for start, end in ruled]
-            lines = [" & ".join(cells) + r" \\", " ".join(rules), *lines]
-        start, end = rf"\begin{{{environment}}}{{{sides}}}", rf"\end{{{environment}}}"
-        return "\n".join([start, r"\toprule", *lines, r"\bottomrule", end, ""])
 
     def text(self) -> str:
         """For a terminal."""
@@ -97,34 +62,21 @@ class Table:
         return "\n".join([self.title, *shown, *textwrap.wrap(self.note, 100), ""])
 
 
+def listed(items: list[str], conjunction: str = "and") -> str:
+    """Such as `a, b and c`."""
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def markdown_text(text: str) -> str:
     """`text` on one line, with Markdown's special characters escaped."""
-    return re.sub(r"([\\`*_<>|&~$]|\](?=[(\[:]))", r"\\\1", " ".join(text.split()))
+    return _escaped(" ".join(text.split()))
 
 
-def latex_text(text: str) -> str:
-    """pdfLaTeX stops at a character that it has no font for, so those go by their code points."""
-    return "".join(
-        _LATEX.get(
-            each,
-            each
-            if each.isascii() or ("À" <= each <= "ÿ" and each not in "ÐðÞþ")
-            else f"U+{ord(each):04X}",
-        )
-        for each in " ".join(text.split())
-    )
+def markdown_prose(text: str) -> str:
+    """Likewise, but what stands in backticks is code."""
+    parts = CODE.split(" ".join(text.split()))
+    return "".join(f"`{part}`" if n % 2 else _escaped(part) for n, part in enumerate(parts))
 
 
-def latex_input(table: Table, conditions: str) -> str:
-    """The bare table, for `\\input`. What its caption should say comes first, as comments."""
-    about = textwrap.wrap(latex_text(f"{table.title}. {table.note} {conditions}"), 98)
-    return "".join(f"% {line}\n" for line in about) + table.latex()
-
-
-def latex_document(tables: Sequence[Table], conditions: str) -> str:
-    """A whole document that holds the tables."""
-    sections = [
-        f"\\section*{{{latex_text(each.title)}}}\n{each.latex('longtable')}{latex_text(each.note)}\n"
-        for each in tables
-    ]
-    return "\n".join([PREAMBLE, latex_text(conditions), *sections, "\\end{document}\n"])
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\`*_<>|&~$]|\](?=[(\[:]))", r"\\\1", text)

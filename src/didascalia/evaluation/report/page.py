@@ -3,11 +3,26 @@
 import textwrap
 from base64 import b64encode
 from dataclasses import dataclass
-from typing import Any
+from pathlib import PurePath
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from didascalia.evaluation.report.formats import Table, markdown_text
+from didascalia.data.translation.languages import language_name
+from didascalia.evaluation.report.decision import Decision
+from didascalia.evaluation.report.entries import ReportInputs
+from didascalia.evaluation.report.formats import CODE, Table, listed, markdown_prose, markdown_text
+from didascalia.evaluation.report.gallery import Section
+
+LONG_WORD = 24  # characters. On a web page, a longer one may break anywhere.
+DIGIT = 0.68  # ems
+
+
+class Plot(NamedTuple):
+    """A PNG, and what it shows."""
+
+    title: str
+    picture: bytes
 
 
 @dataclass
@@ -15,7 +30,8 @@ class Page:
     """What a report says."""
 
     study: str
-    verdicts: list[str]
+    title: str
+    decisions: list[Decision]
     warnings: list[str]
     main: list[Table]
     statistics: list[Table]
@@ -23,32 +39,71 @@ class Page:
     method: str = ""  # of the tests among the statistics
 
     def text(self) -> str:
-        """The verdicts and the main tables."""
-        closing = [self.conditions, *(f"Warning: {each}" for each in self.warnings)]
-        before, after = (
-            [textwrap.fill(t, 100) + "\n" for t in p] for p in (self.verdicts, closing)
-        )
-        return "\n".join([*before, *(table.text() for table in self.main), *after])
-
-    def markdown(self) -> str:
-        """All but the gallery, since the photographs are not ours to publish."""
+        """The verdicts, the main tables, and what to do."""
 
         def paragraphs(*texts: str) -> list[str]:
-            return [markdown_text(text) + "\n" for text in texts if text]
+            return [textwrap.fill(text, 100) + "\n" for text in texts]
 
-        parts = [f"# {markdown_text(self.study)}\n"]
-        parts += paragraphs(*self.verdicts, *(f"Warning: {each}" for each in self.warnings))
+        parts = paragraphs(*(decision.verdict for decision in self.decisions))
+        parts += [table.text() for table in self.main]
+        parts += paragraphs(self.conditions, *(f"Warning: {text}" for text in self.warnings))
+        for decision in self.decisions:
+            answer = f"{decision.question} {decision.answer} {decision.reason} {decision.usage()}"
+            parts.append(f"{textwrap.fill(answer, 100)}\n  {decision.command}".rstrip() + "\n")
+        return "\n".join(parts)
+
+    def markdown(self, plots: dict[str, str]) -> str:
+        """All but the gallery, whose photographs are not ours to publish. `plots` are by file."""
+
+        def paragraphs(*texts: str) -> list[str]:
+            return [markdown_prose(text) + "\n" for text in texts if text]
+
+        parts = [f"# {markdown_text(self.title)}\n", f"The study `{self.study}`.\n"]
+        for decision in self.decisions:
+            parts.append(f"## {markdown_text(decision.question)}\n")
+            parts.append(f"**{decision.answer}** {markdown_prose(decision.reason)}\n")
+            parts += paragraphs(decision.usage())
+            parts += [f"    {decision.command}\n"] if decision.command else []
+            parts += paragraphs(decision.verdict)
+        parts += paragraphs(*(f"Warning: {text}" for text in self.warnings))
         parts += [table.markdown() for table in self.main]
-        parts += ["![CIDEr against training pairs](plots/cider.png)\n", "## Conditions\n"]
-        parts += paragraphs(self.conditions, self.method)
+        parts += [f"![{markdown_text(title)}]({file})\n" for file, title in plots.items()]
+        parts += ["## Conditions\n", markdown_text(self.conditions) + "\n"]
+        parts += paragraphs(self.method)
         return "\n".join(parts + [table.markdown() for table in self.statistics])
 
-    def html(
-        self, panels: dict[str, bytes], plots: dict[str, bytes], judge: str, gallery: dict[str, Any]
-    ) -> str:
+    def html(self, gallery: list[Section], plots: list[Plot]) -> str:
         """One file that holds its pictures."""
         loader = PackageLoader(__package__, "")
         jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
         jinja.filters["base64"] = lambda content: b64encode(content).decode()
-        pictures = {"panels": panels, "plots": plots, "judge": judge, "gallery": gallery}
+        jinja.filters["split_code"] = CODE.split  # every second part is code
+        jinja.filters["least_width"] = _least_width
+        jinja.tests["unbroken"] = lambda text: len(text) <= LONG_WORD
+        pictures = {"gallery": gallery, "plots": plots}
         return jinja.get_template("report.html").render(vars(self) | pictures)
+
+
+def page_title(inputs: ReportInputs) -> str:
+    """Such as `Captioning in English, learnt from 2,300 captions of Flickr8k`."""
+    languages = dict.fromkeys(language_name(language.code) for language in inputs.languages)
+    source = inputs.settings["source"]
+    origins = {
+        "shapes": "of drawn shapes",
+        "own": f"in {PurePath(source.get('captions', '')).name}",
+    }
+    origin = origins.get(source["kind"]) or f"of {inputs.data.split(' (')[0]}"
+    pairs = {model.history["pairs"] for model in inputs.models}
+    count = f"{'up to ' * (len(pairs) > 1)}{max(pairs):,}"
+    return f"Captioning in {listed([*languages])}, learnt from {count} captions {origin}"
+
+
+def _least_width(table: Table) -> float:
+    """How many ems wide a table is in a wide font, once its headings and long cells wrap."""
+
+    def digits(text: str) -> float:
+        return min(LONG_WORD, len(text) - sum(map(text.count, " .,[]")) / 2)
+
+    columns = zip(table.headings()[1], *table.grid()[1:], strict=True)
+    widths = (max(map(digits, [*heading.split(), *cells])) for heading, *cells in columns)
+    return round(sum(DIGIT * width + 1 for width in widths), 1)

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from didascalia.evaluation.bootstrap import intervals, paired_test
+from didascalia.evaluation.bootstrap import Difference, intervals, paired_test
 from didascalia.evaluation.report.choice import choose, seeds_of
 from didascalia.evaluation.report.entries import Entry
 from didascalia.evaluation.rightness import Rightness
@@ -21,13 +21,7 @@ def verdict(entries: list[Entry], split: str) -> str:
     baselines = {
         e.system: e for e in entries if e.system != "model" and (e.scores / split).exists()
     }
-    nearest = max(  # by the model's own encoder
-        (entry for entry in entries if entry.system == "nearest"),
-        key=lambda entry: (
-            entry.encoder == model.encoder,
-            entry.cell.get("recipe") == model.cell.get("recipe"),
-        ),
-    )
+    nearest = nearest_baseline(model, entries)
     figures, rated = model.figures(split), model.rightness(split)
     is_human = figures["human_references"] > 50
     whose = "people wrote" if is_human else "a machine made"
@@ -57,6 +51,23 @@ def verdict(entries: list[Entry], split: str) -> str:
     return " ".join(sentences)
 
 
+def nearest_baseline(model: Entry, entries: list[Entry]) -> Entry:
+    """The system that copies a training caption, by the model's own encoder."""
+    return max(
+        (entry for entry in entries if entry.system == "nearest"),
+        key=lambda entry: (
+            entry.encoder == model.encoder,
+            entry.cell.get("recipe") == model.cell.get("recipe"),
+        ),
+    )
+
+
+def cider_gap(seeds: list[Entry], baseline: Entry, split: str) -> Difference:
+    """How far a model's seeds are ahead of a baseline."""
+    runs = [seed.statistics(split) for seed in seeds]
+    return paired_test([baseline.statistics(split)], runs)["cider"]
+
+
 def _share_right(subject: str, rated: Rightness, split: str) -> str:
     tenths = round(rated.percent / 10)
     share = {0: "Hardly any", 10: "Nearly all"}.get(tenths, f"About {tenths} in 10")
@@ -69,8 +80,7 @@ def _share_right(subject: str, rated: Rightness, split: str) -> str:
 
 
 def _against(seeds: list[Entry], baseline: Entry, split: str, name: str) -> str:
-    runs = [seed.statistics(split) for seed in seeds]
-    gap = paired_test([baseline.statistics(split)], runs)["cider"]
+    gap = cider_gap(seeds, baseline, split)
     standing = "better" if gap.low > 0 else "no better"
     doubt = ", as far as this test can tell" if gap.low <= 0 < gap.high else ""
     score = baseline.figures(split)["cider"]
@@ -84,7 +94,7 @@ def _advice(model: Entry, is_human: bool) -> str:
     if model.vlm:
         return "more captioned photographs of the kind that you want captioned"
     if history["pairs"] < FEW_PAIRS and not history["borrowed"]:
-        return "more captions, your own or borrowed ones (`borrow: coco` in params.yaml)"
+        return "more captions (for everyday scenes, also try `borrow: coco` in params.yaml)"
     if "alignment" not in history:
         return "the `tuned` or the `aligned` recipe"
     if not is_human:
