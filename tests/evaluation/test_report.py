@@ -35,6 +35,7 @@ def report_inputs(project):
     (project.folder / "inputs.smk").write_text(
         'include: "Snakefile"\n'
         "import json\n"
+        "settle_keys()\n"
         "given = dict(rules.write_report.params.items())\n"
         "inputs = {name: each(None) if callable(each) else each for name, each in given.items()}\n"
         "inputs['photographs'] = {p: photographs(p) for p in shown_parts()}\n"

@@ -12,10 +12,10 @@ CREDITS = {
     " (Elliott et al. 2016)": "elliott2016multi30k",
     " (Li, Lan, Dong and Liu 2016)": "li2016adding",
 }
+SPLITS = {"mscoco-it split": "masotti2017deep", "karpathy split": "karpathy2015deep"}
 # By a pattern in the name of a model or of a set of captions.
 WORKS = {
-    r"\bmscoco-it\b": "masotti2017deep,scaiella2019large",
-    r"\bkarpathy split": "karpathy2015deep",
+    r"^mscoco-it$": "masotti2017deep,scaiella2019large",
     r"^multi30k(-descriptions)?$": "elliott2016multi30k",
     r"^flickr8k-cn(-baidu|-google)?$": "li2016adding",
     r"^(timm|torchvision)/inception_v3": "szegedy2015rethinking",
@@ -37,6 +37,8 @@ def cited(name: str) -> str:
     text = latex_text(name)
     for credit, key in CREDITS.items():
         text = text.replace(credit, rf"~\cite{{{key}}}")
+    for split, key in SPLITS.items():
+        text = text.replace(split, rf"{split}~\cite{{{key}}}")
     keys = ",".join(key for pattern, key in WORKS.items() if re.search(pattern, name))
     return rf"{text}~\cite{{{keys}}}" if keys else text
 
