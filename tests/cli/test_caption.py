@@ -133,9 +133,10 @@ def test_what_an_earlier_release_left_pending_is_taken_up_unless_a_person_came_b
 
 
 def test_retyped_headings_and_a_row_of_notes_do_not_make_a_models_caption_a_persons():
-    rows = "Image,It,It Confidence,It Checked\n#,(text),(share),\n"
-    Path("out.csv").write_text(f"{rows}a.png,Un cane corre.,0.5,x\nb.png,Un gatto dorme.,0.25,\n")
-    assert [pair.human for pair in read_pairs(Path("out.csv")).pairs] == [True, False]
+    rows = "Image,It,It Confidence,It Checked\n#,(text),(share),\na.png,Un cane corre.,0.5,x\n"
+    rows += "Checked so far,,,1\nb.png,Un gatto dorme.,0.25,\nc.png,Un bue.,0.25,\n"
+    Path("out.csv").write_text(rows)
+    assert [pair.human for pair in read_pairs(Path("out.csv")).pairs] == [True, False, False]
     with CaptionTable(Path("out.csv")) as table:
         assert table.rows[0].entries["it"][:3] == ("Un cane corre.", 0.5, "x")
 

@@ -447,10 +447,17 @@ def test_a_second_column_of_sentences_and_a_row_without_an_image_are_mentioned()
         read(table([("image", "caption"), TWO[0], ("", KITE)]))
 
 
+def test_a_column_with_only_a_few_sentences_is_mentioned_too():
+    rows = [("a.jpg", GOAT, ""), ("b.jpg", "", KITE), ("c.jpg", "A red door.", "")]
+    Path("c.csv").write_text(table([("image", "caption", "alt"), *rows]))
+    assert "not from `alt`" in read_pairs(Path("c.csv")).notes[0]
+
+
 @pytest.mark.parametrize("odd", [[KITE], {"text": KITE, "by": "Ann"}, [{"caption": KITE}]])
 def test_a_record_that_holds_its_text_in_another_shape_is_read(odd):
     records = [{"image": "a.jpg", "caption": GOAT}, {"image": "b.jpg", "caption": odd}]
-    assert read(lines(records)) == TWO
+    Path("c.jsonl").write_text(lines([*records, {"image": "c.jpg", "caption": odd}]))
+    assert read(lines(records)) == TWO and not read_pairs(Path("c.jsonl")).notes
     with pytest.raises(DidascaliaError, match=r"line 2: `caption` holds an object"):
         read(lines([records[0], {"image": "b.jpg", "caption": {"en": KITE, "it": "Aquilone"}}]))
 

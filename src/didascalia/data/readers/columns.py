@@ -1,7 +1,7 @@
 """Tell which columns hold the images and the captions, or refuse to guess."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from didascalia.data.readers.model import Reading, clean, setting
@@ -137,11 +137,17 @@ class Columns:
         )
         if sentences and not (self.is_ours or is_plain):
             self._only([self.captions[0], *sentences], "caption_column")
-        headed = [
-            c for c in others if CAPTION_HEADING.fullmatch(self.names[c]) and any(self.sample[c])
+        # In records, `caption.text` is read with `caption`. `source` is what was translated, in
+        # the file that `didascalia sentences` writes.
+        shapes = tuple(f"{self.labels[column]}." for column in self.captions)
+        rivals = [
+            column
+            for column in others
+            if column in sentences or self._holds_some_captions(column)
+            if not (self._is_nested(column) and self.labels[column].startswith(shapes))
+            if self.names[column] != "source"
         ]
-        # `source` is what was translated, in the file that `didascalia sentences` writes.
-        if rivals := sorted({*sentences, *headed} - {*self._headed("source")}):
+        if rivals:
             self.reading.notes.append(
                 f"{self.reading.path}: the captions are read from {self._label(self.captions[0])}, "
                 f"and not from {some(map(self._label, rivals))}. Choose with "
@@ -154,13 +160,23 @@ class Columns:
         cells = self.sample[column]
         # Among other columns a sentence counts once, or "All rights reserved" would pass.
         counted = set(cells) if len(self.names) > 2 else cells
-        return sum(is_sentence(c) and not names_image(c) for c in counted) > len(cells) / 2
+        return _count_sentences(counted) > len(cells) / 2
+
+    def _holds_some_captions(self, column: int) -> bool:
+        """By its heading, or by the few cells that it fills."""
+        if not (cells := [*filter(None, self.sample[column])]):
+            return False
+        is_headed = CAPTION_HEADING.fullmatch(self.names[column]) is not None
+        return is_headed or _count_sentences({*cells}) > len(cells) / 2
 
     def _headed(self, pattern: str | re.Pattern[str]) -> list[int]:
         return [column for column, name in enumerate(self.names) if re.fullmatch(pattern, name)]
 
     def _outermost(self, columns: list[int]) -> list[int]:
-        return [column for column in columns if not _STEP.search(self.labels[column])] or columns
+        return [column for column in columns if not self._is_nested(column)] or columns
+
+    def _is_nested(self, column: int) -> bool:
+        return _STEP.search(self.labels[column]) is not None
 
     def _asked(self, key: str) -> list[int]:
         if (choice := getattr(self.reading.layout, key)) is None:
@@ -183,3 +199,7 @@ class Columns:
 
     def _label(self, column: int) -> str:
         return f"`{self.labels[column]}`" if self.labels[column] else f"column {column + 1}"
+
+
+def _count_sentences(cells: Iterable[str]) -> int:
+    return sum(is_sentence(cell) and not names_image(cell) for cell in cells)

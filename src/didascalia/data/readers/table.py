@@ -64,6 +64,9 @@ def read_table(reading: Reading, rows: list[Row], separator: str = "") -> None:
             if name.startswith(("#", "//")) or (row is body[-1] and not (name and texts)):
                 reading.skipped.append(row.place)  # a comment, or a note under the table
                 continue
+            if found.is_ours and not texts:  # a total or a note, as `caption` takes it
+                reading.imageless.append(row.place)
+                continue
             if name and (" " in name or not texts):
                 hint = "Correct the row; a caption that runs over two lines needs quotation marks."
                 raise reading.error(row.place, f"{clean(name)[:40]!r} is no image's name. {hint}")
