@@ -176,25 +176,15 @@ def caption_again() -> dict[str, Any]:
 def _again(kind: str, rows: list[tuple[str, ...]]) -> dict[str, Any]:
     write_sheet(Path(f"ours.{kind}"), [("image", "en", "en_confidence", "en_checked"), *rows], [])
     shutil.copy(f"ours.{kind}", f"baseline.{kind}")
-    command = (
-        sys.executable,
-        "-m",
-        "didascalia",
-        "caption",
-        "--model",
-        SMALL_MODEL,
-        "photos",
-        "--output",
-    )
+    command = sys.executable, "-m", "didascalia", "caption", "--model", SMALL_MODEL, "photos"
     commands = {
-        "ours": (*command, f"ours.{kind}"),
-        "baseline": ("env", "PYTHONPATH=src", *command, f"baseline.{kind}"),
+        "ours": (*command, "--output", f"ours.{kind}"),
+        "baseline": ("env", "PYTHONPATH=src", *command, "--output", f"baseline.{kind}"),
     }
     first = _run(*commands["ours"])["seconds"]
-    rounds = [{name: _run(*line)["seconds"] for name, line in commands.items()} for _ in range(3)]
-    return {name: statistics.median(r[name] for r in rounds) for name in commands} | {
-        "first": first
-    }
+    rounds = [{name: _run(*line)["seconds"] for name, line in commands.items()} for _ in range(5)]
+    medians = {name: statistics.median(r[name] for r in rounds) for name in commands}
+    return medians | {"first": first}
 
 
 def review_page() -> dict[str, Any]:
@@ -213,17 +203,8 @@ def review_page() -> dict[str, Any]:
         for n in range(SHOWN + 1):
             scene = np.asarray(Scene.named(str(n)).draw().resize((4000, 3000)))
             Image.fromarray(scene // 2 + grain).save(f"{n}.jpg", quality=92)
-        command = (
-            "didascalia",
-            "review",
-            "--model",
-            SMALL_MODEL,
-            ".",
-            "--output",
-            "t.xlsx",
-            "--port",
-            "0",
-        )
+        command = ["didascalia", "review", "--model", SMALL_MODEL, "."]
+        command += ["--output", "t.xlsx", "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
