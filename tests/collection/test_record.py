@@ -95,6 +95,17 @@ def test_a_replaced_photograph_is_noticed_and_a_new_keyword_is_not(caption):
     assert not any(column("t.csv", "en_warning").values())
 
 
+def test_a_photograph_that_changed_while_its_folder_was_renamed_is_noticed_too(caption):
+    caption("t.csv", "--sidecar", "txt")
+    edit("t.csv", B, en="Mine", en_checked="x")
+    Path("photos").rename("new")
+    photograph("new/a.png", 5), photograph("new/b.png", 6)
+    assert "have changed: new/a.png, new/b.png" in caption(folder="new")
+    texts = {"a": "Picture 5 by first.", "b": "Mine", "c": "Picture 2 by first."}
+    assert column("t.csv") == {f"new/{name}.png": text for name, text in texts.items()}
+    assert {name: Path(f"new/{name}.txt").read_text().strip() for name in texts} == texts
+
+
 def test_a_photograph_moved_over_another_takes_its_own_words_along(caption):
     caption()
     edit("t.csv", A, en="Of a")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from lxml import etree
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from didascalia.cli import main
 from didascalia.collection.record import Record
@@ -163,6 +165,14 @@ class World:
             (tree := etree.parse(path)).find(DESCRIPTION).text = photo.sidecars[kind]
             tree.write(path)
 
+    def describe_inside(self):
+        """In a program that writes into the photograph itself."""
+        photo = self.random.choice(self.photos)
+        if not (photo.words or photo.mark or photo.sidecars):
+            photo.sidecars["xmp"] = self.fresh()
+            (info := PngInfo()).add_itxt("Description", photo.sidecars["xmp"])
+            Image.open(photo.path).copy().save(photo.path, pnginfo=info)
+
     def rename_the_folder(self):
         self.folder = self.folder.rename({"photos": "pictures"}.get(self.folder.name, "photos"))
         for photo in self.photos:
@@ -212,6 +222,7 @@ def test_no_persons_text_or_cell_is_lost_altered_or_hidden(seed, table, monkeypa
     world = World(f"{seed}{table}", table, monkeypatch)
     edits = [world.correct_in_the_file, world.correct_a_sidecar, world.sort, world.review]
     edits += [world.review, world.correct_while_the_page_is_open, world.redo, world.add]
+    edits.append(world.describe_inside)
     moves = [world.rename_the_folder, world.swap_two_names, world.move_the_table]
     for _ in range(3):
         world.add()

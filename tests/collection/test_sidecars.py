@@ -9,9 +9,10 @@ from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from didascalia.data.readers import read_pairs
+from didascalia.data.readers.xmp import Xmp
 from support.collection import decide, edit, photograph, reviewing, write_rows
 
 A, MINE = "photos/a.png", "=Il mio cane, «Fido» & <Rex>"
@@ -87,6 +88,7 @@ def test_darktable_shows_one_description_and_the_photographs_own_keywords(captio
     for path in Path("photos").glob("*.png*"):
         path.unlink()
     core = "--core", "--configdir", "dt", "--cachedir", "dt", "--library", "library.db"
+    core += "--conf", "write_sidecar_files=on import"
     subprocess.run(
         ["darktable-cli", "photos", "out/$(FILE_NAME).jpg", *core], check=True, capture_output=True
     )
@@ -103,6 +105,14 @@ def test_darktable_shows_one_description_and_the_photographs_own_keywords(captio
         *(("iptc.jpg", value) for value in (MINE, "sea", "kite", "© Ann")),
         *(("xmp.jpg", value) for value in ("Picture 5 by first.", "dog", "© Ann")),
     }
+    assert "darktable:" in Path("photos/xmp.jpg.xmp").read_text()  # which it has written anew
+    assert [pair.human for pair in read_pairs(Path("photos")).pairs] == [True, True, False, False]
+    caption("t.csv")
+    edit("t.csv", "photos/xmp.jpg", en="Mine")
+    caption("t.csv")
+    found = tags()["xmp.jpg.xmp"]
+    assert (found["Description"], found["Subject"]) == ("Mine", "dog")
+    assert not {"CaptionWriter", "MachineText-en"} & found.keys()
 
 
 def xmp(properties="", content=""):
@@ -140,6 +150,14 @@ def test_a_persons_sidecar_is_kept_and_the_difference_is_named(caption):
     assert Path("photos/a.caption").read_text() == MINE and not Path("photos/a.txt").exists()
 
 
+def test_a_table_without_its_record_leaves_the_machines_mark_in_sidecars(caption):
+    caption("t.csv", "--sidecar", "xmp")
+    Path("t.csv.record").unlink()
+    edit("t.csv", A, en_checked="x")
+    caption("t.csv", "--sidecar", "xmp")
+    assert [pair.human for pair in read_pairs(Path("photos")).pairs] == [True, False, False]
+
+
 def test_a_correction_reaches_sidecars_outside_the_run_and_unusable_takes_our_words_out(caption):
     caption("t.csv", *BOTH)
     edit("t.csv", A, en="Mine")
@@ -170,6 +188,23 @@ def test_our_words_that_a_program_copied_into_the_photograph_hide_no_correction(
         edit("t.csv", str(path), en=text, en_checked="x")
         caption()
         assert read_pairs(Path("photos")).pairs[-1].text == text
+
+
+def test_a_caption_that_is_later_written_into_the_photograph_outranks_a_models(caption):
+    def shown_after(embedded, *flags):
+        (exif := Image.Exif())[ExifTags.Base.ImageDescription] = embedded
+        Image.new("RGB", (11, 8), "teal").save(path, exif=exif)
+        caption("t.csv", "--sidecar", "xmp", *flags)
+        return read_pairs(Path("photos")).pairs[-1].text
+
+    path = Path("photos/d.jpg")
+    assert shown_after("SONY DSC") == (copied := "Picture 3 by first.")
+    for model in ("second", "third"):
+        assert shown_after(copied, "--redo", "--model", model) == f"Picture 3 by {model}."
+    assert shown_after("Our kite.") == "Our kite."
+    xmp = Xmp.read(Path(f"{path}.xmp"))
+    assert xmp.texts("tiff:ImageDescription") == {"x-default": "Our kite."}
+    assert not xmp.texts("photoshop:CaptionWriter")
 
 
 @needs_exiftool

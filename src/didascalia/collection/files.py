@@ -22,6 +22,8 @@ def check_replaceable(path: Path) -> None:
     """Refuse a file that its owner has protected, or that would be parted from its other name."""
     if not path.exists():
         return
+    if path.is_dir():
+        raise DidascaliaError(f"{path} is a folder. Move it away, or choose another name.")
     if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
         raise DidascaliaError(f"{path} is read-only. Make it writable, or work on a copy.")
     if path.stat().st_nlink > 1:

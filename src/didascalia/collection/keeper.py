@@ -1,10 +1,10 @@
 """Keep the sidecars of a table's photographs in step with it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from didascalia.collection.entry import EMPTY
+from didascalia.collection.entry import EMPTY, PERSON
 from didascalia.collection.locate import Located, Paths
 from didascalia.collection.record import Row
 from didascalia.collection.sidecars import KINDS, Offer, Sidecar
@@ -14,7 +14,15 @@ from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import stamp_of
 from didascalia.utils.spreadsheets import UNUSABLE
 
-Due = tuple[Path, Row, str, list[str], list[Path]]  # and the kind, languages to add, and its files
+
+class Due(NamedTuple):
+    """A sidecar that needs a look."""
+
+    photograph: Path
+    row: Row
+    kind: str
+    offered: list[str]  # the languages to add
+    files: list[Path]  # of that kind, beside the photograph
 
 
 class Known(NamedTuple):
@@ -40,24 +48,24 @@ class SidecarKeeper:
     def update(self, located: Located) -> None:
         """Look at each sidecar that has changed since we last did, or whose row has."""
         neighbours = Neighbours()
-        due = dict(self._due(located, neighbours))
+        waiting = dict(self._due(located, neighbours))
         # Were we killed now, we would not know whether these hold the old words or the new.
-        keys = due.keys() & self.known.keys()
+        keys = waiting.keys() & self.known.keys()
         self._store({key: self.known[key]._replace(is_settled=False) for key in keys})
         done, differing = {}, []
         # A sidecar that stayed behind when its photograph was renamed still holds our words.
-        left = {(known.name, key.split()[1]): known for key, known in self.known.items() if due}
-        for key, (photograph, row, kind, offered, files) in due.items():
-            known, captions = self.known.get(key, Known()), _captions(row)
+        left = {(known.name, key.split()[1]): known for key, known in self.known.items() if waiting}
+        for key, due in waiting.items():
+            row, known, captions = due.row, self.known.get(key, Known()), _captions(due.row)
             try:
-                sidecar = KINDS[kind](photograph, neighbours)
-                namesake = left.get((row.name, kind), known)
-                written = self._write(sidecar, row, known, namesake, offered)
+                sidecar = KINDS[due.kind](due.photograph, neighbours)
+                written = self._write(sidecar, due, known, left.get((row.name, due.kind), known))
             except (DidascaliaError, OSError) as error:
-                if offered or known.written:
+                if due.offered or known.written:
                     self.fail(error)
                 continue
-            stamps, offered = _stamps([*{*files, sidecar.path}]), sorted({*offered, *known.offered})
+            stamps = _stamps(row, {*due.files, sidecar.path})
+            offered = sorted({*due.offered, *known.offered})
             done[key] = Known(row.name, stamps, captions, written, offered, is_settled=True)
             entries = [row.entries.get(code, EMPTY) for code in self.table.languages]
             if not written and any(e.is_persons and not sidecar.has(e.text) for e in entries):
@@ -78,30 +86,29 @@ class SidecarKeeper:
                 is_wanted = kind in self.wanted and photograph in located
                 offered = self.table.languages if is_wanted else []
                 known = self.known.get(key := f"{row.id} {kind}", Known())
-                now = row.name, _stamps(files), _captions(row)
+                now = row.name, _stamps(row, files), _captions(row)
                 is_same = (known.name, known.stamps, known.captions) == now
                 is_done = is_same and known.is_settled and set(offered) <= set(known.offered)
                 if (files or offered) and not is_done:
-                    yield key, (photograph, row, kind, offered, files)
+                    yield key, Due(photograph, row, kind, offered, files)
 
-    def _write(
-        self, sidecar: Sidecar, row: Row, known: Known, left: Known, offered: list[str]
-    ) -> dict[str, str]:
+    def _write(self, sidecar: Sidecar, due: Due, known: Known, left: Known) -> dict[str, str]:
         """Offer it each of the row's captions, and give those that it took."""
-        written = {}
+        row, written = due.row, {}
         with self.table.changing:
-            for code in dict.fromkeys((*offered, *row.entries, *known.written)):
-                entry = row.entries.get(code, EMPTY)
-                ours = {known.written.get(code, ""), left.written.get(code, "")}
-                if known.name != row.name or not known.is_settled:  # or we have never seen it
-                    history = self.table.history(row, code)
-                    ours |= {text for past in history for text in (past.text, past.draft)}
+            for code in dict.fromkeys((*due.offered, *row.entries, *known.written)):
                 if code not in row.entries and code in known.written:
                     written[code] = known.written[code]  # a deleted row takes nothing with it
                     continue
+                entry, history = row.entries.get(code, EMPTY), self.table.history(row, code)
+                drafts = {past.draft if past.author == PERSON else past.text for past in history}
+                ours = {known.written.get(code, ""), left.written.get(code, "")}
+                if known.name != row.name or not known.is_settled:  # or we have never seen it
+                    ours |= {text for past in history for text in (past.text, past.draft)}
                 text = "" if entry.mark == UNUSABLE else entry.text
-                may_add = code in offered or known.written.get(code) == ""
-                if sidecar.put(Offer(code, text, row.is_machines(code), ours, may_add)):
+                may_add = code in due.offered or known.written.get(code) == ""
+                is_machines = False if entry.is_persons else row.is_machines(code) or None
+                if sidecar.put(Offer(code, text, is_machines, ours, may_add, drafts)):
                     written[code] = text
         sidecar.save()
         return written
@@ -121,8 +128,9 @@ class SidecarKeeper:
             self.table.record.write("sidecars", known)
 
 
-def _stamps(files: list[Path]) -> list[str]:
-    return sorted(filter(None, map(stamp_of, files)))
+def _stamps(row: Row, files: Iterable[Path]) -> list[str]:
+    """The photograph's too, into which a person may since have written a caption."""
+    return [row.stamp, *sorted(filter(None, map(stamp_of, files)))]
 
 
 def _captions(row: Row) -> list[Any]:

@@ -55,7 +55,7 @@ class Paths:
 
     def name(self, photograph: Path) -> str:
         """Its path from the table's folder."""
-        folder, file = os.path.split(photograph)
+        folder = str(photograph).removesuffix(file := photograph.name)
         return f"{self._relative(folder)}/{file}".removeprefix("./")
 
     def path(self, name: str) -> Path:
@@ -64,8 +64,8 @@ class Paths:
 
     def place(self, name: str) -> str:
         """The same for names that differ only in the links and dots on the way."""
-        folder, file = posixpath.split(name.replace("\\", "/"))
-        return f"{self._real(folder)}/{file}"
+        folder, slash, file = name.replace("\\", "/").rpartition("/")
+        return f"{self._real(folder + slash)}/{file}"
 
     def key(self, name: str) -> str:
         """`place`, whatever its case and its form of accents."""
@@ -135,6 +135,9 @@ def _settle(table: CaptionTable, paths: Paths, names: dict[Path, str], named: Lo
         pairs = some(f"{row.name} -> {names[path]}" for path, row in guessed.items())
         table.warn(f"{table.path}: rows were matched by file names alone. Check that: {pairs}.")
     moved |= guessed
+    for path, row in _moved_along(paths, lost, moved).items():
+        if path in new and path not in moved:  # and changed as well
+            changed[path], row.name = row, names[path]
 
     gone, replaced = set(moved.values()), {}
     in_use = {row.name for row in table.rows}
@@ -187,6 +190,19 @@ def _by_folder(rows: list[Row], names: dict[Path, str]) -> Located:
         for row in members if 2 * count > len(members) else ():
             if best in homes[_file(row.name)]:
                 located[homes[_file(row.name)].pop(best)] = row
+    return located
+
+
+def _moved_along(paths: Paths, lost: list[Row], moved: Located) -> Located:
+    """Where the rows that are still lost would be, since their whole folder was renamed."""
+    homes, found = defaultdict(set), set(moved.values())
+    for path, row in moved.items():
+        homes[paths.path(row.name).parent].add(path.parent)
+    located = {}
+    for row in lost:
+        old = paths.path(row.name)
+        if row not in found and len(homes[old.parent]) == 1 and not old.parent.exists():
+            located[min(homes[old.parent]) / old.name] = row
     return located
 
 

@@ -98,17 +98,10 @@ class Record:
 
     def rows(self) -> list[Row]:
         """Every row, in the order in which they came."""
-        rows = []
         with self._explained():
-            for number, stored in self.database.execute("SELECT id, json FROM rows ORDER BY id"):
-                name, digest, entries, drafts, stamp, run, seen = json.loads(stored)
-                entries = _entries(entries)
-                if seen:  # whose entries are left out where they are the same
-                    name_seen, digest_seen, in_table = seen
-                    in_table = {**entries} if in_table is None else _entries(in_table)
-                    seen = Cells(name_seen, digest_seen, in_table)
-                rows.append(Row(name, digest, entries, drafts, stamp, run, seen, number))
-        return rows
+            stored = dict(self.database.execute("SELECT id, json FROM rows ORDER BY id"))
+        parsed = json.loads(f"[{','.join(stored.values())}]")  # far quicker than one by one
+        return [_row(number, *fields) for number, fields in zip(stored, parsed, strict=True)]
 
     def store(self, row: Row, changed: Iterable[str] = ()) -> None:
         """Store the row, and add its entries in the `changed` languages to its history."""
@@ -147,6 +140,17 @@ class Record:
                 f"{self.path}: {error}. Free some disk space or, if the file is damaged, move it "
                 "away: the table works without it."
             ) from None
+
+
+def _row(number: int, *fields: Any) -> Row:
+    name, digest, entries, drafts, stamp, run, seen = fields
+    entries = _entries(entries)
+    if seen:  # whose entries are left out where they are the same
+        name_seen, digest_seen, in_table = seen
+        seen = Cells(
+            name_seen, digest_seen, {**entries} if in_table is None else _entries(in_table)
+        )
+    return Row(name, digest, entries, drafts, stamp, run, seen, number)
 
 
 def _entries(stored: dict[str, list[Any]]) -> dict[str, Entry]:

@@ -28,9 +28,10 @@ class Offer(NamedTuple):
 
     language: str
     text: str  # empty to take our words out
-    is_machines: bool = True
+    is_machines: bool | None = True  # None leaves that to the sidecar's own mark
     ours: Set[str] = frozenset()  # the texts that it may replace
     may_add: bool = True  # where there is none to replace
+    drafts: Set[str] = frozenset()  # all that models have written for the photograph
 
 
 class TextSidecar:
@@ -84,7 +85,7 @@ class XmpSidecar:
         self.xmp = Xmp(self.content, self.path)
         self.description, self.alt = self.xmp.captions(), self.xmp.captions(ALT_TEXT)
         self.machine = self.xmp.texts(MACHINE_TEXT)
-        self.replaced, self.written = set[str](), set[str]()
+        self.ours, self.written = {*self.machine.values()}, set[str]()
 
     def lacks(self, language: str) -> bool:
         """Whether it has no text in `language`, and room for one."""
@@ -102,7 +103,10 @@ class XmpSidecar:
         fields = self.description, self.alt
         places = [(f, tag) for f in fields for tag in (DEFAULT, language) if f.get(tag) in ours]
         old = {field[tag] for field, tag in places}
-        is_marked_rightly = (language in self.machine) == (offer.is_machines and bool(old))
+        self.ours |= old | offer.drafts
+        if (is_machines := offer.is_machines) is None:
+            is_machines = self.machine.get(language) == text
+        is_marked_rightly = (language in self.machine) == (is_machines and bool(old))
         if not offer.may_add and old <= {text} and is_marked_rightly:
             return bool(places)
         if self.description.get(language) in ours and DEFAULT in self.description:
@@ -115,8 +119,7 @@ class XmpSidecar:
                 places.append((self.description, DEFAULT))
         for field, tag in places:
             field[tag] = text
-        self.machine[language] = text if offer.is_machines and places else ""
-        self.replaced |= old
+        self.machine[language] = text if is_machines and places else ""
         self.written |= {text} if places or old else set()
         return bool(places) or (offer.may_add and not text)
 
@@ -129,9 +132,10 @@ class XmpSidecar:
         for name, field in ((DESCRIPTION, self.description), (ALT_TEXT, self.alt)):
             texts[name] = {tag: text for tag, text in field.items() if text}
             # A person's words come first. A program may also have copied ours into the photograph.
+            theirs = {*hidden.captions(name).values()} - {*hidden.texts(MACHINE_TEXT).values()}
             is_first = is_bare or not xmp.captions(name)
-            theirs = set(hidden.captions(name).values()) - {*hidden.texts(MACHINE_TEXT).values()}
-            if is_first and theirs - self.replaced and set(texts[name].values()) <= self.written:
+            yielding = self.written if is_first else {*self.machine.values()}
+            if theirs - self.ours and {*texts[name].values()} <= yielding:
                 texts[name] = hidden.captions(name)
         in_use = {text for field in texts.values() for text in field.values()}
         texts[MACHINE_TEXT] = {tag: text for tag, text in self.machine.items() if text in in_use}
@@ -140,7 +144,7 @@ class XmpSidecar:
             xmp.complete(hidden)
         # Immich prefers this field, and would otherwise take the camera's text from the EXIF.
         exif = set(xmp.captions(EXIF_DESCRIPTION).values())
-        if exif <= self.replaced and (exif or hidden.has_stock_description):
+        if exif <= self.ours and (exif or hidden.has_stock_description):
             texts[EXIF_DESCRIPTION] = {DEFAULT: default} if default else {}
         for name, field in texts.items():
             xmp.set_texts(name, field)

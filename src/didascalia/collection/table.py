@@ -157,8 +157,8 @@ class CaptionTable:
                 stamp = stamp_of(self.path)
         with self.changing:
             self.stamp = stamp
-            if not self._is_behind():
-                self.pending_path.unlink(missing_ok=True)
+            if self.pending_path.exists() and not self._is_behind():
+                self.pending_path.unlink()
 
     def _is_behind(self) -> bool:
         return any(map(Row.is_pending, self.rows))

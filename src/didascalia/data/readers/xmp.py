@@ -22,7 +22,8 @@ NAMESPACES = {
     "tiff": "http://ns.adobe.com/tiff/1.0/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
-    "didascalia": "urn:didascalia:xmp:1:",  # the number is the format's version
+    # The number is the format's version. Without the slash, darktable and digiKam would add one.
+    "didascalia": "urn:didascalia:xmp:1/",
 }
 RDF = f"{{{NAMESPACES['rdf']}}}"
 LANG, DEFAULT = "{http://www.w3.org/XML/1998/namespace}lang", "x-default"
@@ -204,7 +205,7 @@ class Neighbours:
 
     def of(self, photograph: Path) -> list[str]:
         """The names that begin as the photograph's does, up to the first dot, its own included."""
-        folder, name = os.path.split(photograph)
+        folder = str(photograph).removesuffix(name := photograph.name)
         if folder not in self._folders:
             self._folders[folder] = defaultdict(list)
             with suppress(OSError):
