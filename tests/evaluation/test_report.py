@@ -2,9 +2,11 @@ import contextlib
 import csv
 import io
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
 from itertools import pairwise
 from pathlib import Path
 
@@ -24,7 +26,7 @@ from didascalia.evaluation.report.main_table import main_tables
 from didascalia.evaluation.report.results import Results
 from didascalia.utils.files import read_jsonl, write_jsonl
 from support.latex import compile_article, run_latex
-from support.projects import TINY, Project, own_data
+from support.projects import GIT, TINY, Project, own_data
 
 NASTY = '=1+1 <script>document.title="x"</script> [a](b) a|b 5% a_b & #{ \\end $ ~^ 犬 è'
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
@@ -243,6 +245,11 @@ def test_a_difference_is_real_only_if_images_and_seeds_agree(without, with_vecto
 def test_a_model_that_says_one_thing_is_warned_of():
     (warning,) = tables.warnings(made_up({"random": [1]}))
     assert "same thing for 90% of the images" in warning
+    sweep = made_up({"random": [1, 2, 3]})
+    sweep.scores["commonest"] = [85, 100, 10]
+    (warning,) = tables.warnings(sweep)
+    assert warning.startswith("random1 says the same thing for 100%")
+    assert "2 cells have this fault" in warning
 
 
 def test_captions_cut_at_the_length_limit_are_warned_of():
@@ -313,6 +320,36 @@ def test_compare_takes_many_runs_pairs_other_names_and_shows_settings_as_columns
     assert said.split()[-3:] == ["z", "–", "7"]
 
 
+def test_compare_lists_no_default_that_an_older_run_lacks_and_uses_todays_names(didascalia):
+    save_run("old", {"paper": (10, {"training": {"rate": 2}})})
+    newer = {"training": {"rate": 1, "own_share": 0.3}, "search": {"check": True}, "systems": {}}
+    save_run("new", {"paper": (12, newer)})
+    _, header, old, new, *_ = didascalia("compare", "old", "new")[1].splitlines()
+    assert [line.split()[3:6] for line in (header, old, new)] == [
+        ["training.learning_rate", "search.check", "Dev"],
+        ["2", "–", "1.0"],
+        ["1", "true", "1.0"],
+    ]
+
+
+def test_compare_reads_an_experiments_own_study_and_the_workspace(didascalia):
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], env=os.environ | GIT, text=True).strip()
+
+    git("init", "--quiet")
+    for study, cider in {"tried": 17, "today": 10}.items():
+        Path("params.yaml").write_text(f"study: {study}")
+        save_run(f"results/{study}", {"paper": (cider, {})})
+        git("add", ".")
+        git("commit", "--message", study)
+    git("update-ref", "refs/exps/ab/cdef/idea", "HEAD~")
+    save_run("results/today", {"paper": (13, {})})
+    rows = didascalia("compare", "HEAD", "idea", "workspace")[1].splitlines()[2:5]
+    assert [row.split()[4] for row in rows] == ["10.0", "17.0", "13.0"]
+    git("update-ref", "refs/exps/12/3456/idea", "HEAD")
+    assert "Give one of: refs/exps/12/3456/idea, refs" in didascalia("compare", "HEAD", "idea")[2]
+
+
 def test_compare_calls_identical_runs_identical(finished, didascalia):
     said = didascalia(
         "compare", finished.scores.parent, shutil.copytree(finished.scores.parent, "b")
@@ -357,7 +394,7 @@ def test_the_main_table_has_the_spread_over_seeds_and_the_best_in_bold():
     ]
     names = ["fixed", "fixed@other", "human", "human@other"]
     others = pd.DataFrame(others).assign(name=names, cider=[2, 6, 90, 80], Recall=0.125)
-    settings = {"grid": [{"sweep": {"search.beam": [1, 2]}}]}
+    settings = {"grid": [{"sweep": {"search.beam": [1, 2]}}, {"sweep": {"search.elsewhere": [1]}}]}
     (table,) = main_tables(*(Results(s, {}, settings, extra=["Recall"]) for s in (models, others)))
     assert {heading: cells for heading, *cells in zip(*table.grid(), strict=True)} == {
         "System": ["a", "a", "b", "fixed caption", "one reference"],

@@ -1,9 +1,12 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from didascalia import DidascaliaError
 from didascalia.data.corpus.parts import cut
+from didascalia.data.sources import Own
 from didascalia.models.recipes import Recipe
 from didascalia.pipeline.study import Study, load_study
 from support.projects import changed, own_data, write_params
@@ -32,6 +35,13 @@ from support.projects import changed, own_data, write_params
         ("grid.0.sweep", {"search.beam": [2, 0]}, r"sweep of `paper`.*search\.beam: .*not 0"),
         ("recipes.wide", {"base": "papre"}, "`wide` has the unknown base.*Did you mean `paper`"),
         ("recipes", {"a": {"base": "b"}, "b": {"base": "a"}}, "itself: `a` on `b` on `a`"),
+        (
+            "recipes",
+            {"child": {"base": "a"}, "a": {"base": "paper", "search": {"bean": 1}}},
+            r"recipes\.a\.search: unknown key `bean`",
+        ),
+        ("test_sets", {"captions": "a.csv", "images": "."}, "as `NAME: {captions: FILE"),
+        ("test_sets.a", {"captions": "a.csv", "images": ".", "test": 0.3}, "no use for `test`"),
         ("test_sets.test", "flickr8k", "`test` is a split of the source"),
         ("test_sets.other", {"images": "."}, r"test_sets\.other: the key `captions` is missing"),
     ],
@@ -123,3 +133,44 @@ def test_a_file_is_a_test_set_as_a_whole_unless_it_names_its_test_split():
         "image,caption,split\n0.png,A star.,train\n1.png,A ring.,test\n"
     )
     assert [caption.text for caption in study.test_sets["other"].test_captions()] == ["A ring."]
+
+
+def test_a_test_set_with_training_photographs_is_called_out():
+    for folder in ("ours", "theirs"):
+        Path(folder).mkdir()
+        for number in range(30):
+            seed = number if folder == "ours" or number < 4 else 100 + number
+            pixels = np.random.default_rng(seed).integers(0, 256, (16, 16), "uint8")
+            Image.fromarray(pixels).resize((64, 64)).save(f"{folder}/{number}.png")
+    splits = ["train", "dev", "test", *["train"] * 27]
+    rows = "".join(f"{number}.png,Noise.,{split}\n" for number, split in enumerate(splits))
+    Path("ours.csv").write_text(f"image,caption,split\n{rows}")
+    Path("theirs.csv").write_text(
+        "".join(f"{number}.png,Some grey noise.\n" for number in range(30))
+    )
+    ours, theirs = (Own(kind="own", captions=f"{n}.csv", images=n) for n in ("ours", "theirs"))
+    (note,) = ours.overlap_notes("other", theirs)
+    assert "3 of the 30 images of the test set other" in note
+    assert "(0.png, 1.png, 3.png)" in note
+    assert not ours.overlap_notes("same", ours)  # whose test split is all that is scored
+
+
+def test_a_sweep_reaches_a_plugins_settings_through_a_base_recipe(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    plugin = "transformer:Transformer"
+    recipes = {
+        "mine": {"base": "frugal", "decoder": {"kind": plugin, "width": 64}},
+        "calm": {"base": "mine", "decoder": {"dropout": 0.1}},
+    }
+    block = {"languages": "en", "shards": 1}
+    grid = [
+        block | {"recipes": "calm", "sweep": {"decoder.layers": [1, 3]}},
+        block | {"recipes": "frugal", "sweep": {"decoder.kind": ["attentive", plugin]}},
+    ]
+    study = Study.model_validate(changed("grid", grid, changed("recipes", recipes)))
+    assert [study.recipe(cell.recipe).decoder.model_dump() for cell in study.cells()] == [
+        {"kind": plugin, "width": 64, "dropout": 0.1, "layers": 1},
+        {"kind": plugin, "width": 64, "dropout": 0.1, "layers": 3},
+        {"kind": "attentive", "width": 256, "dropout": 0.4},
+        {"kind": plugin, "width": 192, "dropout": 0.2, "layers": 2},
+    ]

@@ -141,6 +141,9 @@ def closing_notes():
     notes = [note for decisions in DECISIONS.values() for note in decisions.notes()]
     if SOURCE.kind == "own":
         notes += SOURCE.duplicate_notes(SOURCE.read())
+        for name, test_set in TEST_SETS.items():
+            if test_set.kind == "own":
+                notes += SOURCE.overlap_notes(name[1:], test_set)
     for language in LANGUAGES:
         if SOURCE.kind == "own" and (unused := STUDY.unused_pairs(language)):
             notes.append(
@@ -198,7 +201,7 @@ rule write_report:
         entries=lambda w: system_entries(*LANGUAGES),
         test_sets=lambda w: [test_set_entry(test_set) for test_set in TEST_SETS],
         languages=lambda w: language_entries(),
-        version=3,
+        version=4,
     log:
         LOGS + "/write_report/report.{key}.log",
     threads: 1

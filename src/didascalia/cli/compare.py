@@ -7,7 +7,7 @@ from pathlib import Path
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the runs."""
     add = parser.add_argument
-    add("first", metavar="A", help="a results folder, a git revision or a DVC experiment's name")
+    add("first", metavar="A", help="a results folder, git revision, DVC experiment or `workspace`")
     add("others", metavar="B", nargs="+", help="likewise; each is tested against A")
     add("--study", metavar="NAME", help="for a revision; default: a folder's, or params.yaml's")
 

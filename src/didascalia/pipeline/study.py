@@ -29,7 +29,7 @@ from didascalia.evaluation.metrics import DEFAULT, Metrics
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
 from didascalia.models.recipes import PRESETS, Recipe
-from didascalia.pipeline.sweeps import Variant, check_sweep, on_preset, variants
+from didascalia.pipeline.sweeps import Variant, check_sweep, on_presets, variants
 from didascalia.utils.chat import checked_name
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
@@ -113,6 +113,16 @@ class ScoreSettings(Settings):
     similarity: str | None = None  # a SigLIP, for the score that needs no references
 
 
+def _check_test_set(name: str, source: Any) -> None:
+    if name in ("dev", "test"):
+        raise ValueError(f"`{name}` is a split of the source. Give the set another name")
+    if isinstance(source, str) and (name in ("captions", "images") or Path(source).is_file()):
+        raise ValueError("give a set's files as `NAME: {captions: FILE, images: DIR}`")
+    if isinstance(source, dict) and source.get("kind", "own") == "own":
+        for key in sorted(source.keys() & {"dev", "test", "duplicates"}):
+            raise ValueError(f"`{name}` is scored whole, and has no use for `{key}`. Remove it")
+
+
 class Study(Settings):
     """One named block of params.yaml."""
 
@@ -131,17 +141,15 @@ class Study(Settings):
     @field_validator("recipes", mode="before")
     @classmethod
     def _on_presets(cls, recipes: Any) -> Any:
-        if not isinstance(recipes, dict):
-            return recipes
-        return {name: on_preset(name, recipes) for name in recipes}
+        return on_presets(recipes) if isinstance(recipes, dict) else recipes
 
     @field_validator("test_sets", mode="before")
     @classmethod
     def _files_by_default(cls, sets: Any, info: ValidationInfo) -> Any:
         if not (isinstance(sets, dict) and "source" in info.data):
             return sets
-        for name in sets.keys() & {"dev", "test"}:
-            raise ValueError(f"`{name}` is a split of the source. Give the set another name")
+        for name, source in sets.items():
+            _check_test_set(name, source)
         files = {"kind": "own", "language": info.data["source"].language}
         return {
             name: files | source if isinstance(source, dict) and "kind" not in source else source

@@ -59,21 +59,38 @@ def check_sweep(sweep: Any) -> Any:
     return sweep
 
 
-def on_preset(name: str, recipes: Mapping[str, Any], children: tuple[str, ...] = ()) -> Any:
-    """The recipe `name`, laid over the recipes that it builds on, so that its base is a preset."""
-    if not isinstance(recipe := recipes[name], dict):
+def on_presets(recipes: Mapping[str, Any]) -> dict[str, Any]:
+    """Each recipe laid over those that it builds on, so that its base is a preset.
+
+    A base comes before what builds on it, so that a mistake is named where it was made.
+    """
+    flat: dict[str, Any] = {}
+    for name in recipes:
+        parent = None
+        for link in reversed(_lineage(name, recipes)):
+            flat[link] = parent = _laid_over(parent, link, recipes[link])
+    return flat
+
+
+def _lineage(name: str, recipes: Mapping[str, Any]) -> list[str]:
+    """`name`, its base, that one's base, and so on, short of the preset."""
+    lineage = [name]
+    while isinstance(recipe := recipes[name], dict) and recipe.get("base") is not None:
+        if (base := str(recipe["base"])) in PRESETS:  # whatever the study makes of that preset
+            break
+        if base not in recipes:
+            choices = [*dict.fromkeys(map(str, [*PRESETS, *recipes]))]
+            raise ValueError(f"`{name}` has the unknown base `{base}`. {suggest(base, choices)}")
+        if base in lineage:
+            circle = " on ".join(f"`{link}`" for link in [*lineage, base])
+            raise ValueError(f"a recipe builds on itself: {circle}. Give one a preset as its base")
+        lineage.append(name := base)
+    return lineage
+
+
+def _laid_over(parent: Any, name: str, recipe: Any) -> Any:
+    if not isinstance(recipe, dict):
         return recipe
-    base = recipe.get("base", name if name in PRESETS else None)
-    if base is None:
-        return recipe
-    if (base := str(base)) in PRESETS:  # always the preset itself, whatever the study makes of it
-        return recipe | {"base": base}
-    if base not in recipes:
-        choices = [*dict.fromkeys(map(str, [*PRESETS, *recipes]))]
-        raise ValueError(f"`{name}` has the unknown base `{base}`. {suggest(base, choices)}")
-    if base in (chain := (*children, name)):
-        circle = " on ".join(f"`{link}`" for link in [*chain, base])
-        raise ValueError(f"a recipe builds on itself: {circle}. Give one a preset as its base")
-    if not isinstance(parent := on_preset(base, recipes, chain), dict):
-        raise ValueError(f"`{base}` must hold `key: value` lines")
-    return Recipe.overlay(parent, {key: value for key, value in recipe.items() if key != "base"})
+    if isinstance(parent, dict):
+        return Recipe.overlay(parent, {key: recipe[key] for key in recipe if key != "base"})
+    return {"base": name} | recipe if name in PRESETS else recipe

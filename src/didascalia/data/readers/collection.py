@@ -45,6 +45,10 @@ class Collection:
         """The captioned images that have a file."""
         return sorted({pair.image for pair in self.pairs}.intersection(self.files))
 
+    def test_pairs(self) -> list[Pair]:
+        """Those that the file marks as test, or else all."""
+        return [pair for pair in self.pairs if pair.split == "test"] or self.pairs
+
     def copies(self) -> list[list[str]]:
         """Groups of captioned files with the same bytes."""
         names, groups = self.present(), defaultdict(list)

@@ -14,6 +14,7 @@ from didascalia.data.readers.model import Layout, Pair
 from didascalia.data.sources.base import Source, Splits, by_split
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.errors import some
+from didascalia.utils.perceptual_hash import file_hashes, matches
 from didascalia.utils.progress import log
 from didascalia.utils.schema import USER_PATH
 
@@ -55,19 +56,11 @@ class Own(Source):
 
     def load(self) -> Splits:
         """The file's captions, by split."""
-        collection = self.read()
-        for note in collection.reading.notes:
-            log.warning(note)
-        if skipped := collection.reading.skipped:
-            log.warning(f"{self.captions}: no caption at {some(skipped)}")
-        return self.split(collection)
+        return self.split(self._read_with_warnings())
 
     def test_captions(self) -> list[Caption]:
-        """Those that the file marks as test, or else all. A repeated caption counts once."""
-        collection = self.read()
-        for note in collection.reading.notes:
-            log.warning(note)
-        pairs = [pair for pair in collection.pairs if pair.split == "test"] or collection.pairs
+        """The whole file, unless it names a test split. A repeated caption counts once."""
+        pairs = self._read_with_warnings().test_pairs()
         is_human = {(pair.image, pair.text): pair.human for pair in pairs}
         return [c._replace(human=is_human[c.image, c.text]) for c in numbered(is_human)]
 
@@ -108,6 +101,32 @@ class Own(Source):
             return [f"{found}, and are left out."] if leaks else []
         cure = "To leave them out, add `duplicates: similar` to the study's `source`."
         return [f"{found}, so the scores are too high. {cure}"] if leaks else []
+
+    def overlap_notes(self, name: str, test_set: "Own") -> list[str]:
+        """Whether a test set has photographs that the models learn from, or are chosen on."""
+        ours, theirs = self.read(), test_set.read()
+        splits = self.split(ours)
+        seen = {caption.image for caption in splits["train"] + splits["dev"]}
+        tested = sorted({pair.image for pair in theirs.test_pairs()}.intersection(theirs.files))
+        found = matches(
+            file_hashes(test_set.photographs(tested)),
+            file_hashes(self.photographs(sorted(seen.intersection(ours.files)))),
+        )
+        if not (twins := [image for image, alike in zip(tested, found, strict=True) if alike]):
+            return []
+        return [
+            f"{len(twins):,} of the {len(tested):,} images of the test set {name} look like "
+            f"training or dev images ({some(twins)}), so its scores are too high. "
+            "Give it a captions file without them."
+        ]
+
+    def _read_with_warnings(self) -> Collection:
+        collection = self.read()
+        for note in collection.reading.notes:
+            log.warning(note)
+        if skipped := collection.reading.skipped:
+            log.warning(f"{self.captions}: no caption at {some(skipped)}")
+        return collection
 
     def _assign(self, collection: Collection) -> dict[str, str]:
         """Each image's split: the one that the file names, or else one drawn by its name."""

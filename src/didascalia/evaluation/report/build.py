@@ -50,7 +50,7 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
     statistics += [tables.diagnostics(results), *corpus_tables(inputs)]
     decisions = [decide(inputs, language.code) for language in inputs.languages]
     conditions, curves = tables.conditions(results.scores, inputs.test_sets), _curves(inputs)
-    warnings = [*tables.warnings(results), *untranslated_warnings(inputs)]
+    warnings = [*tables.warnings(own_split), *untranslated_warnings(inputs)]
     page = Page(inputs.study, page_title(inputs), decisions, warnings, main, statistics, conditions)
     page.method = NOTE if tests else ""
 

@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from ruamel.yaml import YAML
 
 from didascalia.evaluation.report.differences import NOTE, difference
 from didascalia.evaluation.report.entries import unswept
 from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.results import SETTINGS, Results
 from didascalia.evaluation.report.tables import figure
+from didascalia.models.recipes import Recipe
+from didascalia.models.settings import SearchSettings, TrainingSettings
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.schema import read_yaml
 
@@ -23,6 +26,7 @@ FEWEST_SHARED = 5
 MOST_SETTINGS = 4  # as columns; more get a table of their own
 CIDER_DEPENDS_ON = ("tok", "pycocoevalcap")  # fields of a signature, besides the references
 Setting = tuple[str, ...]  # its keys, from the outermost
+DEFAULTS = Recipe(base="paper").model_dump(mode="json", by_alias=False)
 
 
 def open_results(run: str, study: str | None) -> Results:
@@ -31,8 +35,12 @@ def open_results(run: str, study: str | None) -> Results:
         if not (folder / SETTINGS).exists():
             raise DidascaliaError(f"{run} has no {SETTINGS}. Name a folder such as results/demo.")
         return Results.load(lambda name: (folder / name).read_bytes(), run)
-    revision = _revision(run)
-    place = f"./results/{study or read_yaml(Path('params.yaml')).get('study')}"
+    revision = "" if run == "workspace" else _revision(run)  # DVC's name for today's files
+    place = f"./results/{study or _default_study(revision)}"
+    if not revision:
+        if not Path(place).is_dir():
+            raise DidascaliaError(f"There is no {place} yet. Run `snakemake` first.")
+        return open_results(place, study)
 
     def read(name: str) -> bytes:
         if content := _git("cat-file", "blob", f"{revision}:{place}/{name}"):
@@ -44,10 +52,17 @@ def open_results(run: str, study: str | None) -> Results:
     return Results.load(read, f"{run}:{place}")
 
 
+def _default_study(revision: str) -> Any:
+    """An experiment has run one study, which may not be today's."""
+    if revision.startswith("refs/exps/") and (params := _git("show", f"{revision}:./params.yaml")):
+        return YAML(typ="safe").load(params).get("study")
+    return read_yaml(Path("params.yaml")).get("study")
+
+
 def _revision(name: str) -> str:
     """DVC keeps an experiment of commit abcdef at refs/exps/ab/cdef/NAME."""
     if found := _git("rev-parse", "--verify", "--quiet", "--end-of-options", name):
-        return found.decode().strip()
+        return name if name.startswith("refs/exps/") else found.decode().strip()
     refs = _git("for-each-ref", "--format=%(refname)", "refs/exps").decode().split()
     named = [ref for ref in refs if re.fullmatch(rf"refs/exps/../\w+/{re.escape(name)}", ref)]
     head = _git("rev-parse", "HEAD").decode().strip()
@@ -85,14 +100,14 @@ class Group:
     def settings(self) -> dict[str, Any]:
         """Its recipe's, and the study's."""
         study = dict(self.results.settings)
-        recipe = study.pop("recipes", {}).get(self["recipe"], {})
+        recipe = dict(study.pop("recipes", {}).get(self["recipe"], {}))
+        recipe["training"] = TrainingSettings.with_current_names(recipe.get("training", {}))
+        recipe["search"] = SearchSettings.with_current_names(recipe.get("search", {}))
         return recipe | {section: value for section, value in study.items() if section != "grid"}
 
     def shown(self, setting: Setting) -> str:
         """Its value of a setting."""
-        value: Any = self.settings
-        for key in setting:
-            value = value.get(key) if isinstance(value, dict) else None
+        value = _value(self.settings, setting)
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return "–" if value is None else text if len(text) < 60 else f"{text[:56]} ..."
 
@@ -141,7 +156,7 @@ def compare(runs: Sequence[tuple[str, Results]]) -> str:
     settings = list(dict.fromkeys(s for a, b in pairs for s in _changes(a.settings, b.settings)))
     columns = settings if len(settings) <= MOST_SETTINGS else []
 
-    notes: dict[str, None] = {}
+    notes: list[str] = []
     scored = [row for block in blocks.values() for row in _tested(block, notes)]
     scored += [(group, {"Difference": "no counterpart"}) for group in alone]
     groups = [group for group, _ in scored]
@@ -158,21 +173,21 @@ def compare(runs: Sequence[tuple[str, Results]]) -> str:
     if settings and not columns:
         parts.append(_settings_table([group for pair in pairs for group in pair], settings).text())
     elif pairs and not settings:
-        notes["The settings are the same."] = None
+        notes.append("The settings are the same.")
     for other, results in later:
         if releases := _signature_changes(first.scores, results.scores, ["didascalia"]):
-            notes[f"{name} and {other} are from different releases ({releases})."] = None
+            notes.append(f"{name} and {other} are from different releases ({releases}).")
     identical = sum(test.get("Difference") == "identical" for _, test in scored)
     if identical == len(groups) - len(blocks) == len(blocks) * len(later):
-        notes["The runs are identical: every cell has the same scores on every image."] = None
-    return "\n".join([*parts, *notes])
+        notes.append("The runs are identical: every cell has the same scores on every image.")
+    return "\n".join([*parts, *dict.fromkeys(notes)])
 
 
 def _groups(run: str, results: Results) -> list[Group]:
     return [Group(run, results, rows) for rows in results.groups().values()]
 
 
-def _tested(block: list[Group], notes: dict[str, None]) -> Iterator[tuple[Group, dict[str, str]]]:
+def _tested(block: list[Group], notes: list[str]) -> Iterator[tuple[Group, dict[str, str]]]:
     """Each group, on the images that the block shares, with its test against the first."""
     head, *others = block
     where = " on ".join(filter(None, [head["language"], head["test_set"]]))
@@ -181,19 +196,21 @@ def _tested(block: list[Group], notes: dict[str, None]) -> Iterator[tuple[Group,
         sides = f"In {where}, {head.run} and {group.run}"
         if scoring := _signature_changes(head.rows, group.rows, CIDER_DEPENDS_ON):
             untested[group] = "scoring differs"
-            cure = "Run both with the same Java and libraries."
-            notes[f"{sides} were scored differently ({scoring}), and are not tested. {cure}"] = None
+            notes.append(
+                f"{sides} were scored differently ({scoring}), and are not tested. "
+                "Run both with the same Java and libraries."
+            )
         elif head["references"] != group["references"]:
             if len(shared & group.image_keys()) >= FEWEST_SHARED:
                 shared, is_partial = shared & group.image_keys(), True
             else:
                 untested[group] = "references differ"
-                notes[f"{sides} have different references, and are not tested."] = None
+                notes.append(f"{sides} have different references, and are not tested.")
     if is_partial:
-        counts = f"{len(shared):,} of {head.run}'s {len(head.image_keys()):,} images"
-        weights = "CIDEr's word weights are still each run's own."
-        notes[f"In {where}, CIDEr and the tests are on the {counts} that all share. {weights}"] = (
-            None
+        notes.append(
+            f"In {where}, CIDEr and the tests are on the {len(shared):,} of {head.run}'s "
+            f"{len(head.image_keys()):,} images that all share. "
+            "CIDEr's word weights are still each run's own."
         )
         head = head.on_images(shared)
     yield head, {}
@@ -234,9 +251,18 @@ def _signature_changes(first: pd.DataFrame, second: pd.DataFrame, fields: Sequen
     return "; ".join(f"{name}: {a.get(name)} and {b.get(name)}" for name in changed)
 
 
+def _value(settings: Any, setting: Setting) -> Any:
+    for key in setting:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
 def _changes(first: Any, second: Any, setting: Setting = ()) -> Iterator[Setting]:
     if isinstance(first, dict) and isinstance(second, dict):
-        for key in {**first, **second}:
-            yield from _changes(first.get(key), second.get(key), (*setting, key))
+        for key, value in (first | second).items():
+            # A run that is older than a setting lacks it, and behaved as its default does.
+            is_default = value in ({}, _value(DEFAULTS, (*setting, key)))
+            if (key in first and key in second) or not is_default:
+                yield from _changes(first.get(key), second.get(key), (*setting, key))
     elif first != second:
         yield setting

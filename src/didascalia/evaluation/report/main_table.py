@@ -39,10 +39,13 @@ def main_tables(results: Results, baselines: Results) -> Iterator[Table]:
     for language, rows in results.scores.groupby("language", sort=False):
         others = baselines.scores[baselines.scores["language"] == language]
         models, footer = _model_rows(results, rows), _baseline_rows(baselines, others)
+        _drop_unswept(results, models, footer)
         note = "Means over seeds"
         if any(row.labels["Seeds"] != "1" for row in models):
             note += ", ± their standard deviation"
         note += f". Baselines are in the last {len(footer)} rows."
+        if any("–" in row.labels.values() for row in models):
+            note += " A dash under a swept setting stands for the recipe's own value."
         if rows["test_set"].any():  # which leave little room
             note += _move_constants([row.labels for row in models])
         if "ratings" in rows and rows["ratings"].notna().any():
@@ -94,6 +97,14 @@ def _baseline_rows(baselines: Results, scores: pd.DataFrame) -> list[Row]:
             labels |= baselines.swept_values(group)
         rows.append(Row(labels, group))
     return rows
+
+
+def _drop_unswept(results: Results, models: list[Row], footer: list[Row]) -> None:
+    """Take out the settings that were swept only in other languages."""
+    for heading in results.swept.values():
+        if all(row.labels[heading] == "–" for row in models):
+            for row in models + footer:
+                row.labels.pop(heading, None)
 
 
 def _move_constants(lines: list[dict[str, str]]) -> str:

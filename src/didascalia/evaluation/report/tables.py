@@ -209,15 +209,26 @@ def diagnostics(results: Results) -> Table:
 
 
 def warnings(results: Results) -> list[str]:
-    """A sentence for each model that hardly looks at the image, or whose captions are cut."""
-    cut = results.scores[results.scores["cut"] >= 1]
-    stuck = results.scores[results.scores["commonest"] >= SAME_EVERYWHERE]
-    return [
-        f"{row['name']} says the same thing for {row['commonest']:.0f}% of the images. It has "
-        "learnt the language and not the pictures: give it more pairs, or use the aligned recipe."
-        for row in stuck.to_dict("records")
-    ] + [
-        f"{row['name']} has {row['cut']:.0f}% of its captions cut at the length limit. "
-        "Raise the recipe's `search.max_length`."
-        for row in cut.to_dict("records")
-    ]
+    """Of models that hardly look at the image, and of captions that are cut. One for all cells."""
+    scores, found = results.scores, []
+    if not (stuck := scores[scores["commonest"] >= SAME_EVERYWHERE]).empty:
+        found.append(
+            f"{_worst(stuck, 'commonest')} says the same thing for "
+            f"{stuck['commonest'].max():.0f}% of the images. It has learnt the language and not "
+            f"the pictures: give it more pairs, or use the aligned recipe.{_likewise(stuck)}"
+        )
+    if not (cut := scores[scores["cut"] >= 1]).empty:
+        found.append(
+            f"{_worst(cut, 'cut')} has {cut['cut'].max():.0f}% of its captions cut at the length "
+            f"limit. Raise the recipe's `search.max_length`.{_likewise(cut)}"
+        )
+    return found
+
+
+def _worst(rows: pd.DataFrame, column: str) -> str:
+    return str(rows["name"].iloc[rows[column].argmax()])
+
+
+def _likewise(rows: pd.DataFrame) -> str:
+    others = f" In all, {len(rows)} cells have this fault: see the table of diagnostics."
+    return others if len(rows) > 1 else ""
