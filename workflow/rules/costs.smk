@@ -8,9 +8,12 @@ from didascalia.data.corpus.parts import NEW_IMAGES
 from didascalia.models.recipes import SIGLIP
 from didascalia.pipeline.outputs import job_label
 from didascalia.utils.files import read_json
+from didascalia.utils.machine import processor_flags
 
 SMALL_JOB_SECONDS = 0.5
 ENCODER_SECONDS = {SIGLIP: 0.22, "pixels": 0.002}  # a photograph; the others take about 0.1
+HAS_VNNI = COMPUTE.instructions != "avx2" and any("vnni" in flag for flag in processor_flags())
+VISION_SECONDS = 1.6 if HAS_VNNI else 3.7  # a photograph, in a vision-language model
 
 
 @cache
@@ -29,6 +32,10 @@ def count_pairs(*parts):
 
 def count_photographs(*parts):
     return sum(part_size(part)[1] for part in parts)
+
+
+def siglip_slowness(params):
+    return 3.3 if params.encoder.label() == SIGLIP and not params.encoder.bfloat16 else 1
 
 
 def count_words_roughly(w):
@@ -61,12 +68,13 @@ def training_cost(w, params):
 
 
 def decoding_cost(w, params):
-    seconds = 0.002 * params.search.beam + 0.2 * params.search.check
+    seconds = 0.002 * params.search.beam + 0.2 * params.search.check * siglip_slowness(params)
     return seconds * count_photographs(*splits_of(w))
 
 
 def encoding_cost(w, params):
-    return ENCODER_SECONDS.get(params.encoder.label(), 0.1) * count_photographs(w.part)
+    seconds = ENCODER_SECONDS.get(params.encoder.label(), 0.1) * siglip_slowness(params)
+    return seconds * count_photographs(w.part)
 
 
 def translation_cost(w, params):
@@ -79,13 +87,15 @@ COSTS = {
     "translate_borrowed": lambda w, params: 0.05 * count_pairs("borrowed"),
     "translate_test_set": lambda w, params: 0.05 * count_pairs(w.test_set),
     "encode_part": encoding_cost,
-    "encode_tokens": lambda w, params: 1.6 * count_photographs(w.split),
-    "encode_pairs": lambda w, params: 1.6 * count_tuned_photographs(w, params),
-    "encode_words": lambda w, params: 0.075 * count_words_roughly(w),
+    "encode_tokens": lambda w, params: VISION_SECONDS * count_photographs(w.split),
+    "encode_pairs": lambda w, params: VISION_SECONDS * count_tuned_photographs(w, params),
+    "encode_words": lambda w, params: 0.075 * siglip_slowness(params) * count_words_roughly(w),
     "gather_text": lambda w, params: 1e-5 * params.words,
     "train_skipgram": lambda w, params: 1e-7 * params.settings.words * params.width,
     "train_cell": training_cost,
     "tune_cell": tuning_cost,
+    "train_model": lambda w, params: 0.01 * count_pairs(*training_parts(w)),
+    "decode_model": lambda w, params: 0.01 * count_photographs(*splits_of(w)),
     "decode_cell": decoding_cost,
     "decode_tuned": lambda w, params: 2.3 * count_photographs(*splits_of(w)),
     "draft_captions": lambda w, params: 2.4 * count_photographs(scored_part(w)),
@@ -108,4 +118,5 @@ def timed_job(folder, job):
             return None
 
     inputs = [job_label(Path(source)) for source in KEYED[str(folder)]]
-    return TimedJob(job_label(folder), inputs, job.threads, kind, cost)
+    is_foreign = kind in ("train_model", "decode_model")
+    return TimedJob(job_label(folder), inputs, job.threads, kind, cost, is_foreign)

@@ -4,9 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 ENOUGH_SHARE, ENOUGH_COST = 0.1, 120  # of the work that must have been timed; either will do
-OVERRUN = 0.2  # a job that is late and reports nothing may need this share of its time again
+OVERRUN = 0.5  # a job that is late and reports nothing may need this share of its delay again
 
 
 @dataclass
@@ -19,6 +20,7 @@ class TimedJob:
     kind: str  # jobs of one kind work at one rate
     # Its seconds on a reference machine, or None while the size of its data is unknown.
     cost: Callable[[], float | None]
+    is_foreign: bool = False  # a plug-in's: its cost compares only with others of its kind
     seconds: float = 0  # since it began
     is_done: bool = False
     # Its last report: the share done, the seconds that this took, and `seconds` at that moment.
@@ -59,11 +61,14 @@ def _paces(jobs: Sequence[TimedJob], costs: dict[str, float]) -> dict[str, float
         if share and took and costs[job.label]:
             seconds[job.kind] += took
             timed[job.kind] += share * costs[job.label]
-    if not timed or sum(timed.values()) < min(ENOUGH_COST, ENOUGH_SHARE * sum(costs.values())):
-        return {}
     paces = {kind: seconds[kind] / timed[kind] for kind in timed}
+    foreign = {job.kind for job in jobs if job.is_foreign}
+    is_enough = sum(timed.values()) >= min(ENOUGH_COST, ENOUGH_SHARE * sum(costs.values()))
+    if not (is_enough and foreign < paces.keys()):
+        return {}
     # For the kinds to come. Weighted by time, since a job that a cache answers tells nothing.
-    mean = sum(seconds[kind] * math.log(paces[kind]) for kind in paces) / sum(seconds.values())
+    ours = [kind for kind in paces if kind not in foreign]
+    mean = fmean([math.log(paces[kind]) for kind in ours], [seconds[kind] for kind in ours])
     return {job.kind: paces.get(job.kind, math.exp(mean)) for job in jobs}
 
 
@@ -71,4 +76,4 @@ def _job_left(job: TimedJob, whole: float) -> float:
     if job.share:
         rest = job.share_seconds * (1 - job.share) / job.share
         return max(0, rest - (job.seconds - job.reported))
-    return max(whole - job.seconds, OVERRUN * job.seconds)
+    return max(whole - job.seconds, OVERRUN * (job.seconds - whole))
