@@ -21,6 +21,13 @@ settings.register_profile("quick", derandomize=True, database=None, deadline=Non
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    if "TEST_WARM_STARTS" not in os.environ:  # pytest's workers inherit it, and share the processes
+        home = tempfile.TemporaryDirectory()  # short enough for a socket's name
+        config.add_cleanup(home.cleanup)
+        os.environ["TEST_WARM_STARTS"] = f"{os.getpid()} {home.name}"
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if {"finished", "browser", "real_data"}.intersection(item.fixturenames):
@@ -44,11 +51,12 @@ def _own_machine(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def _warm_starts(_own_machine):
-    with tempfile.TemporaryDirectory() as home:  # short enough for a socket's name
-        if can_fork():
-            warm.install(Path(home))
-            Project.stand_ins, workflow.SNAKEMAKE[0] = home, f"{home}/python"
-        yield
+    if can_fork():
+        owner, home = os.environ["TEST_WARM_STARTS"].split(" ", 1)
+        with FileLock(f"{home}/lock"):
+            if not Path(home, "settings").exists():
+                warm.install(Path(home), int(owner))
+        Project.stand_ins, workflow.SNAKEMAKE[0] = home, f"{home}/python"
 
 
 @pytest.fixture(autouse=True)

@@ -18,11 +18,17 @@ COMMANDS = ("snakemake", "dvc", "didascalia")
 READ_ON_IMPORT = ("PYTHONPATH", "HF_", "LC_", "LANG")
 IMPORTS = {
     "commands": """snakemake.cli snakemake.executors.local snakemake.script pandas
+        snakemake.profiles snakemake.report.html_reporter snakemake.storage smart_open nbformat yte
+        dvc.repo.plots dvc.repo.graph dvc.repo.datasets dvc.data_cloud pyparsing
         dvc.cli.parser dvc.repo.reproduce dvc.repo.index dvc.repo.experiments.run dvc.scm
         scmrepo.git.backend.dulwich scmrepo.git.backend.pygit2 dulwich.porcelain pygit2 networkx
-        didascalia.pipeline.study didascalia.pipeline.publish""",
+        didascalia.pipeline.study didascalia.pipeline.publish didascalia.cli.display
+        didascalia.data.reviews didascalia.data.ratings""",
     "jobs": """torch._dynamo torchvision snakemake.script scipy.stats gensim.models sacrebleu
-        matplotlib.backends.backend_agg matplotlib.backends.backend_pdf
+        matplotlib.backends.backend_agg matplotlib.backends.backend_pdf fontTools.subset
+        pillow_heif PIL.JpegImagePlugin PIL.GifImagePlugin multiprocessing.synchronize
+        pycocoevalcap.tokenizer.ptbtokenizer pycocoevalcap.rouge.rouge pycocoevalcap.cider.cider
+        didascalia.evaluation.systems didascalia.evaluation.baselines didascalia.pipeline.export
         transformers.models.auto.tokenization_auto transformers.models.auto.processing_auto
         transformers.models.siglip.modeling_siglip transformers.models.idefics3.modeling_idefics3
         didascalia.pipeline.job didascalia.evaluation.report.build didascalia.models.captioner
@@ -30,11 +36,11 @@ IMPORTS = {
 }
 
 
-def install(home):
-    """Write the stand-ins. Their servers start when first needed, and end with this process."""
+def install(home, owner):
+    """Write the stand-ins. Their servers start when first needed, and end with the `owner` pid."""
     import shlex
 
-    (home / "settings").write_bytes(marshal.dumps((os.getpid(), read_on_import())))
+    (home / "settings").write_bytes(marshal.dumps((owner, read_on_import())))
     for name in (*COMMANDS, "python"):
         command = shlex.join([sys.executable, "-IS", __file__, str(home), name])
         (home / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')

@@ -54,10 +54,11 @@ def libraries() -> dict[str, str]:
 def _environment() -> dict[str, str]:
     """The libraries and programs. Asking takes a second, so it is redone only after a change."""
     programs = {name: Path(path) for name in PROGRAMS if (path := shutil.which(name))}
-    installed = [path for folder in sys.path for path in sorted(Path(folder).glob("*.*-info"))]
-    state = digest(
-        [[str(p.resolve()), p.stat().st_mtime] for p in [*installed, *programs.values()]]
-    )
+    # Every job comes here, and Snakemake repeats a script's `sys.path`.
+    folders = dict.fromkeys(Path(folder).resolve() for folder in sys.path)
+    paths = [path for folder in folders for path in sorted(folder.glob("*.*-info"), key=str)]
+    paths += map(Path.resolve, programs.values())
+    state = digest([[str(path), path.stat().st_mtime] for path in paths])
 
     def ask(_: list[str]) -> list[dict[str, bytes]]:
         versions = libraries()
