@@ -196,7 +196,7 @@ def test_pretrained_vectors_stay_if_frozen_and_dropped_images_are_left_out(tmp_p
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
 def test_asking_for_cuda_where_there_is_none():
-    with pytest.raises(DidascaliaError, match=r"finds 0 CUDA cards.*auto or cpu"):
+    with pytest.raises(DidascaliaError, match=r"finds 0 GPUs.*auto or cpu"):
         choose_device("cuda")
 
 

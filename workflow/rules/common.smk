@@ -89,7 +89,7 @@ def lock_warnings(scheduled=()):
     warnings = [*LOCK.mismatches()]
     if scheduled and not CAN_CAP:
         warnings.append(f"This processor has no {COMPUTE.instructions}, and rounds its own way.")
-    if any(folder.parts[-3] in TORCH_PHASES for folder in scheduled):
+    if any(phase_of(folder) in TORCH_PHASES for folder in scheduled):
         if STUDY.compute.device == "auto" and not GPU and device_kind() == "cuda":
             warnings.append(
                 "params.lock has `device: cpu`, so the GPU stays idle. To use it, run "
@@ -152,7 +152,7 @@ def english_translator_memory(w):
 def borrowed_captions(language):
     if not STUDY.borrow:
         return []
-    if base_language(language) == STUDY.borrow.lender.language:
+    if base_language(language) == STUDY.borrow.dataset.language:
         return [made("borrow_pairs")]
     return [made("translate_borrowed", language=language)]
 

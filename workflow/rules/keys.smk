@@ -3,6 +3,7 @@ from functools import cache
 from types import SimpleNamespace
 
 from didascalia.pipeline.keys import KEY_LENGTH, job_key
+from didascalia.pipeline.outputs import phase_of
 from didascalia.utils.identity import Unkeyed, identity
 
 MEMO = {}  # each setting's digest, so that the user's files are looked at once
@@ -35,7 +36,7 @@ def keyed_folder(name, **wildcards):
 @cache
 def is_forced(folder, names):
     """Whether -R names this folder, its rule, its phase, or anything that it is made from."""
-    is_named = names.intersection(["*", folder, *folder.split("/")[-3:-1]])
+    is_named = names.intersection(["*", folder, phase_of(folder), Path(folder).parent.name])
     return bool(is_named) or any(is_forced(parent, names) for parent in KEYED[folder])
 
 
@@ -59,7 +60,7 @@ def study_outputs():
 
 
 def phase_outputs(name):
-    return [folder for folder in study_outputs() if folder.split("/")[-3] == name]
+    return [folder for folder in study_outputs() if phase_of(folder) == name]
 
 
 def phase(name):

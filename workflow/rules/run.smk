@@ -96,7 +96,7 @@ class StudyRun:
                 print(f"warning: {message}", file=sys.stderr)
             # An import is done once if two jobs need it. CUDA does not survive a fork.
             if not GPU and len(new) > 1:
-                fork_jobs(with_torch=sum(folder.parts[-3] in TORCH_PHASES for folder in new) > 1)
+                fork_jobs(with_torch=sum(phase_of(folder) in TORCH_PHASES for folder in new) > 1)
             self.display.watch({folder: timed_job(folder, job) for folder, job in new.items()})
 
     def finish(self, succeeded, any_failed):

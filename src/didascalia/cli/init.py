@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
     if arguments.study == "paper":
         if arguments.languages or arguments.borrow or arguments.translator or arguments.recipe:
             raise DidascaliaError("Give --study paper alone, and then edit its params.yaml.")
-        news = project.create_published(folder)
+        messages = project.create_published(folder)
     else:
         if captions:
             images = arguments.images or (captions if captions.is_dir() else captions.parent)
@@ -56,8 +56,8 @@ def run(arguments: Namespace) -> None:
         given = (arguments.languages or start.language).replace(",", " ").split()
         languages = list(dict.fromkeys(given))
         choices = arguments.borrow, arguments.translator, arguments.recipe
-        news = project.create(folder, start, languages, *choices)
-    print(*news, sep="\n")
+        messages = project.create(folder, start, languages, *choices)
+    print(*messages, sep="\n")
     print(
         f"\nThe settings are in params.yaml. Now run:\n  cd {shlex.quote(str(folder))}\n  snakemake"
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from didascalia.cli.workflow import SNAKEMAKE, list_outputs
-from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY, restore_backups
+from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY, phase_of, restore_backups
 from didascalia.pipeline.study import load_study
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_text
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
         log.warning(f"warning: {warning}")
     for phase in PHASES:
         (home / phase).mkdir(parents=True, exist_ok=True)  # DVC wants it even if it is empty
-        names = sorted(f"{f.name}\n" for f in outputs.folders if f.parts[-3] == phase)
+        names = sorted(f"{f.name}\n" for f in outputs.folders if phase_of(f) == phase)
         write_text(home / "keys" / f"{phase}.txt", "".join(names))
 
 

@@ -61,7 +61,7 @@ class Start:
     source: dict[str, Any]
     size: Size
     corpus: dict[str, Any]
-    news: list[str]
+    messages: list[str]
     shards: int | str = "all"
     may_borrow: bool = False
 
@@ -78,18 +78,20 @@ def refuse_to_overwrite(folder: Path) -> None:
 def built_in(name: str) -> Start:
     """Start from the drawn shapes or from a public data set."""
     if name == "demo":
-        news = [
+        messages = [
             "Data: drawn shapes, to try the pipeline. For photographs, give --captions or --study."
         ]
-        return Start(name, "en", {"kind": "shapes"}, Size(300, 300, 200), {"shard_size": 150}, news)
+        return Start(
+            name, "en", {"kind": "shapes"}, Size(300, 300, 200), {"shard_size": 150}, messages
+        )
     if name == "coco":
         source = {"kind": name, "split": "im2txt", "only_translated": False, "train_images": 1200}
         corpus = {"shard_size": 2000, "dev_images": 150, "test_images": 150}
-        news = [f"Data: 1,500 photographs of everyday scenes from COCO, {TERMS[name]}."]
-        return Start(name, "en", source, Size(6000, 1200, 300), corpus, news)
-    news = ["Data: Flickr8k, a download of 1.1 GB. The grid uses 2 of its 13 shards."]
+        messages = [f"Data: 1,500 photographs of everyday scenes from COCO, {TERMS[name]}."]
+        return Start(name, "en", source, Size(6000, 1200, 300), corpus, messages)
+    messages = ["Data: Flickr8k, a download of 1.1 GB. The grid uses 2 of its 13 shards."]
     size = Size(4600, 3400, 2000)
-    return Start(name, "en", {"kind": name}, size, {"shard_size": 2300}, news, shards=2)
+    return Start(name, "en", {"kind": name}, size, {"shard_size": 2300}, messages, shards=2)
 
 
 def own_data(folder: Path, captions: Path, images: Path, layout: Layout, language: str) -> Start:
@@ -115,18 +117,18 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
     corpus: dict[str, Any] = {"shard_size": CorpusSettings().shard_size}
     counts = {split: len({c.image for c in captions}) for split, captions in splits.items()}
     sizes = ", ".join(f"{count:,} {split}" for split, count in counts.items())
-    news = [
+    messages = [
         describe(collection.reading),
         f"Images: {sizes}.",
         *settings.duplicate_notes(collection),
     ]
     if problems := [f"problem: {line}" for line in faults(collection.reading, collection)]:
         corpus["max_dropped"] = 0.2
-        news += [*problems[:10], "Images that cannot be used will be left out, and listed."]
+        messages += [*problems[:10], "Images that cannot be used will be left out, and listed."]
     places = {"captions": _place(captions, folder), "images": _place(images, folder)}
     size = Size(len(splits["train"]), counts["train"], counts["dev"] + counts["test"])
     is_everyday = may_borrow([caption.text for caption in splits["train"]])
-    return Start("own", language, source | places, size, corpus, news, may_borrow=is_everyday)
+    return Start("own", language, source | places, size, corpus, messages, may_borrow=is_everyday)
 
 
 def _place(path: Path, project: Path) -> str:
@@ -148,26 +150,28 @@ def create(
     # Checked first, so that a mistyped code is named as such.
     validate(Study, {"source": {"kind": "shapes"}, "grid": [block]}, Path("--languages"))
     plan = choose_recipes(recipe, start.language, are_photographs=start.name != "demo")
-    news = [*start.news, plan.reason, plan.downloads()]
+    messages = [*start.messages, plan.reason, plan.downloads()]
     routes: dict[str, dict[str, Any]] = {}
     for language in languages:
         if language != start.language:
             routes[language] = {
-                "translator": _translator(start.language, language, translator, news),
+                "translator": _translator(start.language, language, translator, messages),
                 "text": {"kind": "wikipedia", "name": wikipedia_name(language)},
             }
     if base_language(start.language) != "en" and (borrow or "tuned" in plan.recipes):
         try:
-            _add_english(routes, start.language, languages, translator, borrow, plan, news)
+            _add_english(routes, start.language, languages, translator, borrow, plan, messages)
         except DidascaliaError:
             if borrow or recipe:
                 raise
             del plan.recipes["tuned"]
-            news.append("No translator is known to and from English, so that route is left out.")
+            messages.append(
+                "No translator is known to and from English, so that route is left out."
+            )
     if borrow:
-        news.append(f"Borrowed for training: 2,300 pairs of {borrow}, {TERMS[borrow]}.")
+        messages.append(f"Borrowed for training: 2,300 pairs of {borrow}, {TERMS[borrow]}.")
     elif start.may_borrow and start.size.pairs < FEW_PAIRS and not plan.is_tuned:
-        news.append(
+        messages.append(
             f"{start.size.pairs:,} training captions are few to learn a language from. As they "
             f"are of everyday scenes, we recommend --borrow coco ({TERMS['coco']}) or "
             f"--borrow flickr8k ({TERMS['flickr8k']}). To add it now, fill in `borrow:` in "
@@ -180,8 +184,10 @@ def create(
         if start.size.held_out > 2 * TUNED_HELD_OUT:
             start.corpus |= {"dev_images": TUNED_HELD_OUT, "test_images": TUNED_HELD_OUT}
             start.size.held_out = 2 * TUNED_HELD_OUT
-            news.append(f"To save time, dev and test are scored on {TUNED_HELD_OUT} images each.")
-    news += duration(
+            messages.append(
+                f"To save time, dev and test are scored on {TUNED_HELD_OUT} images each."
+            )
+    messages += duration(
         plan, start.size, len(languages), sum("translator" in r for r in routes.values())
     )
     study |= {"languages": routes, "recipes": plan.recipes, "skipgram": {}, "score": {}}
@@ -189,7 +195,7 @@ def create(
     yaml, text = YAML(), io.StringIO()
     yaml.default_flow_style, yaml.width = None, 1000
     yaml.dump({"format": FORMAT, "study": start.name, "studies": {start.name: study}}, text)
-    return news + _write(folder, HEADER + text.getvalue())
+    return messages + _write(folder, HEADER + text.getvalue())
 
 
 def _add_english(
@@ -199,7 +205,7 @@ def _add_english(
     translator: str | None,
     borrow: str | None,
     plan: Plan,
-    news: list[str],
+    messages: list[str],
 ) -> None:
     """For captions that are not English: translators from it and, for a tuned model, into it."""
     notes: list[str] = []
@@ -209,21 +215,21 @@ def _add_english(
         routes["en"] = {"translator": _translator(source, "en", None, notes)}
     for language, settings in back.items():
         routes.setdefault(language, {})["from_english"] = settings
-    news += notes
+    messages += notes
 
 
 def create_published(folder: Path) -> list[str]:
     """Write a project that has every published study, and runs the paper's."""
     params = re.sub(r"(?m)^study: \w+", "study: paper", shipped(PARAMS.name).read_text("utf-8"))
-    news = [
+    messages = [
         "Study: the paper's 20 models on COCO, a download of about 8 GB.",
         "The other published studies run with `snakemake --config study=NAME`.",
     ]
-    return news + _write(folder, params)
+    return messages + _write(folder, params)
 
 
 def _write(folder: Path, params: str) -> list[str]:
-    news = []
+    messages = []
     for name in COPIED:
         if not (folder / name).exists():
             write_bytes(folder / name, shipped(name).read_bytes())
@@ -231,11 +237,11 @@ def _write(folder: Path, params: str) -> list[str]:
     if not (folder / CONSTRAINTS).exists():
         write_text(folder / CONSTRAINTS, _pins())
     if not shutil.which("git"):
-        news.append("git is not installed. `snakemake` works without it; `dvc repro` needs it.")
+        messages.append("git is not installed. `snakemake` works without it; `dvc repro` needs it.")
     elif not (folder / ".git").exists():
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     write_text(folder / PARAMS, params)  # last, so `init` can be run again
-    return news
+    return messages
 
 
 def _pins() -> str:
@@ -249,9 +255,9 @@ def _pins() -> str:
     return header.replace("+changes", "") + "".join(pins)
 
 
-def _translator(source: str, target: str, given: str | None, news: list[str]) -> dict[str, Any]:
+def _translator(source: str, target: str, given: str | None, messages: list[str]) -> dict[str, Any]:
     if given and is_address(given):
-        news.append(
+        messages.append(
             f"{target}: translated from {source} by the server at {checked_address(given)}."
         )
         return {"kind": "server", "address": given}
@@ -266,7 +272,7 @@ def _translator(source: str, target: str, given: str | None, news: list[str]) ->
         )
     tag = {"tag": nllb_tag(target)} if model == NLLB else {}
     terms = f" as {tag['tag']} (2.5 GB; its licence is non-commercial)" if tag else ""
-    news.append(f"{target}: translated from {source} by {model}{terms}.")
+    messages.append(f"{target}: translated from {source} by {model}{terms}.")
     return {"kind": "huggingface", "model": model} | tag
 
 

@@ -48,13 +48,13 @@ def run(arguments: Namespace) -> None:
     references = arguments.references and read_references(arguments.references, language, layout)
     systems = [read_with_shared_layout(file, layout, language) for file in arguments.candidates]
     results: list[Result] = [{} for _ in systems]
-    doubts = [note for system in systems for note in system.notes]
+    warnings = [note for system in systems for note in system.notes]
     if references:
-        results, doubts = score_systems(references, systems, language, not arguments.no_meteor)
+        results, warnings = score_systems(references, systems, language, not arguments.no_meteor)
     if arguments.images:
-        _add_similarity(results, systems, arguments, doubts)
-    for doubt in doubts:
-        print(f"warning: {doubt}", file=sys.stderr)
+        _add_similarity(results, systems, arguments, warnings)
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
     names = [*map(str, arguments.candidates)]
     if arguments.json:
         named = [{"candidates": name} | each for name, each in zip(names, results, strict=True)]
@@ -65,7 +65,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _add_similarity(
-    results: list[Result], systems: "list[CaptionSet]", arguments: Namespace, doubts: list[str]
+    results: list[Result], systems: "list[CaptionSet]", arguments: Namespace, warnings: list[str]
 ) -> None:
     from didascalia.evaluation.inputs import one_each
     from didascalia.evaluation.similarity import photograph_similarities
@@ -82,7 +82,7 @@ def _add_similarity(
     if not (shared := [name for name in files if all(name in captions for captions in each)]):
         raise DidascaliaError("The candidates' files have no image in common. Score them apart.")
     if len(shared) < max(map(len, each)):
-        doubts.append(f"The similarity is of the {len(shared):,} images that all systems share.")
+        warnings.append(f"The similarity is of the {len(shared):,} images that all systems share.")
     encoder = similarity_encoder(arguments.similarity_model or SIGLIP)
     for result, captions in zip(results, each, strict=True):
         by_path = {arguments.images / name: captions[name] for name in shared}

@@ -9,7 +9,7 @@ from typing import Any
 
 from didascalia.cli.workflow import SNAKEMAKE, Outputs, list_outputs
 from didascalia.pipeline.digests import Digests, job_name, load_digests
-from didascalia.pipeline.outputs import lock_study
+from didascalia.pipeline.outputs import lock_study, phase_of
 from didascalia.utils.cache import SCRATCH_VARIABLE
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import file_digest, remove_folder
@@ -69,7 +69,7 @@ def _compute(scratch: Path, study: str, cell: str | None, cores: str) -> list[Pa
     cells = {folder.stem: folder for folder in folders if folder.parent.name == "score_system"}
     if cell and cell not in cells:
         raise DidascaliaError(f"The study {study} has no cell `{cell}`. {suggest(cell, [*cells])}")
-    targets = [cells[cell]] if cell else [f for f in folders if f.parts[-3] == "report"]
+    targets = [cells[cell]] if cell else [f for f in folders if phase_of(f) == "report"]
     command = [*SNAKEMAKE, *map(str, targets), "--cores", cores, "--config", f"study={study}"]
     failed = subprocess.run(command, **where).returncode
     remove_folder(cache)
@@ -93,7 +93,7 @@ def _judge(digests: Digests, folders: list[Path], outputs: Outputs, results: Pat
         f"{job_name(copy.folder)} in {outputs.home} ({some(copy.files)})"
         for copy in digests.differences(f for f in stored if f.exists() and f not in folders)
     ]
-    for folder in (folder for folder in folders if folder.parts[-3] == "report"):
+    for folder in (folder for folder in folders if phase_of(folder) == "report"):
         target = results / "models" / folder.stem if folder.parent.name == "keep_model" else results
         for name, sha256 in digests.outputs[job_name(folder)].files.items():
             if (target / name).exists() and file_digest(target / name) != sha256:

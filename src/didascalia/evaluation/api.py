@@ -1,10 +1,11 @@
 """The scorer as a program or a person calls it."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 from didascalia.data.readers.model import Layout
 from didascalia.data.text.language import wrong_language
@@ -41,14 +42,14 @@ def score(
     that the literature prints, `meteor_own` is `language`'s own, and both are None without Java.
     Doubtful input raises a UserWarning, and bad input a DidascaliaError.
     """
-    given = validate(Layout, layout or {}, Path("the layout"))
+    columns = validate(Layout, layout or {}, Path("the layout"))
     sides = (
-        read_references(references, language, given),
-        [read_with_shared_layout(candidates, given, language)],
+        read_references(references, language, columns),
+        [read_with_shared_layout(candidates, columns, language)],
     )
-    (result,), doubts = score_systems(*sides, language, meteor)
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
+    (result,), warnings = score_systems(*sides, language, meteor)
+    for warning in warnings:
+        warn(warning, stacklevel=2)
     return result
 
 
@@ -69,19 +70,19 @@ def score_systems(
 
     Every system after the first also has its `difference` from the first, by a paired test.
     """
-    each = [checked(references, system) for system in systems]
-    doubts = list(dict.fromkeys(doubt for _, _, own in each for doubt in own))
-    texts = {i: own for i, own in each[0][0].items() if all(i in found for _, found, _ in each)}
+    wanted, outputs, notes = zip(*(checked(references, system) for system in systems), strict=True)
+    warnings = list(dict.fromkeys(chain(*notes)))
+    texts = {i: found for i, found in wanted[0].items() if all(i in output for output in outputs)}
     if not texts:
         raise DidascaliaError("The candidates' files have no image in common. Score them apart.")
-    if any(len(found) > len(texts) for _, found, _ in each):
-        doubts.append(f"All systems are scored on the {len(texts):,} images that they share.")
-    if found := wrong_language([text for own in texts.values() for text in own], language):
-        doubts.append(f"The references look like {found}, not `{language}`. Check --language.")
-    candidates = [text for _, captions, _ in each for text in captions.values()]
-    doubts += spelling_warnings([text for own in texts.values() for text in own], candidates)
+    if any(len(output) > len(texts) for output in outputs):
+        warnings.append(f"All systems are scored on the {len(texts):,} images that they share.")
+    if found := wrong_language([*chain(*texts.values())], language):
+        warnings.append(f"The references look like {found}, not `{language}`. Check --language.")
+    candidates = [text for output in outputs for text in output.values()]
+    warnings += spelling_warnings([*chain(*texts.values())], candidates)
     java = has_java()
-    evaluations = [evaluate(texts, captions, language, java) for _, captions, _ in each]
+    evaluations = [evaluate(texts, output, language, java) for output in outputs]
     results = [
         one.scores
         | {"meteor": None, "meteor_own": None, "images": len(texts)}
@@ -96,5 +97,5 @@ def score_systems(
         for result, figures in zip(results, meteors, strict=True):
             result |= figures.scores | {"signature": f"{result['signature']}|{figures.signature}"}
     elif meteor:
-        doubts.append(HOW_TO_GET_JAVA)
-    return results, doubts
+        warnings.append(HOW_TO_GET_JAVA)
+    return results, warnings

@@ -18,7 +18,7 @@ SAMPLE = 3000  # captions among which the most typical is sought
 def write_baseline(
     output: Path, system: str, images: Path, captions: list[Path], features: list[Path]
 ) -> None:
-    """Caption `images` by `fixed`, one caption for all, or `nearest`, the likest image's."""
+    """Caption `images` by `fixed`, one caption for all, or `nearest`, the closest image's."""
     encoder_weights([images, *features])
     rows, known = load_features(features)
     pairs = [c for folder in captions for c in read_captions(folder) if c.image in rows]
@@ -28,7 +28,7 @@ def write_baseline(
     else:
         first = {rows[caption.image]: caption.text for caption in reversed(pairs)}
         mean = known[:, 0].float().mean(0)
-        known, asked = (normalize(each[:, 0].float() - mean) for each in (known, asked))
+        known, asked = (normalize(table[:, 0].float() - mean) for table in (known, asked))
         nearest = torch.cat([(some @ known.T).argmax(1) for some in asked.split(512)])
         texts = [first[row] for row in nearest.tolist()]
     written = zip(names, texts, strict=True)
@@ -37,9 +37,11 @@ def write_baseline(
 
 def most_typical(sentences: list[str]) -> str:
     """The sentence whose words and word pairs, weighted as in CIDEr, the others share most."""
-    words = [[word for word in tokenize(each, "") if word[0].isalnum()] for each in sentences]
-    grams = [[*dict.fromkeys([*each, *pairwise(each)])] for each in words]
-    uses = Counter(gram for each in grams for gram in each)
+    words = [
+        [word for word in tokenize(sentence, "") if word[0].isalnum()] for sentence in sentences
+    ]
+    grams = [[*dict.fromkeys([*sentence, *pairwise(sentence)])] for sentence in words]
+    uses = Counter(gram for sentence in grams for gram in sentence)
     idf = {gram: math.log((len(sentences) + 1) / count) for gram, count in uses.items()}
 
     def shared(number: int) -> float:

@@ -82,11 +82,11 @@ def caption_batches(
         ahead = pool.map(prepare, paths[:size])
         for start in range(0, len(paths), size):
             prepared, ahead = list(ahead), pool.map(prepare, paths[start + size : start + 2 * size])
-            valid = [each for each in prepared if not isinstance(each, BadImageError)]
+            valid = [pixels for pixels in prepared if not isinstance(pixels, BadImageError)]
             captions: Iterator[tuple[RatedCaption, ...]] = iter(())
             if valid:
                 features: dict[object, Any] = {
-                    e: e.run([each[n] for each in valid]) for n, e in enumerate(encoders)
+                    e: e.run([pixels[n] for pixels in valid]) for n, e in enumerate(encoders)
                 }
                 captions = zip(*(m.generate(features[m.encoder]) for m in models), strict=True)
             outcomes = [e if isinstance(e, BadImageError) else [*next(captions)] for e in prepared]

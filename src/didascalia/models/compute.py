@@ -69,7 +69,7 @@ def with_fast_gpu(lock: Lock) -> tuple[Compute, bool]:
 
 
 def device_kind() -> str:
-    """`cpu` or `cuda`, as local.yaml asks. A cluster's login node asks for a card that it lacks."""
+    """`cpu` or `cuda`, as local.yaml asks. A cluster's login node asks for a GPU that it lacks."""
     name = machine().device
     if name == "cpu" or (name == "auto" and not shutil.which("nvidia-smi")):
         return "cpu"  # without the seconds that importing torch takes
@@ -91,7 +91,7 @@ def _processor_has_bfloat16() -> bool:
 
 def _card_has_bfloat16() -> bool:
     if not shutil.which("nvidia-smi"):
-        return True  # a login node cannot tell. A job that meets an older card says so.
+        return True  # a login node cannot tell. A job that meets an older GPU says so.
     import torch
 
     return not torch.cuda.is_available() or torch.cuda.get_device_capability() >= (8, 0)

@@ -26,32 +26,32 @@ def choose_device(name: str | None = None) -> torch.device:
         raise DidascaliaError(f"Unknown device `{name}`. Choose auto, cpu, cuda or cuda:N.")
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
-    index, cards = torch.device(name.replace("auto", "cuda")).index, torch.cuda.device_count()
-    if (index or 0) >= cards:
+    index, gpus = torch.device(name.replace("auto", "cuda")).index, torch.cuda.device_count()
+    if (index or 0) >= gpus:
         raise DidascaliaError(
-            f"The device is set to {name}, but torch finds {cards} CUDA cards. "
+            f"The device is set to {name}, but torch finds {gpus} GPUs. "
             "Set `device` in local.yaml, or DIDASCALIA_DEVICE, to auto or cpu."
         )
-    usable = [card for card in range(cards) if index in (None, card) and has_kernels(card)]
+    usable = [gpu for gpu in range(gpus) if index in (None, gpu) and has_kernels(gpu)]
     if not usable:
         problem = (
             f"this torch has no kernels for the {torch.cuda.get_device_name(index)}. "
-            "To use that card, install a torch that was built for it, with an older CUDA."
+            "To use that GPU, install a torch that was built for it, with an older CUDA."
         )
         if name != "auto":
             raise DidascaliaError(f"The device is {name}, but {problem} Or set it to cpu.")
         log.warning(f"Using the CPU: {problem}")
         return torch.device("cpu")
-    if cards == 1:
+    if gpus == 1:
         return torch.device("cuda", index)
     return torch.device("cuda", usable[least_busy(len(usable))] if index is None else index)
 
 
-def has_kernels(card: int) -> bool:
-    """Whether this build of torch can run on the card."""
-    major, minor = torch.cuda.get_device_capability(card)
+def has_kernels(gpu: int) -> bool:
+    """Whether this build of torch can run on the GPU."""
+    major, minor = torch.cuda.get_device_capability(gpu)
     builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
-    # A binary (sm) runs on later cards of its generation, and PTX (compute) on any later card.
+    # A binary (sm) runs on later GPUs of its generation, and PTX (compute) on any later GPU.
     return not builds or any(
         (int(first), int(second)) <= (major, minor) and (kind == "compute" or int(first) == major)
         for kind, first, second in builds
@@ -82,7 +82,7 @@ def batch_invariant(
     """`function` of a batch, such that no row's result depends on the other rows.
 
     A batch's size picks the kernels, and so the rounding. A CPU is about as quick row by row.
-    A card is not, and gets full batches, the last one padded.
+    A GPU is not, and gets full batches, the last one padded.
     """
     size = 1 if device.type == "cpu" else GPU_BATCH
     padded = torch.cat([rows, rows.new_zeros(-len(rows) % size, *rows.shape[1:])])
@@ -90,7 +90,7 @@ def batch_invariant(
 
 
 def least_busy(cards: int) -> int:
-    """Take the first free slot, going round the cards. It is held until this process ends."""
+    """Take the first free slot, going round the GPUs. It is held until this process ends."""
     folder = Path(tempfile.gettempdir()) / f"didascalia-cards-{os.getuid()}"
     folder.mkdir(exist_ok=True)
     for slot in count():

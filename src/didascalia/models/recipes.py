@@ -113,10 +113,10 @@ class Recipe(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _over_preset(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return cls.overlay(PRESETS.get(str(given.get("base")), {}), given)
+    def _over_preset(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return cls.overlay(PRESETS.get(str(value.get("base")), {}), value)
 
     @classmethod
     def overlay(cls, lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:

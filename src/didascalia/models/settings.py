@@ -194,7 +194,7 @@ class TrainingSettings(Settings):
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     dev_pairs: PositiveInt = 2000  # at most this many are looked at after each epoch
     freeze_vectors: bool = False
-    # Products in bfloat16 on a processor that has it. A card follows `fast_gpu` instead.
+    # Products in bfloat16 on a processor that has it. A GPU follows `fast_gpu` instead.
     bfloat16: Literal[False, "auto"] = False  # `auto` may resolve to True
     # The aligned decoder does without its word vectors if their `alignment` on dev is lower.
     min_alignment: float = Field(0.6, ge=0, le=1)

@@ -13,8 +13,8 @@ from didascalia.utils.files import damaged, write_bytes
 def save_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
     """Write them atomically, from any device."""
     # Copied, because cuDNN keeps an LSTM's weights as views of one buffer.
-    own = {name: each.to("cpu", copy=True).contiguous() for name, each in tensors.items()}
-    write_bytes(path, save(own))
+    copies = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    write_bytes(path, save(copies))
 
 
 def load_tensors(path: Path) -> dict[str, Tensor]:

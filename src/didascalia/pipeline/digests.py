@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from didascalia.pipeline.outputs import MANIFEST, PHASES, file_digests
+from didascalia.pipeline.outputs import MANIFEST, PHASES, file_digests, phase_of
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import check_format, read_json
 from didascalia.utils.schema import Settings, validate
@@ -94,7 +94,7 @@ class Digests(Settings):
         causes = [f"library: {some(libraries, 6)}"] if libraries else []
         if made["hardware"] not in self.hardware:
             causes.insert(0, f"processor: it was {some(self.hardware)}, and is {made['hardware']}")
-        if folder.parts[-3] == "corpus" or folder.parent.name == "gather_text":
+        if phase_of(folder) == "corpus" or folder.parent.name == "gather_text":
             causes.insert(0, "data: this stage does little but read it")
         return causes or [
             "not the processor, nor a library. A file, a cache or the code differs between the runs"
@@ -110,7 +110,7 @@ class Digests(Settings):
         versions = {job.version for name, job in self.outputs.items() if f"/{rule}/" in name}
         if versions and version not in versions:
             causes.append(f"didascalia: this stage had version {max(versions)}, and has {version}")
-        java = ", or Java was there for only one run" * (folder.parts[-3] == "score")
+        java = ", or Java was there for only one run" * (phase_of(folder) == "score")
         return causes or [f"a setting or one of your files has changed since{java}"]
 
     def movement(self, folders: Iterable[Path]) -> str:
@@ -140,7 +140,7 @@ def job_name(folder: Path) -> str:
 
 def by_phase(folders: Iterable[Path]) -> list[Path]:
     """In the order of their phases, and otherwise as they came."""
-    return sorted(folders, key=lambda folder: PHASES.index(folder.parts[-3]))
+    return sorted(folders, key=lambda folder: PHASES.index(phase_of(folder)))
 
 
 def load_digests(results: Path, against: str | None) -> tuple[Digests, str]:

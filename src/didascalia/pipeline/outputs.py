@@ -33,6 +33,11 @@ def aside(folder: Path, where: str) -> Path:
     return folder.parents[2].joinpath(where, *folder.parts[-3:])
 
 
+def phase_of(folder: Path | str) -> str:
+    """`train` for data/demo/train/train_cell/NAME.KEY."""
+    return Path(folder).parent.parent.name
+
+
 def job_label(folder: Path) -> str:
     """`train_cell NAME` for data/demo/train/train_cell/NAME.KEY."""
     return f"{folder.parent.name} {folder.stem}"
@@ -67,19 +72,19 @@ def write_manifest(folder: Path, provenance: dict[str, Any]) -> None:
 
 def verify(folder: Path) -> dict[str, Any]:
     """The manifest of `folder`, whose files are found to be as they were written."""
-    cure = f"Delete the folder {folder} and run the same command again."
+    hint = f"Delete the folder {folder} and run the same command again."
     if not (folder / MANIFEST).exists():
-        raise DidascaliaError(f"{folder / MANIFEST} is missing. {cure}")
+        raise DidascaliaError(f"{folder / MANIFEST} is missing. {hint}")
     manifest = read_json(folder / MANIFEST)
     check_format(folder / MANIFEST, manifest, FORMAT)
     for name, written in manifest["files"].items():
         if not (folder / name).exists() or file_digest(folder / name) != written["sha256"]:
-            raise DidascaliaError(f"{folder / name} is not as it was written. {cure}")
+            raise DidascaliaError(f"{folder / name} is not as it was written. {hint}")
     return manifest
 
 
 def link_folder(folder: Path, copy: Path) -> None:
-    """Make `copy` hold `folder`'s files at a stroke, as hard links where the disk has them."""
+    """Make `copy` hold `folder`'s files atomically, as hard links where the disk has them."""
     with atomic_folder(copy) as staged:
         try:
             shutil.copytree(folder, staged, copy_function=os.link)
@@ -95,7 +100,7 @@ def timings(folder: Path) -> dict[str, float]:
 
 
 def restore(folder: Path) -> bool:
-    """Bring an output back from its backup, if it has a sound one."""
+    """Bring an output back from its backup, if it has a valid one."""
     try:
         verify(aside(folder, BACKUPS))
     except DidascaliaError:

@@ -15,7 +15,7 @@ DATA_RULES = ("cut_corpus", "look_up_part", "translate_part", "gather_text", "en
 def is_published(folder: Path, target: Path) -> bool:
     """Whether `target` holds the files of the finished output `folder`."""
     files = _listed(folder / MANIFEST)
-    return bool(files) and all(_is_same(target / name, each) for name, each in files.items())
+    return bool(files) and all(_is_same(target / name, written) for name, written in files.items())
 
 
 def is_recorded(folder: str, results: Path) -> bool:
@@ -83,15 +83,17 @@ def _provenance(report: Path) -> dict[str, Any]:
     manifests = _manifests([report])
 
     def gathered(field: str) -> dict[str, list[str]]:
-        pairs = sorted({pair for each in manifests.values() for pair in each[field].items()})
+        pairs = sorted(
+            {pair for manifest in manifests.values() for pair in manifest[field].items()}
+        )
         return {name: [value for key, value in pairs if key == name] for name, _ in pairs}
 
     return {
         "format": 1,
-        "commits": sorted({each["commit"] for each in manifests.values()} - {None}),
+        "commits": sorted({manifest["commit"] for manifest in manifests.values()} - {None}),
         "libraries": gathered("libraries"),
         "models": gathered("models"),
-        "hardware": sorted({each["hardware"] for each in manifests.values()}),
+        "hardware": sorted({manifest["hardware"] for manifest in manifests.values()}),
         "data": {
             f"{folder.name}/{name}": file["sha256"]
             for folder in sorted(manifests)

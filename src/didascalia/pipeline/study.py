@@ -45,7 +45,7 @@ from didascalia.utils.schema import (
 
 PARAMS, FORMAT = Path("params.yaml"), 1
 # `shards: 2` means `shards: [2]`.
-Several = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+Several = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 # Left out of settings.json while it is empty.
 Omitted = Field(exclude_if=lambda value: not value)
 Sweep = dict[str, Annotated[list[Any], Field(min_length=1), Several]]
@@ -172,7 +172,7 @@ class Study(Settings):
                 raise ValueError(
                     f"`{cell.recipe}` has its own word vectors. Give it a block without `skipgram`"
                 )
-            lent = self.borrow.lender.language if self.borrow else "en"
+            lent = self.borrow.dataset.language if self.borrow else "en"
             if lent not in ("en", base_language(cell.language)):
                 raise ValueError(
                     f"the borrowed pairs are in `{lent}`, and only English ones are translated. "
@@ -183,8 +183,8 @@ class Study(Settings):
                 raise ValueError(
                     f"the system `{name}` is in `{system.language}`. Add that language to the grid"
                 )
-        own = self.language(self.source.language)
-        if own.translator or own.existing or own.human_translations:
+        original = self.language(self.source.language)
+        if original.translator or original.existing or original.human_translations:
             raise ValueError(
                 f"`{self.source.language}` is the source's language and needs no translation. "
                 "Remove its `translator`, `existing` and `human_translations`"
@@ -193,7 +193,9 @@ class Study(Settings):
 
     def credit(self) -> str:
         """What the models learn from, for every table."""
-        added = [f"added {code} captions" for code, each in self.languages.items() if each.added]
+        added = [
+            f"added {code} captions" for code, settings in self.languages.items() if settings.added
+        ]
         borrowed = [self.borrow.credit()] if self.borrow else []
         return ", and ".join([self.source.credit(), *added, *borrowed])
 
@@ -283,9 +285,9 @@ def load_study(name: str | None = None, path: Path = PARAMS) -> tuple[str, Study
         raise DidascaliaError(
             f"There is no {path} here. Go to your project, or make one with `didascalia init`."
         )
-    given = {"format": FORMAT} | read_yaml(path)
-    check_format(path, given, FORMAT)
-    params = validate(Params, given, path)
+    content = {"format": FORMAT} | read_yaml(path)
+    check_format(path, content, FORMAT)
+    params = validate(Params, content, path)
     name = name or params.study
     if name not in params.studies:
         raise DidascaliaError(f"{path}: no study `{name}`. {suggest(name, [*params.studies])}")

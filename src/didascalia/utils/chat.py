@@ -123,14 +123,14 @@ class ChatServer:
     def _refusal(self, response: requests.Response, key: str) -> DidascaliaError:
         status, reason = response.status_code, " ".join(response.text.split())
         if status in (401, 403):  # its words may quote part of the key
-            reason, cure = "", f"Set {KEY_VARIABLE} to its key."
+            reason, hint = "", f"Set {KEY_VARIABLE} to its key."
         elif status in (408, 429, 502, 503, 504):
-            cure = LATER
+            hint = LATER
         else:
-            cure = "Check the address, the model's name, and that the model takes such input."
+            hint = "Check the address, the model's name, and that the model takes such input."
         reason = reason.replace(key, "…") if key else reason
         said = f" ({reason[:300]})" if reason else ""
-        return DidascaliaError(f"The server at {self.base} answered HTTP {status}{said}. {cure}")
+        return DidascaliaError(f"The server at {self.base} answered HTTP {status}{said}. {hint}")
 
     def _not_chat(self) -> DidascaliaError:
         host = urlsplit(self.base).netloc

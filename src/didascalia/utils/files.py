@@ -43,7 +43,7 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
 
 
 def remove_folder(folder: Path) -> None:
-    """Delete `folder` at a stroke, so that a kill cannot leave half of it under its name."""
+    """Delete `folder` atomically, so that a kill cannot leave half of it under its name."""
     doomed = folder.with_name(f".{folder.name}.old")
     shutil.rmtree(doomed, ignore_errors=True)
     if folder.exists():
@@ -61,7 +61,7 @@ def located(path: str | Path) -> Path:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """Replace the file at a stroke."""
+    """Replace the file atomically."""
     with atomic(path) as temporary:
         temporary.write_bytes(content)
 
@@ -94,17 +94,17 @@ def pending_file(table: Path) -> Path:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replace the file at a stroke, as UTF-8."""
+    """Replace the file atomically, as UTF-8."""
     write_bytes(path, text.encode())
 
 
 def write_json(path: Path, value: Any) -> None:
-    """Write indented JSON at a stroke."""
+    """Write indented JSON atomically."""
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def write_jsonl(path: Path, rows: Iterable[Any]) -> None:
-    """Write a line of JSON for each row, at a stroke."""
+    """Write a line of JSON for each row, atomically."""
     encode = json.JSONEncoder(ensure_ascii=False).encode
     write_text(path, "".join(encode(row) + "\n" for row in rows))
 

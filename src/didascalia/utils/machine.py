@@ -57,10 +57,10 @@ def machine() -> Machine:
         for name, value in os.environ.items()
         if name.startswith(MIRROR_VARIABLE) and value
     }
-    given = {"contact": os.environ.get("DIDASCALIA_CONTACT") or local.contact}
+    contact = {"contact": os.environ.get("DIDASCALIA_CONTACT") or local.contact}
     return Machine(
         cores=local.cores,
-        contact=validate(Machine, given, Path("DIDASCALIA_CONTACT")).contact,
+        contact=validate(Machine, contact, Path("DIDASCALIA_CONTACT")).contact,
         cache=located(os.environ.get("DIDASCALIA_CACHE") or local.cache).expanduser(),
         device=os.environ.get("DIDASCALIA_DEVICE") or local.device,
         fast_gpu=local.fast_gpu,

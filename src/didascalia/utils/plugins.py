@@ -55,17 +55,17 @@ def by_kind(
     that `parent` names instead, and has its settings as an inner class `Settings`.
     """
 
-    def validate(given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        kind = given.get("kind", base.model_fields["kind"].default)
+    def validate(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        kind = value.get("kind", base.model_fields["kind"].default)
         if isinstance(kind, str) and kind in built_in:
-            return built_in[kind].model_validate(given)
+            return built_in[kind].model_validate(value)
         if not (isinstance(kind, str) and PLUGIN.fullmatch(kind)):
             problem = f"unknown kind {kind!r}" if kind else "the key `kind` is missing"
             hint = suggest(str(kind), [*filter(None, built_in), "a plug-in's module:Class"])
             raise ValueError(f"{problem}. {hint}")
-        return _plugin_settings(kind, base, parent or base.__name__).model_validate(given)
+        return _plugin_settings(kind, base, parent or base.__name__).model_validate(value)
 
     def dump(settings: Component, info: Any) -> Any:
         return settings.model_dump(mode=info.mode, exclude_unset=info.exclude_unset)

@@ -86,10 +86,10 @@ def commit() -> str | None:
 
 
 def hardware() -> str:
-    """The processor, and the card if one was used."""
+    """The processor, and the GPU if one was used."""
     torch = sys.modules.get("torch")
-    card = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
-    return processor_name() + card
+    gpu = f", {torch.cuda.get_device_name()}" if torch and torch.cuda.is_initialized() else ""
+    return processor_name() + gpu
 
 
 def _git(*arguments: str) -> str:

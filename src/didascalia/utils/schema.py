@@ -38,7 +38,7 @@ def _language_code(code: str) -> str:
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,60}$")]
 LanguageCode = Annotated[str, AfterValidator(_language_code)]
 # `borrow: coco` means `borrow: {kind: coco}`.
-ByKind = BeforeValidator(lambda given: {"kind": given} if isinstance(given, str) else given)
+ByKind = BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value)
 
 
 def _as_given(path: Path) -> str:
@@ -116,27 +116,27 @@ class Settings(BaseModel):
         return [*self._needs, *(pin for section in sections for pin in section.needs())]
 
     @classmethod
-    def with_current_names(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """`given`, with each setting that has two names under the one that the code uses."""
-        given = dict(given)
+    def with_current_names(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """`content`, with each setting that has two names under the one that the code uses."""
+        content = dict(content)
         for name, field in cls.model_fields.items():
-            if field.serialization_alias and field.serialization_alias in given:
-                if name in given:
+            if field.serialization_alias and field.serialization_alias in content:
+                if name in content:
                     raise ValueError(f"`{field.serialization_alias}` is `{name}`. Keep only one")
-                given[name] = given.pop(field.serialization_alias)
-        return given
+                content[name] = content.pop(field.serialization_alias)
+        return content
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        given = cls.with_current_names(given)
-        for key in given:
+    def _name_unknown_keys(cls, content: Any) -> Any:
+        if not isinstance(content, dict):
+            return content
+        content = cls.with_current_names(content)
+        for key in content:
             if key not in cls.model_fields:
                 shown = str(key).encode(errors="replace").decode()
                 raise ValueError(f"unknown key `{shown}`. {suggest(shown, [*cls.model_fields])}")
-        return given
+        return content
 
 
 S = TypeVar("S", bound=Settings)
@@ -168,13 +168,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content or {}
 
 
-def validate(kind: type[S], given: Any, path: Path | str, *parents: str) -> S:
-    """Type `given`, which stands in `path` under the keys `parents`."""
+def validate(kind: type[S], content: Any, path: Path | str, *parents: str) -> S:
+    """Type `content`, which stands in `path` under the keys `parents`."""
     try:
-        return kind.model_validate(given)
+        return kind.model_validate(content)
     except ValidationError as errors:
         error = errors.errors()[0]
-        place = ".".join([*parents, *_keys_of(error["loc"], given)])
+        place = ".".join([*parents, *_keys_of(error["loc"], content)])
         problem = error["msg"].removeprefix("Value error, ").rstrip(".")
         if error["type"] == "missing":
             problem = f"the key `{error['loc'][-1]}` is missing"
@@ -184,13 +184,13 @@ def validate(kind: type[S], given: Any, path: Path | str, *parents: str) -> S:
         raise DidascaliaError(f"{path}: {place + ': ' if place else ''}{problem}{stop}") from None
 
 
-def _keys_of(location: tuple[int | str, ...], given: Any) -> list[str]:
+def _keys_of(location: tuple[int | str, ...], content: Any) -> list[str]:
     """The steps of a pydantic location that the user wrote; the others name union members."""
     keys = []
     for step in location:
-        if (isinstance(given, dict) and step in given) or (
-            isinstance(given, list) and isinstance(step, int)
+        if (isinstance(content, dict) and step in content) or (
+            isinstance(content, list) and isinstance(step, int)
         ):
             keys.append(str(step))
-            given = given[step]  # type: ignore[index]
+            content = content[step]  # type: ignore[index]
     return keys

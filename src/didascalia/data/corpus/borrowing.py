@@ -24,7 +24,7 @@ MOST_DAMAGED = 0.01
 def borrow_pairs(output: Path, held_out: list[Path], source: Borrowed, seed: int) -> None:
     """Store the pairs and their inventory. `held_out` has the thumbnails of dev and test."""
     # In the order of the public set's own shards, so that cached features and translations serve.
-    lent = shuffled(source.load()["train"], seed, lambda each: each.id.removeprefix(BORROWED))
+    lent = shuffled(source.load()["train"], seed, lambda caption: caption.id.removeprefix(BORROWED))
     damaged, _ = _screen(output, lent[: source.pairs], source, held_out)
     if len(damaged) > MOST_DAMAGED * source.pairs:
         raise DidascaliaError(

@@ -57,12 +57,12 @@ class CaptionFile(Settings):
         return [caption._replace(human=self.human and pair.human) for caption, pair in captions]
 
 
-def _name_or_file(given: Any) -> Any:
-    if not isinstance(given, str) or given in get_args(Published):
-        return given
-    if not located(given).exists():
-        raise ValueError(f"{given!r} is neither a file nor one of {', '.join(get_args(Published))}")
-    return {"file": given}
+def _name_or_file(value: Any) -> Any:
+    if not isinstance(value, str) or value in get_args(Published):
+        return value
+    if not located(value).exists():
+        raise ValueError(f"{value!r} is neither a file nor one of {', '.join(get_args(Published))}")
+    return {"file": value}
 
 
 Existing = Annotated[
@@ -97,10 +97,12 @@ def collect(
 ) -> None:
     """Write the existing captions of each split's images, under the corpus's image names."""
     originals = {split: read_captions(corpus / split) for split in ("train", "dev", "test")}
-    images = {split: {caption.image for caption in own} for split, own in originals.items()}
+    images = {
+        split: {caption.image for caption in captions} for split, captions in originals.items()
+    }
     names = sorted(set().union(*images.values()))
     if isinstance(existing, CaptionFile):
-        captions = existing.load(language, [c for own in originals.values() for c in own])
+        captions = existing.load(language, [c for split in originals.values() for c in split])
     else:
         captions = _published(existing, base_language(language), names, checksums)
     if not captions:

@@ -12,9 +12,12 @@ def paired(pairs: list[Pair], originals: list[Caption]) -> list[Caption]:
     for caption in originals:
         ids[caption.image][caption.number or caption.id.removeprefix(caption.image)] = caption.id
     found = [ids[pair.image].get(pair.number) for pair in pairs]
-    given, known = {pair.number for pair in pairs}, {n for own in ids.values() for n in own}
-    if all(number.startswith("#") for number in given | known):
-        numbers_agree = ("#0" in given) == ("#0" in known)  # or one side counts from 1
+    numbers, known = (
+        {pair.number for pair in pairs},
+        {n for by_number in ids.values() for n in by_number},
+    )
+    if all(number.startswith("#") for number in numbers | known):
+        numbers_agree = ("#0" in numbers) == ("#0" in known)  # or one side counts from 1
     else:  # two files' row numbers may agree here and there by chance
         numbers_agree = len({*found} - {None}) > len(pairs) / 2
     if not numbers_agree:
@@ -32,15 +35,15 @@ def _in_order(pairs: list[Pair], ids: dict[str, dict[str, str]]) -> list[str | N
     for n, pair in enumerate(pairs):
         rows[pair.image].append(n)
     found: list[str | None] = [None] * len(pairs)
-    for image, own in rows.items():
+    for image, indices in rows.items():
         # Only `numbered` ids tell the originals' order, and COCO's own do not.
         names = sorted((n for n in ids[image].values() if n.startswith(image)), key=_natural)
-        if pairs[own[0]].number.startswith("#"):
-            own.sort(key=lambda n: _natural(pairs[n].number))
-        if len(own) > len(names):  # the originals' repeats count once
-            own = sorted({pairs[n].text: n for n in reversed(own)}.values())
-        if len(own) == len(names):
-            for n, name in zip(own, names, strict=True):
+        if pairs[indices[0]].number.startswith("#"):
+            indices.sort(key=lambda n: _natural(pairs[n].number))
+        if len(indices) > len(names):  # the originals' repeats count once
+            indices = sorted({pairs[n].text: n for n in reversed(indices)}.values())
+        if len(indices) == len(names):
+            for n, name in zip(indices, names, strict=True):
                 found[n] = name
     return found
 

@@ -42,7 +42,7 @@ def check_photographs(
     names = read_json(captions / NEW_IMAGES)
     kept, dropped, sides = [], {}, []
     paths, progress = source.photographs(names), Progress("images checked", len(names))
-    with zipfile.ZipFile(output / THUMBNAILS, "w") as album:
+    with zipfile.ZipFile(output / THUMBNAILS, "w") as archive:
         for name, path in zip(names, paths, strict=True):
             try:
                 image = open_image(path, THUMBNAIL_SIZE)
@@ -55,7 +55,7 @@ def check_photographs(
                 if thumbnails:
                     image.thumbnail((THUMBNAIL_SIZE, THUMBNAIL_SIZE))
                     image.save(small := io.BytesIO(), "JPEG", quality=70, comment=b"")
-                    album.writestr(zipfile.ZipInfo(name), small.getvalue())
+                    archive.writestr(zipfile.ZipInfo(name), small.getvalue())
             progress.update()
     total = len({caption.image for caption in read_captions(captions)})
     if len(dropped) > settings.max_dropped * total:

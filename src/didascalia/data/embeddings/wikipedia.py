@@ -110,9 +110,9 @@ class _Reader(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         self.rest = self.rest or next(self.chunks, b"")
-        given, self.rest = self.rest[: len(buffer)], self.rest[len(buffer) :]
-        buffer[: len(given)] = given
-        return len(given)
+        chunk, self.rest = self.rest[: len(buffer)], self.rest[len(buffer) :]
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
 
 
 def article_paragraphs(dump: IO[bytes] | io.BufferedIOBase) -> Iterator[str]:

@@ -39,11 +39,11 @@ class Borrowed(Source):
     """The training split of a public set, under names that no own image has."""
 
     kind: Literal["flickr8k", "coco", flickr8k_cn.Kind]
-    language: Literal["en"] = "en"  # not a setting: see the lender's
+    language: Literal["en"] = "en"  # not a setting: see the dataset's
     pairs: PositiveInt = Field(2300, le=30_000)
 
     @property
-    def lender(self) -> Source:
+    def dataset(self) -> Source:
         """The public set itself."""
         if self.kind == "flickr8k":
             return Flickr8k(kind="flickr8k", checksums=self.checksums)
@@ -53,7 +53,7 @@ class Borrowed(Source):
 
     def credit(self) -> str:
         """How many pairs, and whose."""
-        return f"up to {self.pairs:,} pairs borrowed from {self.lender.credit()}"
+        return f"up to {self.pairs:,} pairs borrowed from {self.dataset.credit()}"
 
     def training_pairs(self) -> int:
         """As many as are asked for."""
@@ -61,18 +61,18 @@ class Borrowed(Source):
 
     def downloads(self) -> list[Resource]:
         """The public set's."""
-        return self.lender.downloads()
+        return self.dataset.downloads()
 
     def fingerprint(self) -> Any:
         """The public set's."""
-        return self.lender.fingerprint()
+        return self.dataset.fingerprint()
 
     def load(self) -> Splits:
         """Only training captions: the public set's dev and test images stay out of any model."""
-        captions = self.lender.load()["train"]
+        captions = self.dataset.load()["train"]
         renamed = [c._replace(id=BORROWED + c.id, image=BORROWED + c.image) for c in captions]
         return {"train": renamed, "dev": [], "test": []}
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
         """The public set's."""
-        return self.lender.photographs([name.removeprefix(BORROWED) for name in names])
+        return self.dataset.photographs([name.removeprefix(BORROWED) for name in names])

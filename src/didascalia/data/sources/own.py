@@ -80,13 +80,15 @@ class Own(Source):
         numbers: dict[tuple[str, str], str] = {}  # a repeated caption counts once
         rows = numbered((pair.image, pair.text) for pair in collection.pairs)
         for pair, row in zip(collection.pairs, rows, strict=True):
-            numbers.setdefault(pair[:2], pair.number or row.id.removeprefix(pair.image))
+            numbers.setdefault(
+                (pair.image, pair.text), pair.number or row.id.removeprefix(pair.image)
+            )
         captions = (
             caption if caption.id == caption.image + number else caption._replace(number=number)
             for caption, number in zip(numbered(numbers), numbers.values(), strict=True)
         )
-        human = {pair[:2] for pair in collection.pairs if pair.human}
-        return by_split((c._replace(human=c[1:3] in human) for c in captions), split_of)
+        human = {(pair.image, pair.text) for pair in collection.pairs if pair.human}
+        return by_split((c._replace(human=(c.image, c.text) in human) for c in captions), split_of)
 
     def read(self) -> Collection:
         """The captions file, matched to the folder."""
@@ -99,8 +101,8 @@ class Own(Source):
         found = f"{len(leaks):,} images are near duplicates of dev or test images ({examples})"
         if self.duplicates == "similar":
             return [f"{found}, and are left out."] if leaks else []
-        cure = "To leave them out, add `duplicates: similar` to the study's `source`."
-        return [f"{found}, so the scores are too high. {cure}"] if leaks else []
+        hint = "To leave them out, add `duplicates: similar` to the study's `source`."
+        return [f"{found}, so the scores are too high. {hint}"] if leaks else []
 
     def overlap_notes(self, name: str, test_set: "Own") -> list[str]:
         """Whether a test set has photographs that the models learn from, or are chosen on."""

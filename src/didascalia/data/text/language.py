@@ -54,8 +54,8 @@ def wrong_language(sentences: Sequence[str], language: str) -> str | None:
     # The usual script of a language without a two-letter code is too often a guess.
     if len(code) == 2 and tag_is_valid(code):
         scripts = _SCRIPTS.get(script_of(language), script_of(language)).split()
-        own = regex.findall("|".join(rf"\p{{sc={script}}}" for script in scripts), text)
-        if len(own) < len(letters) / 10 and code != "sr":  # Serbian is written in two
+        in_script = regex.findall("|".join(rf"\p{{sc={script}}}" for script in scripts), text)
+        if len(in_script) < len(letters) / 10 and code != "sr":  # Serbian is written in two
             return "another script"
     is_english = sum(word in ENGLISH for word in words) > len(words) / 4 and "the" in words
     if is_english:

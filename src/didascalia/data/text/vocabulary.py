@@ -25,7 +25,7 @@ class Vocabulary:
         self.spellings, self.language = list(spellings), language
         self.spacing = [set(table) for table in spacing]
         self.words = [fold(spelling, language) for spelling in spellings]
-        self.numbers = {word: number for number, word in enumerate(self.words)}
+        self.token_ids = {word: token_id for token_id, word in enumerate(self.words)}
 
     @classmethod
     def count(cls, sentences: Iterable[str], language: str, min_count: int) -> "Vocabulary":
@@ -48,8 +48,12 @@ class Vocabulary:
         words = sorted(counts, key=lambda word: (-counts[word], word))
         kept = [usual[word] for word in words if counts[word] >= min_count]
         vocabulary = cls([*SPECIAL_TOKENS, *kept], language)
-        spelt = ([vocabulary.spellings[n] for n in vocabulary.encode(each)] for each in sentences)
-        written = zip(spelt, (written_spaces(each, language) for each in sentences), strict=True)
+        spelt = (
+            [vocabulary.spellings[n] for n in vocabulary.encode(sentence)] for sentence in sentences
+        )
+        written = zip(
+            spelt, (written_spaces(sentence, language) for sentence in sentences), strict=True
+        )
         vocabulary.spacing = learn_spacing(written, language)
         return vocabulary
 
@@ -57,12 +61,12 @@ class Vocabulary:
         return len(self.words)
 
     def encode(self, sentence: str) -> list[int]:
-        """A sentence as word numbers, without start or end marks."""
-        return [self.numbers.get(word, UNKNOWN) for word in tokenize(sentence, self.language)]
+        """A sentence as token ids, without the start and end tokens."""
+        return [self.token_ids.get(word, UNKNOWN) for word in tokenize(sentence, self.language)]
 
-    def decode(self, numbers: Iterable[int]) -> str:
-        """Word numbers as a sentence."""
-        spelt = [self.spellings[number] for number in numbers]
+    def decode(self, token_ids: Iterable[int]) -> str:
+        """Token ids as a sentence."""
+        spelt = [self.spellings[token_id] for token_id in token_ids]
         return join(spelt, spaces(spelt, self.language, self.spacing), self.language)
 
     def save(self, folder: Path) -> None:

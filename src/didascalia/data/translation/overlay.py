@@ -41,7 +41,7 @@ def choose_references(
     ]
     validated = [caption for caption in references if caption.human]
     if validated_only is None:
-        covered, total = (len({c.image for c in each}) for each in (validated, references))
+        covered, total = (len({c.image for c in captions}) for captions in (validated, references))
         validated_only = covered >= min(ENOUGH_VALIDATED, total)
     _write_references(output, validated if validated_only else references)
 

@@ -33,7 +33,7 @@ def meteor_scores(systems: Sequence[System]) -> list[Meteor]:
         for code in (base_language(language) for language, _, _ in systems)
     ]
     found = {}
-    for mode in sorted({mode for each in modes for mode in each.values()}):
+    for mode in sorted({mode for by_name in modes for mode in by_name.values()}):
         program = "-Xmx2G", "-XX:+UseSerialGC", "-jar", jar("meteor/meteor-1.5.jar")
         # Left to find this table by itself, METEOR trips over a space in the path.
         table = ("-a", jar("meteor/data/paraphrase-en.gz")) if mode == ENGLISH else ()
@@ -43,10 +43,10 @@ def meteor_scores(systems: Sequence[System]) -> list[Meteor]:
                     found[n, mode] = _score(process, references, candidates)
     return [
         Meteor(
-            {name: found[n, mode] for name, mode in each.items()},
-            "|".join(f"{name}:{_label(mode)}" for name, mode in each.items()),
+            {name: found[n, mode] for name, mode in by_name.items()},
+            "|".join(f"{name}:{_label(mode)}" for name, mode in by_name.items()),
         )
-        for n, each in enumerate(modes)
+        for n, by_name in enumerate(modes)
     ]
 
 
@@ -56,8 +56,8 @@ def _label(mode: tuple[str, ...]) -> str:
 
 def _score(process: Java, references: list[list[str]], candidates: list[str]) -> float:
     questions = [
-        " ||| ".join(["SCORE", *(text.replace("|||", "") for text in [*own, candidate])])
-        for own, candidate in zip(references, candidates, strict=True)
+        " ||| ".join(["SCORE", *(text.replace("|||", "") for text in [*texts, candidate])])
+        for texts, candidate in zip(references, candidates, strict=True)
     ]
     statistics = process.ask(questions, len(questions))
     *_, total = process.ask([" ||| ".join(["EVAL", *statistics])], len(statistics) + 1)

@@ -10,7 +10,7 @@ from didascalia.models.kernels import linear, matmul, to_bf16
 
 
 class Lstm(nn.Module):
-    """torch's LSTM weights, with our own recurrence on the CPU and cuDNN's on a card."""
+    """torch's LSTM weights, with our own recurrence on the CPU and cuDNN's on a GPU."""
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
@@ -109,4 +109,4 @@ class _Recurrence(torch.autograd.Function):
 
 def _by_step(sizes: list[int], *packed: Tensor) -> list[tuple[Tensor, ...]]:
     """Views of each step's rows. Slicing in the loop would take longer than a small step does."""
-    return [each.split_with_sizes(sizes) for each in packed]
+    return [tensor.split_with_sizes(sizes) for tensor in packed]

@@ -88,7 +88,9 @@ class PoolingHead(nn.Module):
         projections = map(
             linear, inputs, attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
         )
-        query, key, value = (_by_head(each, attention.num_heads) for each in projections)
+        query, key, value = (
+            _by_head(projection, attention.num_heads) for projection in projections
+        )
         pooled = attention.out_proj(_attend(query, key, value, tokens.sizes))
         return (pooled + self.mlp(self.layernorm(pooled)))[:, 0]
 
@@ -141,9 +143,9 @@ class TextTower(nn.Module):
         self.final_layer_norm = _norm(config)
         self.head = FrozenLinear(width, config.get("projection_size") or width)
 
-    def forward(self, numbers: Tensor) -> Tensor:
-        """A vector for each row of token numbers."""
-        words = self.embeddings["token_embedding"](numbers)
+    def forward(self, token_ids: Tensor) -> Tensor:
+        """A vector for each row of token ids."""
+        words = self.embeddings["token_embedding"](token_ids)
         tokens = Tokens.of(words + self.embeddings["position_embedding"].weight)
         for layer in self.encoder["layers"]:
             tokens = layer(tokens)

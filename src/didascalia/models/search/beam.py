@@ -78,21 +78,21 @@ class BeamSearch:
             scores, order = going_on.topk(min(self.beam, going_on.shape[1]))
             parents = order // top_log_probs.shape[-1]
             words = torch.cat([words[rows, parents], proposed.flatten(1)[rows, order, None]], -1)
-            state = tuple(each[rows, parents] for each in state)
+            state = tuple(tensor[rows, parents] for tensor in state)
 
             if self.drops_finished:
                 # Scores only fall, so an image is done once its best live one cannot place.
                 alive = scores[:, 0] > ended_scores[active, -1]
                 if not alive.all():
                     active, words, scores = active[alive], words[alive], scores[alive]
-                    image, state = (tuple(t[alive] for t in each) for each in (image, state))
+                    image, state = (tuple(t[alive] for t in group) for group in (image, state))
                 if not len(active):
                     break
         best_live = map(Hypothesis, words[:, 0, 1:].tolist(), scores[:, 0].tolist())
         unfinished = dict(zip(active.tolist(), best_live, strict=True))
         ended = zip(ended_words.tolist(), ended_scores.tolist(), strict=True)
         return [
-            [Hypothesis(w[1 : w.index(END)], s) for w, s in zip(*each, strict=True) if s > -inf]
+            [Hypothesis(w[1 : w.index(END)], s) for w, s in zip(*row, strict=True) if s > -inf]
             or [unfinished[number]]
-            for number, each in enumerate(ended)
+            for number, row in enumerate(ended)
         ]

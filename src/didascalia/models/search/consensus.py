@@ -94,8 +94,8 @@ class Consensus:
 
     def choose(self, expected: np.ndarray, candidates: Sequence[Hypothesis]) -> Hypothesis:
         """The candidate that agrees most with what is expected."""
-        agreements = self.agreements(expected, [each.words for each in candidates])
-        fluencies = self.fluency * np.array([each.score for each in candidates])
+        agreements = self.agreements(expected, [candidate.words for candidate in candidates])
+        fluencies = self.fluency * np.array([candidate.score for candidate in candidates])
         return candidates[(agreements + fluencies).argmax()]
 
     def expect(self, vector: Tensor) -> np.ndarray:

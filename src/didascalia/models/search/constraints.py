@@ -25,8 +25,8 @@ class Constraints:
         said, counts = np.unique(captions * size + words, return_counts=True)
         is_last = np.diff(captions, append=-1) != 0
         uses, repeats, endings = (
-            np.bincount(each, minlength=size)
-            for each in (said % size, said[counts > 1] % size, words[is_last])
+            np.bincount(token_ids, minlength=size)
+            for token_ids in (said % size, said[counts > 1] % size, words[is_last])
         )
         share = np.full(len(vocabulary), REPEATABLE)
         share[np.argsort(-uses, kind="stable")[:COMMONEST]] = REPEATABLE_IF_COMMONEST
@@ -36,7 +36,7 @@ class Constraints:
         closing = np.array([word in ".!?。！？" for word in vocabulary.words])
         closing[END] = True
         self.single, self.dangling, self.closing = (
-            torch.from_numpy(each).to(device) for each in (single, dangling, closing)
+            torch.from_numpy(mask).to(device) for mask in (single, dangling, closing)
         )
 
     def apply(self, log_probs: Tensor, words: Tensor) -> None:

@@ -96,7 +96,10 @@ class CaptionGenerator:
         logit_bias = torch.stack([*map(self.consensus.logit_bias, expected)]).to(self.device)
         best = map(self.consensus.choose, expected, self.search(features, logit_bias))
         pairs = zip(best, expected, strict=True)
-        return [(each, self.consensus.agreements(own, [each.words]).item()) for each, own in pairs]
+        return [
+            (found, self.consensus.agreements(grams, [found.words]).item())
+            for found, grams in pairs
+        ]
 
 
 def decode(
@@ -129,7 +132,9 @@ def decode(
 
 def save_generated(output: Path, written: dict[str, Generated], accuracy: float | None) -> None:
     """Store each image's caption, the signals of its confidence, and the check's `accuracy`."""
-    write_captions(output, (Caption(n, n, each.text, human=False) for n, each in written.items()))
-    signals = {name: each.signals for name, each in written.items()}
-    cut = [name for name, each in written.items() if each.is_cut]
+    write_captions(
+        output, (Caption(n, n, caption.text, human=False) for n, caption in written.items())
+    )
+    signals = {name: caption.signals for name, caption in written.items()}
+    cut = [name for name, caption in written.items() if caption.is_cut]
     write_json(output / SIGNALS, {"signals": signals, "cut": cut, "check_accuracy": accuracy})

@@ -20,7 +20,7 @@ class Ngrams(NamedTuple):
 
     @classmethod
     def of(cls, words: np.ndarray, captions: np.ndarray) -> "Ngrams":
-        """`words` are all captions' word numbers in a line, and `captions` says whose each is."""
+        """`words` are all captions' token ids in a line, and `captions` says whose each is."""
         digits = words.astype(np.uint64) + 1
         running, codes, owners = np.zeros_like(digits), [], []
         for size in range(1, LONGEST + 1):

@@ -62,7 +62,7 @@ def fit(
         check_losses(losses, epoch, settings)
         run.losses.append(losses)
         if steady and not epochs_since_best(run.losses):
-            run.best = {name: each.clone() for name, each in decoder.state_dict().items()}
+            run.best = {name: tensor.clone() for name, tensor in decoder.state_dict().items()}
         if time.monotonic() - saved >= CHECKPOINT_SECONDS:
             run.save()
             saved = time.monotonic()

@@ -60,11 +60,11 @@ class Pairs:
 
     def epoch(self, random: np.random.Generator, own_share: float) -> np.ndarray:
         """One epoch's order. Own pairs fill their share, repeated in place of borrowed ones."""
-        own = len(self) - self.borrowed
-        if not self.borrowed or own >= own_share * len(self):
+        own_count = len(self) - self.borrowed
+        if not self.borrowed or own_count >= own_share * len(self):
             return random.permutation(len(self))
-        repeated = np.resize(random.permutation(own), round(own_share * len(self)))
-        others = own + random.permutation(self.borrowed)[: len(self) - len(repeated)]
+        repeated = np.resize(random.permutation(own_count), round(own_share * len(self)))
+        others = own_count + random.permutation(self.borrowed)[: len(self) - len(repeated)]
         return random.permutation(np.concatenate([repeated, others]))
 
     def batches(self, order: np.ndarray, size: int, padded: bool = False) -> Iterator[Batch]:
@@ -86,7 +86,7 @@ class Pairs:
         packed = torch.from_numpy(np.concatenate(indices))
         if self.features.is_cuda:
             packed = packed.pin_memory().to(self.features.device, non_blocking=True)
-        images, words, target_words, places = packed.split([len(each) for each in indices])
+        images, words, target_words, places = packed.split([len(part) for part in indices])
         return Batch(
             self.features[images].float(), words, target_words, places, kept.sum(1).tolist()
         )

@@ -18,7 +18,7 @@ class Updater:
 
     def __init__(self, decoder: Decoder, settings: TrainingSettings, fast: bool = False) -> None:
         self.decoder, self.settings, self.fast = decoder, settings, fast
-        self.parameters = [each for each in decoder.parameters() if each.requires_grad]
+        self.parameters = [weight for weight in decoder.parameters() if weight.requires_grad]
         self.device = self.parameters[0].device
         on_cpu = HAS_ONEDNN and self.device.type == "cpu"
         self.use_bf16 = on_cpu and bool(settings.bfloat16) and has_bfloat16(self.device)

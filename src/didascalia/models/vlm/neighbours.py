@@ -56,7 +56,7 @@ def read_examples(
     """The tidied captions of each usable image, and in that order the images' vectors."""
     rows, table = load_features(features)
     texts = texts_by_image(c for f in captions for c in read_captions(f) if c.image in rows)
-    tidied = {image: [*map(tidy, own)] for image, own in texts.items()}
+    tidied = {image: [*map(tidy, captions)] for image, captions in texts.items()}
     return tidied, table[[rows[image] for image in texts], 0]
 
 

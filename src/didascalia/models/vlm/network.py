@@ -34,7 +34,7 @@ def load_processor(name: str, revision: str | None) -> Any:
 
 
 def load_network(name: str, revision: str | None, device: torch.device) -> Any:
-    """A frozen model of a family that can be tuned, in bfloat16 on a card that has it."""
+    """A frozen model of a family that can be tuned, in bfloat16 on a GPU that has it."""
     from transformers import AutoConfig, AutoModelForImageTextToText
 
     family = hub.pretrained(AutoConfig, name, revision).model_type

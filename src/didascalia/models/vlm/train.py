@@ -77,7 +77,7 @@ def tune(
     torch.manual_seed(seed)
     model = LanguageModel(network, load_processor(vlm.name, vlm.revision), vlm.rank)
     texts, vectors = read_examples(captions, features)
-    neighbours = Neighbours(vectors, [own[0] for own in texts.values()])
+    neighbours = Neighbours(vectors, [found[0] for found in texts.values()])
     places = {name: place for place, name in enumerate(texts)}
 
     def examples(texts: dict[str, list[str]], vectors: Tensor, folder: Path) -> list[Example]:
@@ -103,7 +103,7 @@ def tune(
     losses = fit(model, train, dev, training, seed, output / CHECKPOINT)
     model.adapter.save(output, vlm.name, vlm.revision, model.start_token)
     neighbours.save(output)
-    borrowed = sum(len(own) for name, own in texts.items() if name.startswith(BORROWED))
+    borrowed = sum(len(found) for name, found in texts.items() if name.startswith(BORROWED))
     history = {"pairs": sum(map(len, texts.values())) - borrowed, "borrowed": borrowed}
     write_json(
         output / HISTORY,

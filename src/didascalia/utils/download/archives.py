@@ -34,7 +34,7 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
                 )
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise DidascaliaError(f"{path} is not a sound zip file ({error}). Get it again.") from None
+        raise DidascaliaError(f"{path} is not a valid zip file ({error}). Get it again.") from None
 
 
 def read_gzipped(path: Path) -> bytes:

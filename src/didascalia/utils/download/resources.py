@@ -54,7 +54,9 @@ def local_mirror(origin: str) -> Path | None:
 def find_local(origin: str, *patterns: str) -> Path | None:
     """The first match of the glob `patterns` in the folder that stands in for `origin`."""
     folder = local_mirror(origin)
-    matches = (path for each in patterns for path in sorted(folder.glob(each))) if folder else ()
+    matches = (
+        (path for pattern in patterns for path in sorted(folder.glob(pattern))) if folder else ()
+    )
     return next(iter(matches), None)
 
 

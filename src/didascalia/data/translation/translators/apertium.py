@@ -91,7 +91,9 @@ def _pipeline(mode: str) -> list[str]:
 def _translate(pipeline: list[str], sentences: Sequence[str]) -> list[str]:
     # The full stop and empty block are what Apertium's own text filter would add.
     blocks = [_RESERVED.sub(r"\\\1", sentence) + " .[][\n]" for sentence in sentences]
-    for is_tagger, commands in groupby(pipeline, lambda each: each.startswith("apertium-tagger")):
+    for is_tagger, commands in groupby(
+        pipeline, lambda command: command.startswith("apertium-tagger")
+    ):
         blocks = (_tag if is_tagger else _run)(" | ".join(commands), blocks)
     bare = (re.sub(r"\.?\[\]|\[\n\]", "", block) for block in blocks)
     return [" ".join(re.sub(r"\\(.)", r"\1", text).split()) for text in bare]
