@@ -49,8 +49,8 @@ def test_the_examples_run_beside_a_built_in_recipe(project, hub):
     add_plugins(project)
     jobs = project.computed("snakemake --cores 2")
     assert {job for job in jobs if job.startswith("train_")} == {
-        "train_cell en-1-random-frugal-seed1",
-        "train_model it-1-random-model-seed1",
+        "train_cell en-1-random-Transformer-seed1",
+        "train_model it-1-random-Retrieval-seed1",
     }
     assert "Recall" in Path("results/tiny/tables/en_main.tex").read_text()
     scores = pd.read_csv(project.scores).set_index("recipe")

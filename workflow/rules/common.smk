@@ -25,10 +25,12 @@ def encoder_label(encoder):
 
 def training_label(recipe):
     """Recipes that differ only in their search have the same label, and so share their models."""
+    # A plug-in goes by its class.
+    name = (recipe.model or recipe.decoder).kind.partition(":")[2] or recipe.base
     if recipe.model:
-        return label("model", recipe.encoder, recipe.model)
+        return label(name, recipe.encoder, recipe.model)
     networks = [recipe.vlm] if recipe.vlm else [recipe.vocabulary, recipe.decoder]
-    return label(recipe.base, recipe.encoder, *networks, recipe.training)
+    return label(name, recipe.encoder, *networks, recipe.training)
 
 
 def one_of(values):

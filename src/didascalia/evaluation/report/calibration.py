@@ -45,5 +45,5 @@ class Calibration:
 
 
 def _cider_ranks(model: Entry, split: str) -> pd.Series:
-    cider = pd.Series({row["image"]: row["statistics"][-1] for row in model.images(split)})
+    cider = pd.Series(model.image_ciders(split))
     return (cider.rank() - 0.5) / len(cider)

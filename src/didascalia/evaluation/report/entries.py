@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.ratings import MATCHED
+from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.rightness import Rightness
 from didascalia.models.folder import HISTORY, SIGNALS
 from didascalia.utils.files import read_json, read_jsonl
@@ -58,6 +59,11 @@ class Entry(BaseModel):
     def images(self, split: str) -> list[dict[str, Any]]:
         """Its caption and statistics for each image of a split."""
         return read_jsonl(self.scores / split / "images.jsonl")
+
+    def image_ciders(self, split: str) -> dict[str, float]:
+        """Its CIDEr on each image of a split."""
+        column = COLUMNS.index("cider")
+        return {row["image"]: row["statistics"][column] for row in self.images(split)}
 
     @cached_property
     def history(self) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def gallery(inputs: ReportInputs) -> list[Section]:
     # A caption has no confidence where its photograph is unlike those that the model has seen.
     known = [language.confidences for language in languages if language.confidences]
     least = {image: min(values[image] or 0 for values in known) for image in part_of if known}
-    cider = {row["image"]: row["statistics"][-1] for row in first.best.images(split)}
+    cider = first.best.image_ciders(split)
     ranked, by_cider = sorted(cider, key=cider.__getitem__), f"By the {first.code} caption."
     return [
         section(
