@@ -23,7 +23,7 @@ from didascalia.collection.review.session import ReviewSession
 from didascalia.collection.review.translations import TranslationReview
 from didascalia.collection.sheets import write_sheet
 from didascalia.collection.table import CaptionTable
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from didascalia.models.folder import CAPTIONER
 from didascalia.utils.files import read_json, write_json
 

@@ -12,7 +12,7 @@ import torch
 from benchmarks.measure import Work, beside, in_turns
 from benchmarks.synthetic import marked, synthetic_pairs
 from benchmarks.tutorial import Tutorial
-from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.models import kernels
 from didascalia.models.decoders.model import Model

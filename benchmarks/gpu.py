@@ -19,7 +19,7 @@ from unittest.mock import MagicMock
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
 UNUSED = """models.settings models.folder models.tensors models.encoders.features
-utils.hub data.corpus.captions data.text.spacing data.text.tokens utils.progress"""
+utils.hub data.captions data.text.spacing data.text.tokens utils.progress"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
 sys.modules["didascalia.utils.machine"] = MagicMock(CAP_VARIABLE="no cap")
 sys.modules["safetensors"] = MagicMock()

@@ -15,7 +15,7 @@ from sacrebleu import CHRF
 from benchmarks.measure import Work, beside, in_turns
 from benchmarks.waiting import Checkout
 from didascalia import Captioner, score
-from didascalia.data.corpus.captions import texts_by_image
+from didascalia.data.captions import texts_by_image
 from didascalia.data.sources import Flickr8k, Multi30k
 from didascalia.data.sources.multi30k import translations
 from didascalia.data.translation.translators import HuggingFace

@@ -16,7 +16,7 @@ import numpy as np
 import didascalia
 from benchmarks.measure import Work, in_turns
 from didascalia.cli.workflow import list_outputs
-from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.data.captions import read_captions, texts_by_image
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
 from didascalia.data.sources import Coco, mscoco_it
 from didascalia.evaluation.bootstrap import intervals

@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from benchmarks.measure import Work, in_turns
-from didascalia.data.corpus.captions import texts_by_image
+from didascalia.data.captions import texts_by_image
 from didascalia.data.sources import Flickr8k
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.recipes import Recipe

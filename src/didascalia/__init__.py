@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from didascalia.utils.errors import DidascaliaError
 
 if TYPE_CHECKING:
-    from didascalia.data.corpus.captions import Caption
+    from didascalia.data.captions import Caption
     from didascalia.data.sources.base import Source
     from didascalia.data.translation.translators.base import Translator
     from didascalia.evaluation.api import score
@@ -35,7 +35,7 @@ _HOMES = {
     "Metric": "evaluation.metrics.base",
     "Source": "data.sources.base",
     "Translator": "data.translation.translators.base",
-    "Caption": "data.corpus.captions",
+    "Caption": "data.captions",
     "Example": "models.plugin",
     "Sample": "evaluation.metrics.base",
     "accelerate": "models.kernels",

@@ -10,8 +10,8 @@ import pytest
 
 from didascalia import Captioner, DidascaliaError
 from didascalia.collection.table import CaptionTable
-from didascalia.data.corpus.scenes import Scene
 from didascalia.data.readers import read_pairs
+from didascalia.data.sources.scenes import Scene
 from didascalia.models.encoders.encoder import Encoder
 
 FORMATS = Path(__file__).parents[1] / "formats"

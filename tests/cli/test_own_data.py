@@ -15,8 +15,8 @@ from PIL import Image
 
 from didascalia import Captioner, DidascaliaError
 from didascalia.cli.planning import Size, choose_recipes, duration
-from didascalia.data.corpus.captions import texts_by_image
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.captions import texts_by_image
+from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.study import load_study
 from support import mirrors

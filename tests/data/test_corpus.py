@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from didascalia import DidascaliaError
-from didascalia.data.corpus.captions import numbered, read_captions, write_captions
+from didascalia.data.captions import numbered, read_captions, write_captions
 from didascalia.data.corpus.existing import collect
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus, cut
 from didascalia.data.corpus.photographs import Inventory, check_photographs

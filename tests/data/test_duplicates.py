@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 
+from didascalia.data.captions import read_captions
 from didascalia.data.corpus.borrowing import add_pairs
-from didascalia.data.corpus.captions import read_captions
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
 from didascalia.data.corpus.photographs import Inventory, check_photographs
 from didascalia.data.sources import Own

@@ -8,7 +8,7 @@ import pytest
 from langcodes import tag_is_valid
 
 from didascalia import DidascaliaError
-from didascalia.data.corpus.captions import read_captions, write_captions
+from didascalia.data.captions import read_captions, write_captions
 from didascalia.data.corpus.existing import CaptionFile, collect
 from didascalia.data.sources import Flickr8k, Flickr8kCn, Own
 from didascalia.data.text.language import wrong_language

@@ -14,9 +14,9 @@ import transformers
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES
 
 from didascalia import DidascaliaError
-from didascalia.data.corpus.captions import Caption, numbered, read_captions, write_captions
+from didascalia.data.captions import Caption, numbered, read_captions, write_captions
 from didascalia.data.corpus.photographs import Inventory
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from didascalia.data.translation import translate as stage
 from didascalia.data.translation.languages import NLLB, default_model, find_tag, nllb_tag
 from didascalia.data.translation.memory import Memory

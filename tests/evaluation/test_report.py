@@ -16,8 +16,8 @@ import pytest
 from pydantic import validate_call
 
 from didascalia import Captioner, score
-from didascalia.data.corpus.captions import read_captions, write_captions
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.captions import read_captions, write_captions
+from didascalia.data.sources.scenes import Scene
 from didascalia.evaluation.report import plots, tables
 from didascalia.evaluation.report.build import write_report
 from didascalia.evaluation.report.comparison import open_results

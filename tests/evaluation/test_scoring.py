@@ -18,7 +18,7 @@ from sacrebleu import CHRF
 from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
 
 from didascalia import DidascaliaError, Sample, score
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from didascalia.evaluation import bootstrap, java
 from didascalia.evaluation.bootstrap import totals
 from didascalia.evaluation.diagnostics import diagnostics

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.captions import Caption, write_captions
 from didascalia.data.corpus.photographs import THUMBNAILS, Inventory
 from didascalia.data.ratings import MATCHED
 from didascalia.evaluation.report.choice import choose

@@ -8,8 +8,8 @@ import torch
 from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
 
 from didascalia import DidascaliaError
-from didascalia.data.corpus.captions import Caption, write_captions
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.captions import Caption, write_captions
+from didascalia.data.sources.scenes import Scene
 from didascalia.data.text.vocabulary import END, Vocabulary
 from didascalia.models.decoders.model import Model
 from didascalia.models.encoders.encoder import Encoder

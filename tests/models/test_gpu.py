@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from didascalia import Captioner
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.settings import EncoderSettings, TrainingSettings
 from didascalia.models.training import fit as fitting

@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from didascalia import Decoder, DidascaliaError
-from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import END, START
 from didascalia.models import kernels
 from didascalia.models.decoders.model import Model

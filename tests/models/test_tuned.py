@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import cosine_similarity, cross_entropy
 
 from didascalia import DidascaliaError
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from didascalia.models.recipes import Recipe
 from didascalia.models.vlm import train
 from didascalia.models.vlm.beam import beam_search

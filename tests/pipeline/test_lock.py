@@ -14,12 +14,12 @@ import torch
 from PIL import Image
 
 from didascalia import DidascaliaError
-from didascalia.data.corpus.scenes import Scene
 from didascalia.data.embeddings.settings import Wikipedia
 from didascalia.data.embeddings.text import gather_text
 from didascalia.data.embeddings.wikipedia import text_cache
 from didascalia.data.sources import Flickr8k
 from didascalia.data.sources.coco import KARPATHY
+from didascalia.data.sources.scenes import Scene
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.seq2seq import Seq2Seq
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from safetensors.numpy import save_file
 
 from didascalia import Captioner, DidascaliaError
-from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.existing import CaptionFile, collect
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
 from didascalia.data.corpus.photographs import check_photographs

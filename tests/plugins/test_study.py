@@ -9,7 +9,7 @@ import pandas as pd
 
 from didascalia import Captioner
 from didascalia.cli.workflow import list_outputs
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from support.projects import TINY, write_params
 
 QUICK = {"base": "frugal", "training": {"min_updates": 60, "learning_rate": 0.01}}

@@ -12,7 +12,7 @@ from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from didascalia.cli.workflow import list_outputs
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from support.mirrors import put
 from support.models import tiny_siglip
 from support.projects import PIXELS, Project

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 
 HELD_OUT = ("devset_validated", "devset_unvalidated", "testset_validated", "testset_unvalidated")
 

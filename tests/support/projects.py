@@ -13,7 +13,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from didascalia.cli.project import COPIED, IGNORED
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.flow import shipped
 
 PIXELS = {"encoder": {"name": "pixels"}, "decoder": {"width": 16}}

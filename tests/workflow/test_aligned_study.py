@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from didascalia.cli.workflow import list_outputs
-from didascalia.data.corpus.captions import read_captions
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.captions import read_captions
+from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.study import load_study
 from support.models import tiny_siglip
 from support.projects import TINY, Project, changed, own_data, write_params

@@ -8,7 +8,7 @@ import pandas as pd
 from PIL import Image
 
 from didascalia import Captioner
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.sources.scenes import Scene
 from support.pages import enter, expect, free_port, serve
 from support.projects import Project, own_data
 

@@ -3,7 +3,7 @@
 import math
 
 from didascalia.cli.time_left import TimedJob
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import read_captions
 from didascalia.data.corpus.parts import NEW_IMAGES
 from didascalia.models.recipes import SIGLIP
 from didascalia.pipeline.outputs import job_label

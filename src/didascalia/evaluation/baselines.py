@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch.nn.functional import normalize
 
-from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.text.tokens import tokenize
 from didascalia.models.encoders.features import encoder_weights, load_features
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.readers.model import Layout
 from didascalia.evaluation.inputs import CaptionSet, one_each, read_candidates
 from didascalia.utils.errors import DidascaliaError, some

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torch import Tensor, cosine_similarity
 
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import read_captions
 from didascalia.data.text.tokens import lower_i
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import Encoder

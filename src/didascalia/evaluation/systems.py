@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.data.captions import read_captions, texts_by_image
 from didascalia.data.sources.base import Source
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.diagnostics import diagnostics

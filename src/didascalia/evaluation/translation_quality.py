@@ -5,7 +5,7 @@ from typing import Any
 
 from sacrebleu import BLEU, CHRF
 
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import read_captions
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translate import check_cost
 from didascalia.data.translation.translators import AnyTranslator

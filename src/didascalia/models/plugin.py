@@ -11,8 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from didascalia.data.corpus import BORROWED
-from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.data.captions import BORROWED, read_captions, texts_by_image
 from didascalia.data.sources.base import Source
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device

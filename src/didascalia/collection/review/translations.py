@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from didascalia.collection.review.session import Item, ReviewSession
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import read_captions
 from didascalia.data.readers.model import clean
 from didascalia.data.reviews import Decision, Decisions, Key
 from didascalia.pipeline.study import load_study

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from didascalia.data.corpus import ADDED, BORROWED
-from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.captions import ADDED, BORROWED, Caption, write_captions
 from didascalia.data.corpus.parts import shuffled
 from didascalia.data.corpus.photographs import THUMBNAIL_SIZE, THUMBNAILS, Inventory
 from didascalia.data.sources.added import Added

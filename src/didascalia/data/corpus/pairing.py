@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from didascalia.data.corpus.captions import Caption
+from didascalia.data.captions import Caption
 from didascalia.data.readers.model import Pair
 
 

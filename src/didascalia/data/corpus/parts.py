@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.captions import Caption, write_captions
 from didascalia.data.sources import AnySource
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_json

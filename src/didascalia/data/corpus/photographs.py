@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import read_captions
 from didascalia.data.corpus.parts import NEW_IMAGES, CorpusSettings
 from didascalia.data.sources import AnySource
 from didascalia.utils.errors import DidascaliaError, some

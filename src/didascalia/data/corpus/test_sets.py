@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from didascalia.data.corpus.captions import write_captions
+from didascalia.data.captions import write_captions
 from didascalia.data.corpus.parts import NEW_IMAGES, CorpusSettings, shuffled
 from didascalia.data.corpus.photographs import Inventory, check_photographs
 from didascalia.data.sources import AnySource

@@ -13,7 +13,6 @@ from xml.etree.ElementTree import ParseError
 
 import smart_open
 
-from didascalia.data.corpus.scenes import Scene
 from didascalia.data.embeddings.settings import AnyText, TextFile, Wikipedia
 from didascalia.data.embeddings.wikipedia import (
     article_paragraphs,
@@ -22,6 +21,7 @@ from didascalia.data.embeddings.wikipedia import (
     remote_paragraphs,
     text_cache,
 )
+from didascalia.data.sources.scenes import Scene
 from didascalia.data.text.tokens import base_language, split
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import atomic

@@ -6,8 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import DirectoryPath
 
-from didascalia.data.corpus import ADDED
-from didascalia.data.corpus.captions import numbered
+from didascalia.data.captions import ADDED, numbered
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.matching import follow_paths

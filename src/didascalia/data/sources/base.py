@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field
 
-from didascalia.data.corpus.captions import Caption
+from didascalia.data.captions import Caption
 from didascalia.utils.download.resources import Checksum, Resource
 from didascalia.utils.lock import Lock
 from didascalia.utils.plugins import Component

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from didascalia.data.corpus import BORROWED
+from didascalia.data.captions import BORROWED
 from didascalia.data.sources import flickr8k_cn
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.coco import Coco

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from filelock import FileLock
 from pydantic import PositiveInt
 
-from didascalia.data.corpus.captions import Caption
+from didascalia.data.captions import Caption
 from didascalia.data.sources import mscoco_it
 from didascalia.data.sources.base import Source, Splits, by_split, photograph_sizes
 from didascalia.utils.cache import remembered_digests

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from didascalia.data.corpus.captions import numbered
+from didascalia.data.captions import numbered
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.sources.base import Source, Splits, by_split, photograph_sizes

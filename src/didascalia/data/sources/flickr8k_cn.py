@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from didascalia.data.corpus.captions import Caption
+from didascalia.data.captions import Caption
 from didascalia.data.readers import read_pairs
 from didascalia.data.sources.base import Splits, by_split
 from didascalia.data.sources.flickr8k import Flickr8k

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from didascalia.data.corpus.captions import Caption
+from didascalia.data.captions import Caption
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.json_files import identifier, parse_json, read_coco
 from didascalia.data.readers.model import clean

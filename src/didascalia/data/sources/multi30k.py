@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from didascalia.data.corpus.captions import Caption, numbered
+from didascalia.data.captions import Caption, numbered
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.model import clean
 from didascalia.data.sources.base import Splits, by_split

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import DirectoryPath, Field
 
-from didascalia.data.corpus.captions import Caption, numbered
+from didascalia.data.captions import Caption, numbered
 from didascalia.data.readers.collection import SPLITS, Collection
 from didascalia.data.readers.model import Layout, Pair
 from didascalia.data.sources.base import Source, Splits, by_split

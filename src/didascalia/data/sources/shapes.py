@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from didascalia.data.corpus.captions import Caption, numbered
-from didascalia.data.corpus.scenes import Scene
+from didascalia.data.captions import Caption, numbered
 from didascalia.data.sources.base import Source, Splits
+from didascalia.data.sources.scenes import Scene
 from didascalia.utils.files import atomic
 from didascalia.utils.machine import machine
 

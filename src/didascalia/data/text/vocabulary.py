@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import read_captions
 from didascalia.data.text.spacing import learn_spacing, spaces
 from didascalia.data.text.tokens import fold, join, split, tokenize, written_spaces
 from didascalia.utils.errors import DidascaliaError

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.text.tokens import tokenize
 from didascalia.utils.errors import DidascaliaError

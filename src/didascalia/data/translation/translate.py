@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from didascalia.data.corpus.captions import Caption, read_captions, write_captions
+from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.utils.errors import DidascaliaError, some

@@ -3,7 +3,7 @@
 import zipfile
 from typing import Any, NamedTuple
 
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import read_captions
 from didascalia.data.corpus.parts import shuffled
 from didascalia.data.corpus.photographs import THUMBNAILS
 from didascalia.data.text.tokens import base_language

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import UNKNOWN
 from didascalia.models.confidence import Generated, Signals
 from didascalia.models.decoders.model import Model

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from didascalia.data.corpus import BORROWED
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import BORROWED, read_captions
 from didascalia.data.text.vocabulary import END, START, Vocabulary
 from didascalia.models.decoders.base import IGNORED, Batch
 from didascalia.models.encoders.features import load_features

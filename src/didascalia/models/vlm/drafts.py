@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from PIL import Image, ImageOps
 
-from didascalia.data.corpus.captions import Caption, write_captions
+from didascalia.data.captions import Caption, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
 from didascalia.models.compute import Precision

@@ -9,8 +9,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from didascalia.data.corpus import ADDED
-from didascalia.data.corpus.captions import read_captions
+from didascalia.data.captions import ADDED, read_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
 from didascalia.models.device import choose_device, rounding

@@ -8,7 +8,7 @@ import regex
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from didascalia.data.corpus.captions import read_captions, texts_by_image
+from didascalia.data.captions import read_captions, texts_by_image
 from didascalia.models.encoders.features import load_features
 from didascalia.models.folder import NEIGHBOUR_CAPTIONS, NEIGHBOURS
 from didascalia.models.tensors import load_tensors, save_tensors

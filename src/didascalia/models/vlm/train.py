@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from didascalia.data.corpus import BORROWED
+from didascalia.data.captions import BORROWED
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.features import encoder_weights, load_features
 from didascalia.models.folder import HISTORY

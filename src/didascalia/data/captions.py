@@ -8,6 +8,8 @@ from typing import NamedTuple
 from didascalia.utils.files import read_jsonl, write_jsonl
 
 FILE = "captions.jsonl"
+BORROWED = "borrowed://"  # begins a borrowed image's name, as no path in a folder can
+ADDED = "added://"  # likewise
 
 
 class Caption(NamedTuple):
