@@ -47,14 +47,16 @@ def count_tuned_pairs(w, most):
     return min(count_pairs(*training_parts(w)), most or math.inf)
 
 
-def count_tuned_photographs(w, params):
+def count_tuned_photographs(w, most):
     parts = training_parts(w)
-    return count_tuned_pairs(w, params.max_pairs) * count_photographs(*parts) / count_pairs(*parts)
+    return count_tuned_pairs(w, most) * count_photographs(*parts) / count_pairs(*parts)
 
 
 def tuning_cost(w, params):
+    """A photograph's prompt is read once, for all its captions and epochs."""
     pairs = count_tuned_pairs(w, params.vlm.max_pairs)
-    return 0.5 * pairs * max(params.training.epochs, math.ceil(params.vlm.min_pairs / pairs))
+    epochs = max(params.training.epochs, math.ceil(params.vlm.min_pairs / pairs))
+    return 0.15 * pairs * epochs + 1.4 * count_tuned_photographs(w, params.vlm.max_pairs)
 
 
 def training_cost(w, params):
@@ -88,7 +90,7 @@ COSTS = {
     "translate_test_set": lambda w, params: 0.05 * count_pairs(w.test_set),
     "encode_part": encoding_cost,
     "encode_tokens": lambda w, params: VISION_SECONDS * count_photographs(w.split),
-    "encode_pairs": lambda w, params: VISION_SECONDS * count_tuned_photographs(w, params),
+    "encode_pairs": lambda w, params: VISION_SECONDS * count_tuned_photographs(w, params.max_pairs),
     "encode_words": lambda w, params: 0.075 * siglip_slowness(params) * count_words_roughly(w),
     "gather_text": lambda w, params: 1e-5 * params.words,
     "train_skipgram": lambda w, params: 1e-7 * params.settings.words * params.width,
