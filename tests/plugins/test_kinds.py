@@ -1,6 +1,7 @@
 """How a plug-in is found, checked and keyed."""
 
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from didascalia import DidascaliaError
 from didascalia.pipeline.study import load_study
 from didascalia.utils.identity import identity
 from support.mirrors import put
-from support.projects import changed, write_params
+from support.projects import changed, own_data, write_params
 
 DECODER = "recipes.paper.decoder"
 
@@ -53,6 +54,20 @@ def test_a_plugin_keeps_its_own_defaults_and_the_rest_of_the_preset():
     stored = study.model_dump(mode="json")["recipes"]["aligned"]
     expected = {"kind": "transformer:Transformer", "width": 192, "dropout": 0.2, "layers": 3}
     assert (stored["decoder"], stored["training"]["optimizer"]) == (expected, "adamw")
+
+
+def test_the_fourth_walks_settings_sweep_the_example_beside_aligned():
+    page = (Path(__file__).parents[2] / "docs/walk-idea.md").read_text()
+    Path(own_data(Path("flickr"))["captions"]).rename("flickr.csv")
+    own_data(Path("photos"))
+    put(Path("params.yaml"), re.findall(r"(?s)```yaml\n(.*?)```", page)[0].replace("../", ""))
+    study = load_study()[1]
+    recipes = [study.recipe(cell.recipe) for cell in study.cells()]
+    assert [(recipe.decoder.kind, recipe.training.learning_rate) for recipe in recipes[::2]] == [
+        ("aligned", 0.002),
+        ("transformer:Transformer", 0.002),
+        ("transformer:Transformer", 0.0005),
+    ]
 
 
 def test_its_key_follows_its_file_and_what_that_imports_of_the_project():
