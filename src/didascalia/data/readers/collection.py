@@ -36,8 +36,9 @@ class Collection:
         matched = match_images(reading, files)
         if not matched:
             first = reading.pairs[0]
-            problem = f"neither {first.image} nor any other image named there is in {folder}"
-            raise reading.error(first.place, f"{problem}. Name the folder that holds them.")
+            problem = f"neither {first.image} nor any other image named there is in"
+            hint = "Name the folder that holds them."
+            raise reading.error(first.place, f"{problem} {folder.resolve()}. {hint}")
         pairs = [pair._replace(image=matched.get(pair.image, pair.image)) for pair in reading.pairs]
         return cls(reading, folder, files, pairs)
 
