@@ -65,6 +65,23 @@ def test_peft_loads_the_adapter_and_gives_the_same_losses_and_captions(family):
     assert [found[0].words for found in beam_search(model, prefixes, 1, 6)] == greedy
 
 
+def test_a_question_is_answered_as_by_the_published_model_alone(base):
+    model, images = loaded(base)
+    plain, processor = load_network(base, None, CPU), load_processor(base, None)
+    questions, expected = ["Is it a red cat?", "Two?"], []
+    yes, no = processor.tokenizer.convert_tokens_to_ids(["Y", "N"])
+    for question in questions:
+        prompt = chat_prompt(processor, question) + " "
+        inputs = processor(
+            text=prompt, images=PICTURES[0], return_tensors="pt", **ONE_TILE["idefics3"]
+        )
+        logits = plain(**inputs).logits[0, -1]
+        expected.append(float(logits[yes] - logits[no]))
+    found = model.ask(model.read(images[0], QUESTIONS[1]), questions)
+    assert abs(expected[0] - expected[1]) > 0.1
+    assert found.tolist() == pytest.approx(expected, abs=0.03)
+
+
 def slow_search(model, prefix, beam, max_length):
     def log_probs(words):
         steps = len(words) + 1

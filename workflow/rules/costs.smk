@@ -99,7 +99,7 @@ COSTS = {
     "train_model": lambda w, params: 0.01 * count_pairs(*training_parts(w)),
     "decode_model": lambda w, params: 0.01 * count_photographs(*splits_of(w)),
     "decode_cell": decoding_cost,
-    "decode_tuned": lambda w, params: 2.3 * count_photographs(*splits_of(w)),
+    "decode_tuned": lambda w, params: 2.7 * count_photographs(*splits_of(w)),
     "draft_captions": lambda w, params: 2.4 * count_photographs(scored_part(w)),
     "score_system": lambda w, params: 0.003 * count_photographs(*splits_of(w)),
     "score_meteor": lambda w, params: 14,

@@ -120,7 +120,7 @@ rule decode_tuned:
         search=lambda w: RECIPES[w.recipe].search,
         language=lambda w: w.language,
         compute=COMPUTE,
-        version=2,
+        version=3,
     log:
         LOGS + "/decode_tuned/" + CELL_ON_SET + ".{key}.log",
     priority: 1001

@@ -21,7 +21,7 @@ SECONDS = {
     "LSTM pair": 0.1,
     "tuned photograph": 4.1,
     "tuned pair": 0.55,
-    "tuned caption": 8.0,
+    "tuned caption": 8.8,
     "translated pair": 0.13,
 }
 BUSY = 0.75  # the share of the cores that a run keeps at work

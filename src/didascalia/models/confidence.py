@@ -20,16 +20,15 @@ class Signals(NamedTuple):
     """What is known of a caption as it is written. More of each is better, and 0 is unknown."""
 
     familiarity: float = 0  # the image's similarity to its nearest training images
-    log_prob: float = 0  # for each token
-    agreement: float = 0  # with what consensus expects, or with a tuned model's other candidates
+    log_prob: float = 0  # for each token, or of a tuned model's whole caption
+    agreement: float = 0  # with what consensus expects, or of a tuned model's base, when asked
     word_similarity: float = 0  # of its words to the image, by the decoder's word vectors
     similarity: float = 0  # of the whole sentence to the image, by SigLIP's text tower
 
 
 # The weights before dev has a say. A tuned model's are from model-labelled dev captions.
-LSTM_PRIOR = Signals(0.03, 0.03, 0.03, 0.03)
-TUNED_PRIOR = Signals(familiarity=0.02, log_prob=0.03, agreement=0.08)
-SIMILARITY_PRIOR = 0.12
+LSTM_PRIOR = Signals(0.03, 0.03, 0.03, 0.03, similarity=0.12)
+TUNED_PRIOR = Signals(log_prob=0.07, agreement=0.14)
 # Below this accuracy, as on aerial photographs, SigLIP's similarity finds no wrong captions.
 LEAST_ACCURACY = 0.75
 
@@ -63,8 +62,8 @@ class Confidence(Settings):
         values = np.array(signals)
         mean, std = values.mean(0), np.maximum(values.std(0), 1e-6)
         inputs, wanted = ((values - mean) / std)[[*targets]], np.array([*targets.values()], float)
-        if is_checked := (check_accuracy or 0) >= LEAST_ACCURACY:
-            prior = prior._replace(similarity=SIMILARITY_PRIOR)
+        if not (is_checked := (check_accuracy or 0) >= LEAST_ACCURACY):
+            prior = prior._replace(similarity=0)
         gram = inputs.T @ inputs + RIDGE * np.eye(len(mean))
         centred = wanted - wanted.mean() if targets else wanted
         weights = np.linalg.solve(gram, inputs.T @ centred + RIDGE * np.array(prior))

@@ -1,7 +1,6 @@
 """Caption images with a tuned model."""
 
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
@@ -19,7 +18,7 @@ from didascalia.models.search.decode import save_generated
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import EncoderSettings, SearchSettings, VlmSettings
 from didascalia.models.vlm.beam import beam_search
-from didascalia.models.vlm.language_model import LanguageModel
+from didascalia.models.vlm.language_model import LanguageModel, Prefix
 from didascalia.models.vlm.neighbours import Neighbours, question
 from didascalia.models.vlm.network import load_network, load_processor
 from didascalia.models.vlm.vision import VisionEncoder
@@ -27,6 +26,9 @@ from didascalia.utils.progress import Progress
 
 BATCH = 16  # images that are searched at once
 SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
+SHORTLIST = 2  # candidates that the published model is asked about
+IS_IT_TRUE = 'Does this image show "{}"? Answer yes or no.'
+AGREEMENT_WEIGHT = 2.0  # of the log-odds of its yes
 
 
 class Features(NamedTuple):
@@ -55,7 +57,7 @@ class BothEncoders:
 
 
 class TunedGenerator:
-    """The adapter proposes captions, and SigLIP's similarity to the image helps to choose."""
+    """The adapter proposes captions. SigLIP and the published model help to choose one."""
 
     def __init__(
         self,
@@ -90,19 +92,21 @@ class TunedGenerator:
         counts = [*map(len, found)]
         owners = vectors.repeat_interleave(torch.tensor(counts), 0)
         similarities = self.check.similarities(owners, texts).split(counts)
-        return [*map(self._choose, found, similarities, self.familiarity.of(vectors).tolist())]
+        familiarities = self.familiarity.of(vectors).tolist()
+        return [*map(self._choose, prefixes, found, similarities, familiarities)]
 
     def _choose(
-        self, hypotheses: list[Hypothesis], similarities: Tensor, familiarity: float
+        self, prefix: Prefix, hypotheses: list[Hypothesis], similarities: Tensor, familiarity: float
     ) -> Generated:
-        scores = torch.tensor([score for _, score in hypotheses])
-        best = int((scores + SIMILARITY_WEIGHT * similarities).argmax())
-        words, score = hypotheses[best]
-        log_prob, similarity = score / (len(words) + 1), similarities[best].item()
-        # A model that is sure of what it sees only rephrases itself.
-        overlaps = [len({*words} & {*other}) / len({*words, *other}) for other, _ in hypotheses]
-        signals = Signals(familiarity, log_prob, fmean(overlaps), similarity=similarity)
-        return Generated(self.model.decode(words), signals, len(words) >= self.search.max_length)
+        totals = torch.tensor([h.score for h in hypotheses]) + SIMILARITY_WEIGHT * similarities
+        shortlist = totals.argsort(descending=True, stable=True)[:SHORTLIST].tolist()
+        texts = [self.model.decode(hypotheses[row].words) for row in shortlist]
+        agreements = self.model.ask(prefix, [IS_IT_TRUE.format(t.rstrip(".")) for t in texts])
+        place = int((totals[shortlist] + AGREEMENT_WEIGHT * agreements).argmax())
+        (words, score), similarity = hypotheses[shortlist[place]], similarities[shortlist[place]]
+        # Of the whole caption, since a longer one has more ways to be wrong.
+        signals = Signals(familiarity, score, agreements[place].item(), 0, similarity.item())
+        return Generated(texts[place], signals, len(words) >= self.search.max_length)
 
 
 def load_tuned(

@@ -1,6 +1,7 @@
 """A vision-language model's other half, which reads a prompt and answers with a caption."""
 
 from collections.abc import Sequence
+from itertools import accumulate, chain
 from typing import Any
 
 import torch
@@ -81,26 +82,43 @@ class LanguageModel:
         return linear(hidden, self.head.weight, self.head.bias).float()
 
     def losses(self, prefixes: Sequence[Prefix], captions: Sequence[Sequence[list[int]]]) -> Tensor:
-        """The cross-entropy of each token of each prefix's captions, end marks too, in order.
+        """The cross-entropy of each token of each prefix's captions, end marks too, in order."""
+        inputs = [[[self.start_token, *caption] for caption in group] for group in captions]
+        targets = [token for c in chain(*captions) for token in [*c, self.end_token]]
+        logits = self._continue(prefixes, inputs)
+        return cross_entropy(logits, torch.tensor(targets, device=self.device), reduction="none")
 
-        All lie in one row without padding. A caption sees its own prefix, and itself.
+    @torch.no_grad()
+    def ask(self, prefix: Prefix, questions: Sequence[str]) -> Tensor:
+        """The published model's log-odds of Yes against No, for each question about the picture."""
+        yes, no = self.encode("Yes"), self.encode("No")
+        shared = int(yes[0] == no[0])  # the space before them may be a token of its own
+        ending = [*self.closing, self.start_token, *yes[:shared]]
+        inputs = [[*self._plain(question), *ending] for question in questions]
+        picture = prefix[..., : len(self.opening), :]  # it comes before any question
+        with self.adapter.disabled():
+            logits = self._continue([picture], [inputs])
+        answers = logits[[end - 1 for end in accumulate(map(len, inputs))]]
+        return (answers[:, yes[shared]] - answers[:, no[shared]]).cpu()
+
+    def _continue(self, prefixes: Sequence[Prefix], texts: Sequence[Sequence[list[int]]]) -> Tensor:
+        """The logits after each token of each prefix's texts, as tokens × vocabulary.
+
+        All lie in one row without padding. A text sees its own prefix, and itself.
         """
         lengths = [prefix.shape[-2] for prefix in prefixes]
         places = [
-            (token, target, lengths[image] + step, image, number)
-            for image, alternatives in enumerate(captions)
-            for number, caption in enumerate(alternatives)
-            for step, (token, target) in enumerate(
-                zip([self.start_token, *caption], [*caption, self.end_token], strict=True)
-            )
+            (token, lengths[image] + step, image, number)
+            for image, alternatives in enumerate(texts)
+            for number, text in enumerate(alternatives)
+            for step, token in enumerate(text)
         ]
-        tokens, targets, positions, images, numbers = torch.tensor(places, device=self.device).T
+        tokens, positions, images, numbers = torch.tensor(places, device=self.device).T
         owners = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths))
-        same_caption = (images[:, None] == images) & (numbers[:, None] == numbers)
-        visible = torch.cat([images[:, None] == owners.to(self.device), same_caption.tril()], 1)
+        same_text = (images[:, None] == images) & (numbers[:, None] == numbers)
+        visible = torch.cat([images[:, None] == owners.to(self.device), same_text.tril()], 1)
         cache = self.cache(torch.cat(list(prefixes), -2)[None])
-        logits = self.logits(tokens[None], positions[None], visible[None], cache)
-        return cross_entropy(logits[0], targets, reduction="none")
+        return self.logits(tokens[None], positions[None], visible[None], cache)[0]
 
     def _plain(self, text: str) -> list[int]:
         """In a user's text, `<image>` is only text."""
