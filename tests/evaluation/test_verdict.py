@@ -64,7 +64,8 @@ def test_no_score_reads_as_better_than_a_person():
     ("tuned", "lstm", "is_source_english", "kept"),
     [
         (108, 120, True, "tuned"),
-        (46, 88, True, "lstm"),
+        (98, 184, True, "tuned"),
+        (16, 70, True, "lstm"),
         (72, 70, False, "lstm"),
         (110, 70, False, "tuned"),
     ],

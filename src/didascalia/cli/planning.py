@@ -76,7 +76,7 @@ def choose_recipes(asked: str | None, language: str, are_photographs: bool) -> P
         plan.recipes = {"tuned": tuned, "aligned": aligned}
         plan.reason = (
             "Recipes: tuned and aligned. tuned is right far more often on everyday scenes, and "
-            "aligned can be on a specialist collection. The dev photographs decide which is kept."
+            "aligned is quicker. The dev photographs decide which is kept."
         )
     else:
         direct = {"base": "tuned", "vlm": tuned["vlm"] | {"english": False}}

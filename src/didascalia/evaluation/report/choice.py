@@ -7,9 +7,9 @@ from didascalia.evaluation.bootstrap import paired_test
 from didascalia.evaluation.report.entries import Entry
 
 ENOUGH_RATINGS = 20
-# CIDEr rewards an LSTM's stock phrases: at the same score, far more of a tuned model's captions
-# are right. So an LSTM must score this many times as much.
-TUNED_MARGIN = 1.25
+# CIDEr rewards an LSTM's stock phrases: a tuned model with half the score was right as often.
+# So an LSTM must score this many times as much, which is a sign that the tuning failed.
+TUNED_MARGIN = 2.5
 
 
 class Choice(NamedTuple):
@@ -59,7 +59,7 @@ def _by_cider(candidates: list[Entry], models: list[Entry]) -> Choice:
         return Choice(ranked[0], reason)
     if tuned.is_source_english:
         kept = lstm if mean[lstm.name] > TUNED_MARGIN * mean[tuned.name] else tuned
-        rule = "a tuned model is kept unless another scores a quarter more, as CIDEr undersells it"
+        rule = f"a tuned model is kept unless another scores {TUNED_MARGIN} times as much"
     else:  # it has learnt from translations, or a language that it may not know
         before, after = ([s.statistics("dev") for s in seeds_of(m, models)] for m in (lstm, tuned))
         kept = tuned if paired_test(before, after)["cider"].low > 0 else lstm
