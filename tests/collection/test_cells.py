@@ -159,3 +159,12 @@ def test_a_link_stays_a_link_and_a_mode_stays(caption, table):
     assert Path("kept/a.txt").read_text() == "Mine\n" == column(f"kept/{table}")[A] + "\n"
     for name in (table, "photos/a.txt"):
         assert Path(name).is_symlink() and Path(name).stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(("link", "table"), [("t.csv", "t.csv"), ("tables", "tables/t.csv")])
+def test_a_loop_of_links_gets_one_message_and_stays(caption, link, table):
+    Path(link).symlink_to(link)
+    before = {*Path().iterdir()}
+    (message,) = caption(table, status=1).splitlines()
+    assert message.startswith(f"error: {table} leads into a loop of symbolic links.")
+    assert Path(link).is_symlink() and {*Path().iterdir()} == before

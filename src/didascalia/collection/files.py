@@ -1,5 +1,6 @@
 """Write a file that is the user's, so that only its content changes."""
 
+import errno
 import os
 import shutil
 from contextlib import suppress
@@ -20,8 +21,16 @@ def content_of(path: Path) -> bytes:
 
 def check_replaceable(path: Path) -> None:
     """Refuse a file that its owner has protected, or that would be parted from its other name."""
-    if not path.exists():
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
         return
+    except OSError as error:
+        if error.errno != errno.ELOOP:
+            raise
+        raise DidascaliaError(
+            f"{path} leads into a loop of symbolic links. Mend the link, or choose another name."
+        ) from None
     if path.is_dir():
         raise DidascaliaError(f"{path} is a folder. Move it away, or choose another name.")
     if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):

@@ -6,6 +6,7 @@ person has changed in the table into the record, and writes into the table what 
 
 import hashlib
 import json
+import os
 import re
 import threading
 from collections import defaultdict
@@ -51,7 +52,7 @@ class CaptionTable:
         """`languages` will be written. A moved table's record may lie in the folders `near`."""
         if path.suffix.lower() not in KINDS:
             raise DidascaliaError(f"{path}: end the name in .csv, .xlsx or .jsonl.")
-        self.path, self.near, real = path, near, path.resolve()
+        self.path, self.near, real = path, near, Path(os.path.realpath(path))
         self.record_path, self.pending_path = record_file(real), pending_file(path)
         self.spellings = {language.lower(): language for language in languages}
         self.languages = [*self.spellings]
