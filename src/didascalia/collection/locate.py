@@ -77,6 +77,8 @@ def locate(table: CaptionTable, names: dict[Path, str]) -> Located:
     paths = Paths(table.path)
     named = _by_name(table, paths, names)
     located = {p: row for p, row in named.items() if row.stamp and row.stamp == stamp_of(p)}
+    if len(located) == len(names) == len(table.rows):  # nothing is new, changed or absent
+        return located
     if unsettled := {path: name for path, name in names.items() if path not in located}:
         located |= _settle(table, paths, unsettled, named)
     found = set(located.values())

@@ -4,15 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-import requests
-
 from didascalia.utils.cache import Store
-from didascalia.utils.download.http import RETRY, new_session
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import digest
+
+if TYPE_CHECKING:  # slow to import, and most runs ask no server
+    import requests
 
 # Not OPENAI_API_KEY, which would then go to whatever server is named.
 KEY_VARIABLE = "DIDASCALIA_API_KEY"
@@ -47,6 +47,8 @@ class ChatServer:
     """Each question is put once, ever. Nothing goes anywhere but to the address."""
 
     def __init__(self, address: str) -> None:
+        from didascalia.utils.download.http import RETRY, new_session
+
         base, _, model = checked_address(address).partition("#")
         base = base.rstrip("/").removesuffix("/chat/completions")
         self.base = base if base.count("/") > 2 else f"{base}/v1"
@@ -95,6 +97,8 @@ class ChatServer:
         return reply.encode(errors="ignore").decode().strip()
 
     def _request(self, method: str, route: str, body: Any = None) -> Any:
+        import requests
+
         key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise DidascaliaError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
@@ -120,7 +124,7 @@ class ChatServer:
         except ValueError:
             raise self._not_chat() from None
 
-    def _refusal(self, response: requests.Response, key: str) -> DidascaliaError:
+    def _refusal(self, response: "requests.Response", key: str) -> DidascaliaError:
         status, reason = response.status_code, " ".join(response.text.split())
         if status in (401, 403):  # its words may quote part of the key
             reason, hint = "", f"Set {KEY_VARIABLE} to its key."

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import chardet
-
 from didascalia.data.readers.model import Reading, setting
 from didascalia.utils.download.archives import read_gzipped
 from didascalia.utils.errors import DidascaliaError, some
@@ -15,6 +13,8 @@ _CERTAIN = re.compile("(?i)utf|ascii")
 
 def detect_encoding(content: bytes) -> str:
     """The likeliest of the encodings that programs write today."""
+    import chardet
+
     era = chardet.EncodingEra.MODERN_WEB
     best, *rest = chardet.detect_all(
         content, ignore_threshold=True, encoding_era=era, max_bytes=len(content) + 1

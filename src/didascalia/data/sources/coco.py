@@ -14,7 +14,6 @@ from didascalia.data.sources import mscoco_it
 from didascalia.data.sources.base import Source, Splits, by_split, photograph_sizes
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.download.archives import plain_name, unpack
-from didascalia.utils.download.http import NotFoundError, stream
 from didascalia.utils.download.resources import Resource, find_local, local_mirror
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import digest, read_json, write_bytes
@@ -164,6 +163,8 @@ class Coco(Source):
 
 
 def _get(address: str, path: Path) -> None:
+    from didascalia.utils.download.http import NotFoundError, stream
+
     # An image that the server does not have is dropped later; any other failure is an error.
     with suppress(NotFoundError):
         write_bytes(path, b"".join(stream(address)))

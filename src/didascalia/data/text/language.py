@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-import chardet
 import regex
-from langcodes import tag_is_valid
 
 from didascalia.data.text.tokens import UNSPACED, base_language
 from didascalia.data.translation.languages import script_of
@@ -49,6 +47,9 @@ def is_sentence(text: str) -> bool:
 
 def wrong_language(sentences: Sequence[str], language: str) -> str | None:
     """What `sentences` look like, if that is plainly not `language`."""
+    import chardet
+    from langcodes import tag_is_valid
+
     text, code = " ".join(sentences[:: 1 + len(sentences) // SAMPLE]), base_language(language)
     letters, words = regex.findall(r"\p{L}", text), text.lower().split()
     # The usual script of a language without a two-letter code is too often a guess.

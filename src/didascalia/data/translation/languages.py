@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-
-from langcodes import Language, tag_is_valid
-from langcodes.registry_parser import parse_registry
+from typing import TYPE_CHECKING
 
 from didascalia.data.text.tokens import base_language
 from didascalia.utils.errors import DidascaliaError
+
+if TYPE_CHECKING:  # its tables are slow to load, and most commands need none
+    from langcodes import Language
 
 NLLB = "facebook/nllb-200-distilled-600M"
 # Well-resourced languages with an Opus-MT model of their own to and from English.
@@ -20,8 +21,10 @@ MEMBERS = {"ff": "fuv", "no": "nb", "ps": "pbt", "qu": "quy", "tw": "twi"}
 
 
 @cache
-def _parse(code: str) -> Language:
+def _parse(code: str) -> "Language":
     """Our code or a model's tag, less any label: `de-human` is German, and `zh-hk` is `zh-HK`."""
+    from langcodes import Language, tag_is_valid
+
     first, *rest = re.split("[-_]", code)
     tag = MEMBERS.get(first, first)
     for subtag in rest:
@@ -40,6 +43,8 @@ def script_of(language: str) -> str:
 
 def language_name(language: str) -> str:
     """Such as `Portuguese, Brazil` for `pt-BR`, in the words of the registry of language tags."""
+    from langcodes.registry_parser import parse_registry
+
     parsed = _parse(language)
     subtags = {"language": base_language(language), "script": parsed.script}
     subtags["region"] = parsed.territory

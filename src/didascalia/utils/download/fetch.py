@@ -6,7 +6,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from didascalia.utils.cache import remembered_digests
-from didascalia.utils.download.http import stream, without_secrets
 from didascalia.utils.download.resources import Resource, local_mirror
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import digest, file_digest
@@ -21,6 +20,8 @@ def download(output: Path, resource: Resource) -> None:
 
 def fetch(resource: Resource) -> Path:
     """The resource as a file that matches its checksum."""
+    from didascalia.utils.download.http import without_secrets  # `requests` is slow to import
+
     if local := resource.local():
         _verify(local, resource, str(local))
         return local
@@ -40,6 +41,8 @@ def fetch(resource: Resource) -> Path:
 
 
 def _transfer(resource: Resource, target: Path) -> None:
+    from didascalia.utils.download.http import stream, without_secrets
+
     partial = target.with_name(f"{target.name}.part")
     with partial.open("ab") as file:
         resumed = file.tell()

@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-import requests
 from pydantic import NonNegativeInt
 
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils.download.http import RETRY, TIMEOUT, new_session
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import digest
 from didascalia.utils.lock import Lock
+
+if TYPE_CHECKING:  # slow to import, and most runs ask no service
+    import requests
 
 ENDPOINT = "https://api.cognitive.microsofttranslator.com"
 MAX_TEXTS = 1000
@@ -60,6 +61,8 @@ class Azure(Translator):
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
         """Send the largest batches that the service accepts."""
+        from didascalia.utils.download.http import RETRY, new_session
+
         # Enough doublings to outlast the free tier's one-minute window several times over.
         session = new_session(RETRY.new(total=9))
         start, most = 0, MAX_TEXTS
@@ -100,9 +103,13 @@ def _headers() -> dict[str, str]:
 
 
 def _request(
-    session: requests.Session, batch: Sequence[str], source: str, target: str
+    session: "requests.Session", batch: Sequence[str], source: str, target: str
 ) -> list[str] | None:
     """The batch's translations, or None if Azure wants a smaller one."""
+    import requests
+
+    from didascalia.utils.download.http import RETRY, TIMEOUT
+
     try:
         response = session.post(
             f"{_endpoint()}/translate",
@@ -126,7 +133,7 @@ def _request(
     raise DidascaliaError(f"Azure Translator refused with error {code}: {message} {hint}")
 
 
-def _translations(response: requests.Response, count: int) -> list[str]:
+def _translations(response: "requests.Response", count: int) -> list[str]:
     try:
         texts = [str(item["translations"][0]["text"]) for item in response.json()]
     except (ValueError, LookupError, TypeError):
@@ -139,7 +146,7 @@ def _translations(response: requests.Response, count: int) -> list[str]:
     return texts
 
 
-def _error(response: requests.Response) -> tuple[int, str]:
+def _error(response: "requests.Response") -> tuple[int, str]:
     try:
         error: dict[str, Any] = response.json()["error"]
         code, message = int(error["code"]), str(error["message"])
