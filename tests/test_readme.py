@@ -1,4 +1,4 @@
-"""The README's scores are those in results/."""
+"""The README's figures are those in results/ and the manual."""
 
 from pathlib import Path
 
@@ -32,3 +32,9 @@ def test_the_index_has_every_study():
     published = [file.parent.name for file in ROOT.glob("results/*/scores.csv")]
     assert published
     assert [study for study in published if f"({study}/README.md)" not in index] == []
+
+
+def test_the_counts_of_right_captions_are_the_manuals():
+    rows = [line for line in README.splitlines() if line.startswith(("| COCO", "| Aerial"))]
+    assert len(rows) == 4
+    assert all(row in (ROOT / "docs/tuned.md").read_text() for row in rows)
