@@ -22,7 +22,7 @@ def content_of(path: Path) -> bytes:
 def check_replaceable(path: Path) -> None:
     """Refuse a file that its owner has protected, or that would be parted from its other name."""
     try:
-        path.stat()
+        status = path.stat()
     except (FileNotFoundError, NotADirectoryError):
         return
     except OSError as error:
@@ -33,9 +33,9 @@ def check_replaceable(path: Path) -> None:
         ) from None
     if path.is_dir():
         raise DidascaliaError(f"{path} is a folder. Move it away, or choose another name.")
-    if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
+    if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
         raise DidascaliaError(f"{path} is read-only. Make it writable, or work on a copy.")
-    if path.stat().st_nlink > 1:
+    if status.st_nlink > 1:
         raise DidascaliaError(
             f"{path} has a hard link, which writing would break. Use a symbolic link or a copy."
         )
