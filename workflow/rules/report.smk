@@ -24,8 +24,8 @@ def system_entry(system):
         entry["swept"] = swept
     if system.test_set:
         entry["test_set"] = system.test_set[1:]
-    elif verdicts(cell.language):
-        entry["ratings"] = made("match_ratings", language=cell.language)
+    if verdicts(cell.language):
+        entry["ratings"] = made("match_ratings", language=cell.language, test_set=system.test_set)
     if SIMILARITY_ENCODER and system.kind != "human":
         entry["similarity"] = made("score_similarity", scored=system.name)
     return entry | model_entry(cell, system.test_set) if system.kind == "model" else entry
@@ -94,8 +94,10 @@ def recipes_in(language):
 
 
 def packed_recipe(name):
-    """A captioner names its encoder's commit, but `bfloat16: auto` follows the machine it is on."""
-    precision = {"bfloat16": STUDY.recipe(name).encoder.bfloat16}
+    """A captioner names its encoder's commit, but its precision follows the machine it is on."""
+    precision = {
+        key: wish for key, wish in STUDY.recipe(name).encoder if key in ("bfloat16", "int8")
+    }
     encoder = RECIPES[name].encoder
     resolved = {"encoder": type(encoder)(**dict(encoder) | precision), "vlm": RECIPES[name].vlm}
     return STUDY.recipe(name).model_copy(update=resolved)
@@ -169,7 +171,7 @@ rule keep_model:
         translator=lambda w: origin(w.language),
         split=SPLIT,
         from_english=lambda w: packed_translator(w.language),
-        version=3,
+        version=4,
     log:
         LOGS + "/keep_model/{language}.{key}.log",
     threads: 1
@@ -201,7 +203,7 @@ rule write_report:
         entries=lambda w: system_entries(*LANGUAGES),
         test_sets=lambda w: [test_set_entry(test_set) for test_set in TEST_SETS],
         languages=lambda w: language_entries(),
-        version=4,
+        version=5,
     log:
         LOGS + "/write_report/report.{key}.log",
     threads: 1

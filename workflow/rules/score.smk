@@ -202,17 +202,17 @@ rule score_similarity:
 
 
 rule match_ratings:
-    """Find the dev and test photographs that a language's ratings are of."""
+    """Find the dev and test photographs, or another test set's, that have ratings."""
     input:
-        images=lambda w: [photographs(split) for split in SPLITS],
+        images=lambda w: [photographs(split) for split in splits_of(w)],
     output:
-        directory(DATA + "/score/match_ratings/{language}.{key}"),
+        directory(DATA + "/score/match_ratings/{language}{test_set}.{key}"),
     params:
-        source=lambda w: SOURCE,
+        source=lambda w: source_of(w.test_set),
         verdicts=lambda w: verdicts(w.language),
         version=1,
     log:
-        LOGS + "/match_ratings/{language}.{key}.log",
+        LOGS + "/match_ratings/{language}{test_set}.{key}.log",
     threads: 1
     resources:
         mem_mb=2000,

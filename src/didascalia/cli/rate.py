@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--encoding", help="of a CSV sheet to import, such as cp1251")
     add = parser.add_argument_group("a study's systems").add_argument
     add("--study", metavar="NAME", help="default: the one that params.yaml picks")
-    add("--split", choices=("dev", "test"), help="default: the one that the tables show")
+    add("--split", help="dev, test or one of the `test_sets`; default: the tables' split")
     add("--system", action="append", default=[], metavar="NAME", help="default: each recipe's best")
     add = parser.add_argument_group("or files of captions").add_argument
     add("--captions", type=Path, action="append", metavar="FILE", help="one for each system")
@@ -84,5 +84,7 @@ def _from_study(arguments: Namespace) -> "tuple[Systems, Ratings]":
     if (arguments.language not in languages) if arguments.language else len(languages) > 1:
         raise DidascaliaError(f"Give --language, as one of {', '.join(languages)}.")
     language, split = arguments.language or languages[0], arguments.split or study.score.split
+    if split not in (splits := ["dev", "test", *study.test_sets]):
+        raise DidascaliaError(f"Give --split as one of {', '.join(splits)}.")
     systems = of_study(study, list_outputs(name).folders, language, split, arguments.system)
     return systems, Ratings.of_study(name, language)

@@ -20,7 +20,10 @@ SCORING_RULES = ("score_system", "score_baseline", "score_outside")
 def of_study(
     study: Study, folders: Sequence[Path], language: str, split: str, wanted: Sequence[str]
 ) -> Systems:
-    """The `wanted` systems, or else each recipe's best cell on dev, drafts and outside systems."""
+    """The `wanted` systems, or else each recipe's best cell on dev, drafts and outside systems.
+
+    `split` may also name one of the study's other test sets.
+    """
     scores = {folder.stem: folder for folder in folders if folder.parent.name in SCORING_RULES}
     cells = [cell for cell in study.cells() if cell.language == language]
     drafts = [f"{cell.name}-draft" for cell in cells if f"{cell.name}-draft" in scores]
@@ -29,7 +32,11 @@ def of_study(
     for name in wanted:
         if name not in known:
             raise DidascaliaError(f"The study has no system `{name}`. {suggest(name, known)}")
-    if not all(scores[name].exists() for name in known):
+    source, ending, part = study.source, "", split
+    if split in study.test_sets:
+        source, ending, part = study.test_sets[split], f"@{split}", "test"
+    scored = {name: scores[name + ending] for name in known if name + ending in scores}
+    if not all(folder.exists() for folder in [*map(scores.__getitem__, known), *scored.values()]):
         raise DidascaliaError("The study's captions are not all made yet. Run `snakemake` first.")
     cider = {cell: read_json(scores[cell.name] / "dev" / SCORES)["cider"] for cell in cells}
     mean = {a: fmean(cider[b] for b in cells if b._replace(seed=a.seed) == a) for a in cells}
@@ -38,12 +45,12 @@ def of_study(
     captions = {
         name: {row["image"]: row["caption"] for row in read_jsonl(file)}
         for name in wanted or [*best.values(), *drafts, *outside]
-        if (file := scores[name] / split / IMAGES).exists()
+        if name in scored and (file := scored[name] / part / IMAGES).exists()
     }
     if not captions:
         raise DidascaliaError(f"They have no {split} captions. Give another --split.")
     names = sorted({image for texts in captions.values() for image in texts})
-    return Systems(captions, dict(zip(names, study.source.photographs(names), strict=True)))
+    return Systems(captions, dict(zip(names, source.photographs(names), strict=True)))
 
 
 def of_files(files: Sequence[Path], images: Path | None, language: str | None) -> Systems:

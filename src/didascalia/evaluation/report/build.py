@@ -12,14 +12,13 @@ from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslat
 from didascalia.evaluation.report.decision import decide
 from didascalia.evaluation.report.differences import NOTE, differences, outside_differences
 from didascalia.evaluation.report.entries import ReportInputs, unswept
-from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.gallery import gallery
 from didascalia.evaluation.report.latex import latex_document, latex_input
 from didascalia.evaluation.report.main_table import main_tables
 from didascalia.evaluation.report.methods import methods
 from didascalia.evaluation.report.page import Page, Plot, page_title
 from didascalia.evaluation.report.plots import curve_plot, rendered, score_plot, sweep_plot
-from didascalia.evaluation.report.rating_tables import rating_tables
+from didascalia.evaluation.report.rating_tables import study_rating_tables
 from didascalia.evaluation.report.results import Results, write_frame
 from didascalia.utils.files import write_bytes, write_json, write_text
 
@@ -42,7 +41,7 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
         main += tables.by_shards(Results.gather(inputs, models, "common"), common=True)
     tests = [*differences(results), *outside_differences(results, baselines)]
     statistics = [
-        *_rating_tables(inputs),
+        *study_rating_tables(inputs),
         tables.uncertainty(results),
         *tests,
         tables.baseline_table(baselines),
@@ -103,13 +102,6 @@ def _panels(results: Results, curves: pd.DataFrame) -> Iterator[Plot]:
         if len(curves) and (losses := curves[curves["language"] == code])["epoch"].nunique() > 1:
             figures["Dev loss by epoch"] = curve_plot(losses)
         yield from (Plot(f"{title}, {code}", rendered(figure)) for title, figure in figures.items())
-
-
-def _rating_tables(inputs: ReportInputs) -> Iterator[Table]:
-    for language in inputs.languages:
-        entries = [entry for entry in inputs.entries if entry.cell["language"] == language.code]
-        rated = {e.name: found for e in entries if (found := e.rightness(inputs.split))}
-        yield from rating_tables(rated, name=f"{language.code}-right")
 
 
 def _metrics(results: Results) -> dict[str, dict[str, float]]:

@@ -11,8 +11,7 @@ class Calibration:
     """A model's `confidence`, and its `values` for each image that the model captioned."""
 
     def __init__(self, model: Entry) -> None:
-        decoded = model.signals()
-        signals = {image: Signals(*values) for image, values in decoded["signals"].items()}
+        signals = _signals(model)
         dev, rated = _cider_ranks(model, "dev"), model.rightness("dev")
         marks = rated.marks if rated and len(rated.marks) >= ENOUGH_RATINGS else {}
         # CIDEr says something of which LSTM captions are right, and too little of a tuned model's.
@@ -22,9 +21,13 @@ class Calibration:
             [signals[image] for image in dev.index],
             {place: quality[image] for place, image in enumerate(dev.index) if image in quality},
             TUNED_PRIOR if model.vlm else LSTM_PRIOR,
-            decoded["check_accuracy"],
+            model.signals()["check_accuracy"],
         )
-        self.values = {image: self.confidence.of(own) for image, own in signals.items()}
+        self.values = self.values_of(model)
+
+    def values_of(self, entry: Entry) -> dict[str, float | None]:
+        """For each image of the model's entry on any test set."""
+        return {image: self.confidence.of(own) for image, own in _signals(entry).items()}
 
     def summary(self, split: str) -> str:
         """What it was fitted to, and how well it ranks the captions of `split`."""
@@ -42,6 +45,10 @@ class Calibration:
         if min(found.nunique(), scored.nunique()) < 2:
             return f"{basis}, and not checked"
         return f"{basis}; rank correlation {found.corr(scored):.2f} with CIDEr on {split}"
+
+
+def _signals(model: Entry) -> dict[str, Signals]:
+    return {image: Signals(*values) for image, values in model.signals()["signals"].items()}
 
 
 def _cider_ranks(model: Entry, split: str) -> pd.Series:

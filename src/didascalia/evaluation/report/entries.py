@@ -79,6 +79,10 @@ class Entry(BaseModel):
         assert self.captions
         return read_json((self.decoded or self.captions) / SIGNALS)
 
+    def has_signals(self) -> bool:
+        """Whether it can have a confidence. A baseline or a plug-in model cannot."""
+        return self.system == "model" and all(self.signals()["signals"].values())
+
     def rightness(self, split: str) -> Rightness | None:
         """How many of its captions of a split are right, if enough were rated."""
         if not (self.ratings and (self.scores / split).exists()):

@@ -29,8 +29,7 @@ class _Language:
         models = [entry for entry in inputs.models if entry.cell["language"] == code]
         self.code, self.best = code, best_on_dev(models)
         self.captions = _captions(self.best)
-        has_signals = all(self.best.signals()["signals"].values())  # a plug-in model has none
-        self.confidences = Calibration(self.best).values if has_signals else {}
+        self.confidences = Calibration(self.best).values if self.best.has_signals() else {}
         alike = [m for m in models if m.cell | {"shards": 0} == self.best.cell | {"shards": 0}]
         self.others = {m.history["pairs"]: _captions(m) for m in alike if m is not self.best}
         language = next(language for language in inputs.languages if language.code == code)
