@@ -4,14 +4,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from torch.nn.functional import cosine_similarity, cross_entropy
+from torch.nn.functional import cross_entropy
 
 from didascalia import DidascaliaError
 from didascalia.data.sources.scenes import Scene
 from didascalia.models.recipes import Recipe
 from didascalia.models.vlm import train
 from didascalia.models.vlm.beam import beam_search
-from didascalia.models.vlm.int8 import Int8Linear, has_int8
 from didascalia.models.vlm.language_model import LanguageModel
 from didascalia.models.vlm.neighbours import Neighbours, tidy
 from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_network, load_processor
@@ -135,20 +134,6 @@ def test_training_learns_and_a_killed_run_ends_on_the_same_weights(base, monkeyp
     resumed_losses, resumed = run("killed")
     assert resumed_losses == losses
     assert all(map(torch.equal, whole.weights().values(), resumed.weights().values()))
-
-
-@pytest.mark.skipif(not has_int8(CPU), reason="needs an x86 processor")
-@torch.no_grad()
-def test_int8_keeps_small_tokens_beside_large_ones_and_does_not_overflow():
-    torch.manual_seed(0)
-    layer = torch.nn.Linear(256, 64, bias=False)
-    layer.weight[0] = 1  # with the last token, the largest sums that there can be
-    inputs = torch.cat(
-        [torch.randn(8, 256) * torch.logspace(-3, 3, 8)[:, None], torch.ones(1, 256)]
-    )
-    outputs = Int8Linear(layer)(inputs)
-    assert cosine_similarity(outputs, layer(inputs)).min() > 0.999
-    assert outputs[-1, 0] == pytest.approx(256)
 
 
 def test_a_caption_that_looks_like_a_mark_stays_text(base):

@@ -99,7 +99,7 @@ rule draft_captions:
         revision=lambda w: draft_revision(STUDY.score.draft_baseline),
         precision=lambda w: Precision().resolved(LOCK),
         compute=COMPUTE,
-        version=1,
+        version=2,
     log:
         LOGS + "/draft_captions/drafts{test_set}.{key}.log",
     threads: THREADS

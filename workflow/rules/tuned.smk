@@ -38,7 +38,8 @@ rule encode_tokens:
     params:
         source=lambda w: source_of(w.split),
         vlm=lambda w: VISIONS[w.vision],
-        compute=COMPUTE,
+        fast_gpu=FAST_GPU,
+        compute=TRAINING_COMPUTE,
         version=IMAGE_TOKENS_VERSION,
     log:
         LOGS + "/encode_tokens/{vision}-{split}.{key}.log",
@@ -63,7 +64,8 @@ rule encode_pairs:
         sources=lambda w: [source_of(part) for part in training_parts(w)],
         vlm=lambda w: VISIONS[w.vision],
         max_pairs=lambda w: None if w.max_pairs == "all" else int(w.max_pairs),
-        compute=COMPUTE,
+        fast_gpu=FAST_GPU,
+        compute=TRAINING_COMPUTE,
         version=IMAGE_TOKENS_VERSION,
     log:
         LOGS + "/encode_pairs/{language}-{shards}-{max_pairs}-{vision}.{key}.log",
@@ -92,7 +94,8 @@ rule tune_cell:
         vlm=lambda w: TRAININGS[w.recipe].vlm,
         training=lambda w: TRAININGS[w.recipe].training,
         seed=lambda w: int(w.seed),
-        compute=COMPUTE,
+        fast_gpu=FAST_GPU,
+        compute=TRAINING_COMPUTE,
         version=1,
     log:
         LOGS + "/tune_cell/" + CELL + ".{key}.log",
@@ -119,7 +122,8 @@ rule decode_tuned:
         encoder=lambda w: RECIPES[w.recipe].encoder,
         search=lambda w: RECIPES[w.recipe].search,
         language=lambda w: w.language,
-        compute=COMPUTE,
+        fast_gpu=FAST_GPU,
+        compute=TRAINING_COMPUTE,
         version=3,
     log:
         LOGS + "/decode_tuned/" + CELL_ON_SET + ".{key}.log",

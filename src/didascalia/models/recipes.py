@@ -40,7 +40,7 @@ FRUGAL: dict[str, dict[str, Any]] = {
     "search": {"beam": 8, "max_length": 40, "allow_unknown": False, "consensus": True},
 }
 # It learnt from images with their text, so its features and its words share a space.
-SIGLIP_ENCODER = FRUGAL["encoder"] | {"name": SIGLIP, "bfloat16": "auto"}
+SIGLIP_ENCODER = FRUGAL["encoder"] | {"name": SIGLIP, "bfloat16": "auto", "int8": True}
 # The settings' own defaults are the paper's, so a preset holds only what it changes.
 PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "paper": {},
@@ -53,7 +53,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "search": FRUGAL["search"] | {"constrained": True, "steering": 0.25, "fluency": 0.02},
     },
     "tuned": {
-        "vlm": {},
+        "vlm": {"int8_language": True},
         "encoder": SIGLIP_ENCODER,  # it finds the neighbours, and checks each candidate caption
         "training": {
             "optimizer": "adamw",

@@ -14,7 +14,7 @@ from didascalia.utils.schema import USER_PATH, Settings
 # Raised when the same settings come to give other features. Keys and the cache follow it.
 FEATURES_VERSION = 2
 WORD_VECTORS_VERSION = 2  # likewise
-IMAGE_TOKENS_VERSION = 1  # likewise
+IMAGE_TOKENS_VERSION = 2  # likewise
 SMOLVLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
@@ -69,8 +69,11 @@ class EncoderSettings(FeatureSettings):
     regions: int = Field(0, ge=0, le=16)  # also keep this many regions a side, for attention
     crop: bool = True  # the encoder's own centre crop; otherwise the whole picture is squeezed in
     merge: NonNegativeInt = 0  # tokens that SigLIP merges into others, halfway up; at most half
+    # Run SigLIP in whole numbers on an x86 processor, unless it runs in bfloat16.
+    int8: bool = False
     random_weights: bool = False  # for trying a pipeline without the download
     unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
+    added_later: ClassVar[dict[str, Any]] = {"int8": False}
 
     def fingerprint(self) -> Any:
         """The model's name, or its folder's content."""
@@ -79,6 +82,8 @@ class EncoderSettings(FeatureSettings):
     def resolved(self, lock: Lock) -> Self:
         """With its commit and its precision."""
         settings = with_precision(self, lock)
+        if settings.bfloat16 or lock.compute.device != "cpu":
+            settings = settings.model_copy(update={"int8": False})
         if self.name == "pixels" or (self.random_weights and self.is_built_in()):
             return settings
         repository = self.name.replace("torchvision/inception_v3", "timm/inception_v3.tv_in1k")
@@ -131,6 +136,8 @@ class VlmSettings(VisionSettings):
     min_pairs: NonNegativeInt = 400  # with fewer, epochs are added until it has seen this many
     # Learn English, and translate. SmolVLM writes nonsense if it is tuned on another language.
     english: bool = True
+    int8_language: bool = False  # as `int8`, for its language model wherever no gradient flows
+    added_later: ClassVar[dict[str, Any]] = {"int8_language": False}
 
     def vision(self) -> VisionSettings:
         """What recipes must agree on to share a photograph's tokens."""

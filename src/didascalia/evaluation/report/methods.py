@@ -156,6 +156,7 @@ class _Recipe:
             f"Beam search of width {self['search.beam']} proposes captions, which are ranked by "
             f"their probability and their similarity to the image in {encoder}"
         )
+        yield "The model without its adapter is asked whether the image shows each of the best two"
         if translators := dict.fromkeys(m.translator for m in self.models if m.translator):
             yield (
                 "For other languages it is the English model, whose captions are translated by "

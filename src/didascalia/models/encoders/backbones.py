@@ -34,6 +34,7 @@ class Backbone:
     # pixels -> (one vector per image, a map of shape images × channels × rows × columns)
     forward_features: Callable[[Tensor], tuple[Tensor, Tensor]]
     file: Path | None = None  # of the weights, where its digest stands for theirs
+    int8_part: nn.Module | None = None  # the layers that are known to bear int8
 
 
 class Pretrained(ImageEncoder):
@@ -177,7 +178,9 @@ def _siglip(settings: EncoderSettings) -> Backbone:
         square = image.resize((network.image_size,) * 2, config["resample"])
         return (torch.from_numpy(np.array(square)).permute(2, 0, 1) / 255 - mean) / std
 
-    return Backbone(network, preprocess, lambda pixels: network(pixels, settings.merge), file)
+    return Backbone(
+        network, preprocess, lambda pixels: network(pixels, settings.merge), file, network.encoder
+    )
 
 
 def _pixels(_settings: EncoderSettings) -> Backbone:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,8 @@ from torch import Tensor
 
 from didascalia.models.device import GPU_BATCH, batch_invariant, has_bfloat16, rounding
 from didascalia.models.encoders.backbones import Pretrained
-from didascalia.models.settings import FEATURES_VERSION, FeatureSettings
+from didascalia.models.int8 import has_int8, quantize
+from didascalia.models.settings import FEATURES_VERSION, EncoderSettings, FeatureSettings
 from didascalia.utils.cache import Store, remembered_digests
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.identity import identity
@@ -35,9 +35,12 @@ def weights_digest(network: torch.nn.Module, file: Path | None = None) -> str:
     return digest.hexdigest()
 
 
-def uses_bfloat16(settings: FeatureSettings, device: torch.device) -> bool:
-    """The setting, or for `auto`, whether the device has the instructions."""
-    return has_bfloat16(device) if settings.bfloat16 == "auto" else settings.bfloat16
+def precision_on(device: torch.device, settings: FeatureSettings) -> dict[str, bool]:
+    """What `bfloat16`, and any `int8`, come to on this device."""
+    bfloat16 = has_bfloat16(device) if settings.bfloat16 == "auto" else settings.bfloat16
+    if not isinstance(settings, EncoderSettings):
+        return {"bfloat16": bfloat16}
+    return {"bfloat16": bfloat16, "int8": settings.int8 and has_int8(device) and not bfloat16}
 
 
 class Encoder:
@@ -45,18 +48,17 @@ class Encoder:
 
     def __init__(self, settings: FeatureSettings, device: torch.device) -> None:
         self.settings, self.device = settings, device
-        self.bfloat16 = uses_bfloat16(settings, device)
+        self.precision = precision_on(device, settings)
         network: Any = load_class(settings.kind) if settings.is_plugin else Pretrained
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)  # random weights are the same in every job
             self.network = network(settings).eval().to(device)
+        # What tells these weights from another revision's.
+        self.weights_digest = weights_digest(self.network, self.network.weights_file)
+        if self.precision.get("int8") and self.network.backbone.int8_part:
+            quantize(self.network.backbone.int8_part)
         # A CPU is quickest while the activations fit its cache.
         self.batch_size = 4 if device.type == "cpu" else GPU_BATCH
-
-    @cached_property
-    def weights_digest(self) -> str:
-        """What tells these weights from another revision's."""
-        return weights_digest(self.network, self.network.weights_file)
 
     def preprocess(self, image: Image.Image) -> Tensor:
         """A picture as the network takes it."""
@@ -68,7 +70,7 @@ class Encoder:
 
     def encode_files(self, paths: Sequence[Path]) -> Tensor:
         """As `encode`, remembering by weights and pixels, so across studies and killed runs."""
-        settings = self.settings.model_copy(update={"bfloat16": self.bfloat16})
+        settings = self.settings.model_copy(update=self.precision)
         component = [identity(settings), self.weights_digest, rounding(self.device)]
         store = Store.named("features", component, FEATURES_VERSION)
         progress, size, features = Progress("images encoded", len(paths)), 8 * self.batch_size, []
@@ -97,7 +99,7 @@ class Encoder:
     @torch.no_grad()
     def run(self, pixels: list[Tensor]) -> Tensor:
         """The features of preprocessed pictures."""
-        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
+        with torch.autocast(self.device.type, torch.bfloat16, self.precision["bfloat16"]):
             batches = torch.stack(pixels).split(self.batch_size)
             rows = [self.network(batch.to(self.device)) for batch in batches]
         features = torch.cat(rows).half().cpu()

@@ -16,6 +16,7 @@ from didascalia.models.kernels import FrozenLinear, linear
 from didascalia.models.settings import EncoderSettings
 from didascalia.utils import hub
 from didascalia.utils.files import read_json
+from didascalia.utils.machine import reuse_freed_memory
 
 # The base model's, which a config.json leaves out.
 DEFAULTS = {
@@ -162,6 +163,7 @@ def is_siglip(settings: EncoderSettings) -> bool:
 
 def load_tower(kind: type[Tower], settings: EncoderSettings) -> tuple[Tower, Path | None]:
     """A tower, and the file of its weights if there is just one. The other's are never read."""
+    reuse_freed_memory()
     config = DEFAULTS | _config(settings).get(f"{kind.part}_config", {})
     if settings.random_weights:
         return kind(config).eval(), None

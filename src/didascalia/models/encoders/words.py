@@ -9,9 +9,10 @@ from torch import Tensor
 
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.models.device import GPU_BATCH, batch_invariant, choose_device, rounding
-from didascalia.models.encoders.encoder import uses_bfloat16, weights_digest
+from didascalia.models.encoders.encoder import precision_on, weights_digest
 from didascalia.models.encoders.siglip import TextTower, is_siglip, load_tower
 from didascalia.models.folder import WORD_VECTORS
+from didascalia.models.int8 import quantize
 from didascalia.models.settings import WORD_VECTORS_VERSION, EncoderSettings
 from didascalia.models.tensors import save_tensors
 from didascalia.utils import hub
@@ -21,6 +22,7 @@ from didascalia.utils.identity import identity
 from didascalia.utils.progress import Progress
 
 CPU_BATCH = 16  # words between two writes to the cache
+INT8_BATCH = 8
 
 
 class TextEncoder:
@@ -35,9 +37,12 @@ class TextEncoder:
                 "Change the recipe's `encoder.name`, or set its `decoder.kind` to attentive."
             )
         torch.manual_seed(0)  # random weights are the same in every job
-        network, self.file = load_tower(TextTower, settings)
+        network, file = load_tower(TextTower, settings)
         self.settings, self.network, self.device = settings, network.to(device), device
-        self.bfloat16 = uses_bfloat16(settings, device)
+        self.precision = precision_on(device, settings)
+        self.weights_digest = weights_digest(network, file)
+        if self.precision["int8"]:
+            quantize(network)
         self.tokenizer = hub.pretrained(AutoTokenizer, settings.name, settings.revision)
 
     @torch.no_grad()
@@ -45,16 +50,18 @@ class TextEncoder:
         """A vector for each text, which must be in lower case."""
         padding = {"padding": "max_length", "max_length": self.network.length, "truncation": True}
         tokens = self.tokenizer(list(texts), return_tensors="pt", **padding)["input_ids"]
-        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
+        if self.precision["int8"]:  # it rounds alike in any batch, and is quicker in one
+            return torch.cat([*map(self.network, tokens.split(INT8_BATCH))]).half()
+        with torch.autocast(self.device.type, torch.bfloat16, self.precision["bfloat16"]):
             return batch_invariant(self.network, tokens.to(self.device), self.device).half().cpu()
 
     def encode_once(self, texts: Sequence[str]) -> Tensor:
         """As `encode`, remembering each text across vocabularies, studies and killed runs."""
         # The text tower is the same whatever is kept of the image tower's output.
-        tower = {"bfloat16": self.bfloat16, "regions": 0, "crop": False, "merge": 0}
+        tower = self.precision | {"regions": 0, "crop": False, "merge": 0}
         component = [
             identity(self.settings.model_copy(update=tower)),
-            weights_digest(self.network, self.file),
+            self.weights_digest,
             rounding(self.device),
         ]
         store = Store.named("words", component, WORD_VECTORS_VERSION)

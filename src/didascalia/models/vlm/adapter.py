@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from didascalia.models.folder import ADAPTER, ADAPTER_CONFIG
+from didascalia.models.int8 import RotatedInt8Linear
 from didascalia.models.kernels import linear
 from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.utils.files import damaged, write_json
@@ -23,9 +24,10 @@ PREFIX = "base_model.model."  # of the names in peft's files
 class LoraLinear(nn.Module):
     """A frozen layer, plus the product of two thin ones."""
 
-    def __init__(self, layer: nn.Linear, rank: int) -> None:
+    def __init__(self, layer: nn.Linear, rank: int, int8: bool) -> None:
         super().__init__()
         self.weight, self.bias, self.is_active = layer.weight, layer.bias, True
+        self.int8 = RotatedInt8Linear(layer.weight, layer.bias) if int8 else None
         self.lora_A = nn.Linear(layer.in_features, rank, bias=False)
         self.lora_B = nn.Linear(rank, layer.out_features, bias=False)
         nn.init.zeros_(self.lora_B.weight)
@@ -33,7 +35,10 @@ class LoraLinear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Apply the layer. The thin ones are in float32, whatever the frozen one is in."""
-        outputs = linear(inputs, self.weight, self.bias)
+        if self.int8 and not torch.is_grad_enabled():
+            outputs = self.int8(inputs)
+        else:
+            outputs = linear(inputs, self.weight, self.bias)
         if not self.is_active:
             return outputs
         return outputs + self.lora_B(self.lora_A(inputs.float())).to(outputs.dtype)
@@ -42,11 +47,11 @@ class LoraLinear(nn.Module):
 class Adapter:
     """Puts a `LoraLinear` in place of each linear layer of a network's language model."""
 
-    def __init__(self, network: Any, rank: int) -> None:
+    def __init__(self, network: Any, rank: int, int8: bool) -> None:
         self.rank, self.layers, inside = rank, {}, set(network.get_decoder().modules())
         for name, layer in list(network.named_modules()):
             if layer in inside and isinstance(layer, nn.Linear):
-                self.layers[name] = LoraLinear(layer, rank)
+                self.layers[name] = LoraLinear(layer, rank, int8)
                 network.set_submodule(name, self.layers[name])
 
     def weights(self) -> dict[str, Tensor]:

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from didascalia.models.confidence import Generated, Signals
-from didascalia.models.device import choose_device
+from didascalia.models.device import GPU_BATCH, choose_device
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import load_features
 from didascalia.models.folder import Description
@@ -22,9 +22,10 @@ from didascalia.models.vlm.language_model import LanguageModel, Prefix
 from didascalia.models.vlm.neighbours import Neighbours, question
 from didascalia.models.vlm.network import load_network, load_processor
 from didascalia.models.vlm.vision import VisionEncoder
+from didascalia.utils.machine import machine
 from didascalia.utils.progress import Progress
 
-BATCH = 16  # images that are searched at once
+CPU_BATCH = 16  # images that are searched at once
 SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
 SHORTLIST = 2  # candidates that the published model is asked about
 IS_IT_TRUE = 'Does this image show "{}"? Answer yes or no.'
@@ -41,10 +42,8 @@ class Features(NamedTuple):
 class BothEncoders:
     """SigLIP, and the vision-language model's own."""
 
-    batch_size = BATCH
-
     def __init__(self, siglip: Encoder, vision: VisionEncoder) -> None:
-        self.siglip, self.vision = siglip, vision
+        self.siglip, self.vision, self.batch_size = siglip, vision, _batch_size(siglip.device)
 
     def preprocess(self, image: Image.Image) -> tuple[Tensor, Tensor]:
         """A picture as each takes it."""
@@ -67,11 +66,12 @@ class TunedGenerator:
         search: SearchSettings,
         language: str,
         device: torch.device,
+        fast_gpu: bool,
     ) -> None:
-        self.vlm, self.search = vlm, search
-        self.network: Any = load_network(vlm.name, vlm.revision, device)
+        self.vlm, self.search, self.batch_size = vlm, search, _batch_size(device)
+        self.network: Any = load_network(vlm.name, vlm.revision, device, fast_gpu)
         self.processor = load_processor(vlm.name, vlm.revision)
-        self.model = LanguageModel(self.network, self.processor, vlm.rank)
+        self.model = LanguageModel(self.network, self.processor, vlm.rank, vlm.int8_language)
         self.model.adapter.load(folder)
         self.neighbours, self.check = Neighbours.load(folder), Check(encoder, language, device)
         self.familiarity = Familiarity(self.neighbours.vectors)
@@ -79,7 +79,9 @@ class TunedGenerator:
     def __call__(self, features: Features) -> list[Generated]:
         """A caption for each image."""
         captions, progress = [], Progress("images captioned", len(features.vectors))
-        for vectors, tokens in zip(*(rows.split(BATCH) for rows in features), strict=True):
+        for vectors, tokens in zip(
+            *(rows.split(self.batch_size) for rows in features), strict=True
+        ):
             captions += self._generate(vectors, tokens)
             progress.update(len(vectors))
         return captions
@@ -115,7 +117,7 @@ def load_tuned(
     """The two parts of a captioner that has an adapter."""
     assert description.vlm and isinstance(description.encoder, EncoderSettings)
     settings = description.vlm, description.encoder, description.search
-    generator = TunedGenerator(folder, *settings, language, siglip.device)
+    generator = TunedGenerator(folder, *settings, language, siglip.device, machine().fast_gpu)
     vision = VisionEncoder(generator.network, generator.processor, description.vlm.int8)
     return BothEncoders(siglip, vision), generator
 
@@ -129,10 +131,15 @@ def decode(
     encoder: EncoderSettings,
     search: SearchSettings,
     language: str,
+    fast_gpu: bool,
 ) -> None:
     """Store a caption for each of `images`, which `tokens` has in the same order."""
-    generator = TunedGenerator(model, vlm, encoder, search, language, choose_device())
+    generator = TunedGenerator(model, vlm, encoder, search, language, choose_device(), fast_gpu)
     (names, table), (_, image_tokens) = load_features(images), load_features(tokens)
     captions = generator(Features(table[:, 0], image_tokens))
     accuracy = generator.check.accuracy(generator.neighbours.vectors, generator.neighbours.captions)
     save_generated(output, dict(zip(names, captions, strict=True)), accuracy)
+
+
+def _batch_size(device: torch.device) -> int:
+    return CPU_BATCH if device.type == "cpu" else GPU_BATCH

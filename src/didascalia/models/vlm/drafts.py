@@ -16,8 +16,9 @@ from didascalia.models.compute import Precision
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device, has_bfloat16
 from didascalia.models.encoders.encoder import DECODE_SIZE
+from didascalia.models.int8 import has_int8, quantize
 from didascalia.models.kernels import OneDnnMode
-from didascalia.models.vlm.network import chat_prompt, load_processor
+from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_processor
 from didascalia.utils import hub
 from didascalia.utils.chat import ChatServer, is_address
 from didascalia.utils.errors import DidascaliaError, some
@@ -57,6 +58,8 @@ class LocalDrafter:
         dtype = torch.bfloat16 if use_bf16 else torch.float32
         self.network = hub.pretrained(AutoModelForImageTextToText, name, revision, dtype=dtype)
         self.network.to(device)
+        if self.network.config.model_type in ONE_TILE and has_int8(device) and not use_bf16:
+            quantize(self.network.get_encoder("image"))  # as the tuned recipe does
 
     def preprocess(self, image: Image.Image) -> Image.Image:
         """The picture, no larger than the network needs."""

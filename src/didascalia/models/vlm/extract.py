@@ -24,10 +24,12 @@ from didascalia.utils.images import open_image
 from didascalia.utils.progress import Progress
 
 
-def encode_tokens(output: Path, images: Path, source: Source, vlm: VisionSettings) -> None:
+def encode_tokens(
+    output: Path, images: Path, source: Source, vlm: VisionSettings, fast_gpu: bool
+) -> None:
     """Store the tokens of a part's usable photographs."""
     names = Inventory.load(images).kept
-    save_features(output, names, encode_files(source.photographs(names), vlm), "")
+    save_features(output, names, encode_files(source.photographs(names), vlm, fast_gpu), "")
 
 
 def encode_pairs(
@@ -37,6 +39,7 @@ def encode_pairs(
     sources: list[Source],
     vlm: VisionSettings,
     max_pairs: int | None,
+    fast_gpu: bool,
 ) -> None:
     """Store the tokens of the first training photographs, until they have `max_pairs` captions.
 
@@ -57,15 +60,16 @@ def encode_pairs(
     for source in {id(source): source for source in source_of.values()}.values():
         chosen = [name for name in names if source_of[name] is source]
         paths |= zip(chosen, source.photographs(chosen), strict=True)
-    save_features(output, names, encode_files([paths[name] for name in names], vlm), "")
+    save_features(output, names, encode_files([paths[name] for name in names], vlm, fast_gpu), "")
 
 
-def encode_files(paths: Sequence[Path], vlm: VisionSettings) -> Tensor:
+def encode_files(paths: Sequence[Path], vlm: VisionSettings, fast_gpu: bool) -> Tensor:
     """Images × tokens × width, remembered by their pixels, so across studies and killed runs."""
     device = choose_device()
-    network = load_network(vlm.name, vlm.revision, device)
+    network = load_network(vlm.name, vlm.revision, device, fast_gpu)
     encoder = VisionEncoder(network, load_processor(vlm.name, vlm.revision), vlm.int8)
-    store = Store.named("tokens", [identity(vlm), rounding(device)], IMAGE_TOKENS_VERSION)
+    component = [identity(vlm), str(network.dtype), rounding(device)]
+    store = Store.named("tokens", component, IMAGE_TOKENS_VERSION)
     progress = Progress("images encoded", len(paths))
 
     def recall(path: Path) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import DynamicCache
 
+from didascalia.models.int8 import has_int8
 from didascalia.models.kernels import linear
 from didascalia.models.vlm.adapter import Adapter
 from didascalia.models.vlm.network import ONE_TILE, chat_prompt
@@ -22,8 +23,9 @@ QUESTION = "\0"  # holds its place in the chat template
 class LanguageModel:
     """The language model with its adapter. Any number of captions can share one prompt."""
 
-    def __init__(self, network: Any, processor: Any, rank: int) -> None:
-        self.adapter, self.tokenizer = Adapter(network, rank), processor.tokenizer
+    def __init__(self, network: Any, processor: Any, rank: int, int8: bool = False) -> None:
+        self.adapter = Adapter(network, rank, int8 and has_int8(network.device))
+        self.tokenizer = processor.tokenizer
         self.decoder, self.head = network.get_decoder(), network.get_output_embeddings()
         self.device, self.dtype = self.head.weight.device, self.head.weight.dtype
         self.image_token, self.end_token = (

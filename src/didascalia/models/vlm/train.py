@@ -70,12 +70,14 @@ def tune(
     vlm: VlmSettings,
     training: TrainingSettings,
     seed: int,
+    fast_gpu: bool,
 ) -> None:
     """Fit an adapter to the photographs in `tokens`, and store it with its neighbours."""
     encoder_weights([*features, dev_features])
-    network = load_network(vlm.name, vlm.revision, choose_device())
+    network = load_network(vlm.name, vlm.revision, choose_device(), fast_gpu)
     torch.manual_seed(seed)
-    model = LanguageModel(network, load_processor(vlm.name, vlm.revision), vlm.rank)
+    processor = load_processor(vlm.name, vlm.revision)
+    model = LanguageModel(network, processor, vlm.rank, vlm.int8_language)
     texts, vectors = read_examples(captions, features)
     neighbours = Neighbours(vectors, [found[0] for found in texts.values()])
     places = {name: place for place, name in enumerate(texts)}

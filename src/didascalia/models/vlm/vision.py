@@ -7,8 +7,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from didascalia.models.int8 import has_int8, quantize
 from didascalia.models.kernels import OneDnnMode
-from didascalia.models.vlm.int8 import has_int8, quantize
 from didascalia.models.vlm.network import ONE_TILE
 
 SIDE = 512  # the picture is squeezed into a square, so that each has as many tokens

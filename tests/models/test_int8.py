@@ -1,0 +1,92 @@
+"""Each path in whole numbers, against the same network in float32."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from torch.nn.functional import cosine_similarity
+
+from didascalia.data.sources.scenes import Scene
+from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.encoders.words import TextEncoder
+from didascalia.models.int8 import Int8Linear, RotatedInt8Linear, has_int8
+from didascalia.models.settings import EncoderSettings
+from didascalia.models.vlm.language_model import LanguageModel
+from didascalia.models.vlm.network import load_network, load_processor
+from didascalia.models.vlm.vision import VisionEncoder
+from support.models import tiny_siglip
+from support.vlms import tiny_vlm
+
+CPU = torch.device("cpu")
+PICTURES = [Scene.named(str(number)).draw() for number in range(3)]
+pytestmark = pytest.mark.skipif(not has_int8(CPU), reason="needs an x86 processor")
+
+
+def is_rounded(quick, plain, least=0.999):
+    """Close, but not the same, or nothing ran in int8."""
+    cosines = cosine_similarity(quick.float(), plain.float(), dim=-1)
+    return cosines.min() > least and not torch.equal(quick, plain)
+
+
+@torch.no_grad()
+def test_it_keeps_small_tokens_beside_large_ones_and_does_not_overflow():
+    torch.manual_seed(0)
+    weight = torch.randn(64, 256) / 16
+    weight[0] = 1  # with the last token, the largest sums that there can be
+    inputs = torch.randn(8, 256) * torch.logspace(-3, 3, 8)[:, None]
+    inputs = torch.cat([inputs, torch.ones(1, 256)])
+    outputs = Int8Linear(weight, None)(inputs)
+    assert is_rounded(outputs, inputs @ weight.T)
+    assert outputs[-1, 0] == pytest.approx(256)
+
+
+def test_a_rotation_saves_the_channels_beside_a_huge_one():
+    torch.manual_seed(0)
+    weight, bias, inputs = torch.randn(32, 192), torch.randn(32), torch.randn(2, 9, 192)
+    weight[:, 0], inputs[..., 0] = 0, 100
+    errors = [
+        (kind(weight, bias)(inputs) - inputs @ weight.T - bias).norm()
+        for kind in (Int8Linear, RotatedInt8Linear)
+    ]
+    assert errors[1] < errors[0] / 2
+    assert errors[1] < 0.25 * (inputs @ weight.T).norm()
+
+
+def test_siglip_keeps_its_features_and_its_digest():
+    name = tiny_siglip(Path("siglip"))
+    plain, quick = (
+        Encoder(EncoderSettings(name=name, regions=2, int8=int8), CPU) for int8 in (False, True)
+    )
+    assert is_rounded(quick.encode(PICTURES), plain.encode(PICTURES))
+    assert quick.weights_digest == plain.weights_digest
+
+
+def test_the_caches_keep_the_two_precisions_apart(empty_cache):
+    PICTURES[0].save(file := Path("a.png"))
+    name = tiny_siglip(Path("siglip"))
+    both = [EncoderSettings(name=name, int8=int8) for int8 in (True, False)]
+    assert is_rounded(*(Encoder(settings, CPU).encode_files([file]) for settings in both))
+    assert is_rounded(*(TextEncoder(settings, CPU).encode_once(["red"]) for settings in both))
+
+
+def test_a_texts_vector_does_not_depend_on_its_batch():
+    encoder = TextEncoder(EncoderSettings(name=tiny_siglip(Path("siglip")), int8=True), CPU)
+    words = "a red star lies beside two blue circles on the left".split()
+    assert torch.equal(encoder.encode(words), torch.cat([encoder.encode([w]) for w in words]))
+
+
+@pytest.mark.parametrize("family", ["idefics3", "internvl"])  # the tiny LLaVA uses no vision layer
+def test_a_vision_language_model_keeps_its_tokens_and_losses(family):
+    name, tokens, losses = tiny_vlm(Path("base"), family), [], []
+    for int8 in (True, False):
+        network, processor = load_network(name, None, CPU), load_processor(name, None)
+        model = LanguageModel(network, processor, 4, int8)
+        vision = VisionEncoder(network, processor, int8)
+        tokens.append(vision.run([*map(vision.preprocess, PICTURES)]))
+        prefix, captions = model.read(tokens[0][0], "Caption."), [model.encode("A red cat.")]
+        with torch.no_grad():
+            losses.append(model.losses([prefix], [captions]))
+        model.losses([prefix], [captions]).mean().backward()
+        assert all(weight.grad is not None for weight in model.adapter.weights().values())
+    assert is_rounded(*tokens)
+    assert is_rounded(*losses, 0.998)
