@@ -78,7 +78,7 @@ studies:
       - {languages: [en], shards: [1], recipes: [frugal, frugal-no-consensus], seeds: [1, 2, 3]}
       - {languages: [en], shards: [1], recipes: [paper, paper-dinov2, frugal-resnet50, frugal-bfloat16]}
 
-  # The aligned recipe in three languages, with the frugal one beside it.
+  # The aligned recipe, on the frugal one's grid.
   flickr8k-aligned:
     source: {kind: flickr8k}
     languages:
@@ -87,9 +87,34 @@ studies:
         translator: {kind: huggingface, model: google-t5/t5-small}
         references: multi30k-descriptions
     grid:
-      - {languages: [en, it, de], shards: [1], recipes: [aligned, frugal], seeds: [1, 2, 3]}
-      - {languages: [en, it, de], shards: [2], recipes: [aligned, frugal]}
-      - {languages: [en], shards: [5, 13], recipes: [aligned, frugal]}
+      - {languages: [en, it, de], shards: [1], recipes: [aligned], seeds: [1, 2, 3]}
+      - {languages: [en, it, de], shards: [2], recipes: [aligned]}
+      - {languages: [en], shards: [5, 13], recipes: [aligned]}
+
+  # How many captions are right? `init`'s two recipes on 300 photographs, and the untrained model.
+  right-everyday:
+    source: {kind: coco, split: im2txt, only_translated: false, train_images: 300}
+    test_sets: {flickr8k: flickr8k}
+    corpus: {dev_images: 30, test_images: 100}
+    languages:
+      de: {translator: {kind: huggingface, model: google-t5/t5-small}, pivot_baseline: false}
+    recipes:
+      tuned: {vlm: {max_pairs: 400}}
+      aligned: {search: {check: true}}
+    score: {meteor: false, draft_baseline: HuggingFaceTB/SmolVLM-500M-Instruct}
+    grid:
+      - {languages: [en, de], shards: all, recipes: [tuned, aligned]}
+
+  # The same on 300 captions of aerial photographs. docs/results.md says what goes in rsicd/.
+  right-aerial:
+    source: {kind: own, captions: rsicd/captions.csv, images: rsicd/images, duplicates: similar}
+    corpus: {shard_size: 300, dev_images: 30, test_images: 100}
+    recipes:
+      tuned: {vlm: {max_pairs: 400}}
+      aligned: {search: {check: true}}
+    score: {meteor: false, draft_baseline: HuggingFaceTB/SmolVLM-500M-Instruct}
+    grid:
+      - {languages: [en], shards: [1], recipes: [tuned, aligned]}
 
   # Is machine translation good enough to train on? All three are scored on people's Chinese.
   chinese:
