@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from didascalia.cli.workflow import SNAKEMAKE, list_outputs
 from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY, phase_of, restore_backups
-from didascalia.pipeline.study import load_study
+from didascalia.pipeline.params import PARAMS, read_study
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_text
 from didascalia.utils.progress import log
@@ -23,15 +23,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Write each phase's keys to the file on which its DVC stage depends."""
-    name, study = load_study()
+    name, study = read_study()  # the workflow checks it
     home = Path("data", name)
-    _add_missing_sections(name)
     if restored := restore_backups(home):
         print(f"Restored {restored:,} finished outputs that were missing from {home}.")
     # A rule may make a system's file, whose content is in keys.
-    if study.systems and subprocess.run([*SNAKEMAKE, home / SYSTEMS_READY]).returncode:
+    has_systems = isinstance(study, dict) and study.get("systems")
+    if has_systems and subprocess.run([*SNAKEMAKE, home / SYSTEMS_READY]).returncode:
         raise DidascaliaError("The files under `systems` are not ready. The reason is above.")
     outputs = list_outputs(save_lock=True)
+    _add_missing_sections(name)
     for warning in outputs.lock.warnings:
         log.warning(f"warning: {warning}")
     for phase in PHASES:
@@ -42,16 +43,16 @@ def run(arguments: Namespace) -> None:
 
 def _add_missing_sections(name: str) -> None:
     """An earlier release's dvc.yaml names them, and DVC refuses `params` that the file lacks."""
-    params, stages = Path("params.yaml"), Path("dvc.yaml")
+    stages = Path("dvc.yaml")
     named = stages.read_text("utf-8") if stages.exists() else ""
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 1000
-    content = yaml.load(params.read_bytes())
+    content = yaml.load(PARAMS.read_bytes())
     study = content["studies"][name]
     missing = [s for s in SECTIONS if s not in study and f"studies.${{study}}.{s}" in named]
     if missing:
         study.update({section: {} for section in missing})
         yaml.indent(mapping=2, sequence=4, offset=2)
         yaml.dump(content, text := io.StringIO())
-        write_text(params, text.getvalue())
-        print(f"Added the empty sections {', '.join(missing)} to {params}, for dvc.yaml to name.")
+        write_text(PARAMS, text.getvalue())
+        print(f"Added the empty sections {', '.join(missing)} to {PARAMS}, for dvc.yaml to name.")

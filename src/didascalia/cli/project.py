@@ -28,7 +28,8 @@ from didascalia.data.translation.languages import (
     wikipedia_name,
 )
 from didascalia.pipeline.flow import shipped
-from didascalia.pipeline.study import FORMAT, PARAMS, Study
+from didascalia.pipeline.params import FORMAT, PARAMS
+from didascalia.pipeline.study import Study
 from didascalia.utils.chat import checked_address, is_address
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_bytes, write_text

@@ -29,21 +29,12 @@ from didascalia.evaluation.metrics import DEFAULT, Metrics
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
 from didascalia.models.recipes import PRESETS, Recipe
+from didascalia.pipeline.params import PARAMS, read_study
 from didascalia.pipeline.sweeps import Variant, check_sweep, on_presets, variants
 from didascalia.utils.chat import checked_name
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format
-from didascalia.utils.schema import (
-    ByKind,
-    LanguageCode,
-    Name,
-    Settings,
-    read_yaml,
-    suggest,
-    validate,
-)
+from didascalia.utils.schema import ByKind, LanguageCode, Name, Settings, suggest, validate
 
-PARAMS, FORMAT = Path("params.yaml"), 1
 # `shards: 2` means `shards: [2]`.
 Several = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 # Left out of settings.json while it is empty.
@@ -271,27 +262,10 @@ class Study(Settings):
         return found or Recipe.model_validate({"base": name})
 
 
-class Params(Settings):
-    """The top level of params.yaml."""
-
-    format: int = FORMAT
-    study: Name
-    studies: dict[Name, Any]  # only the one that runs is checked: others may name absent files
-
-
 def load_study(name: str | None = None, path: Path = PARAMS) -> tuple[str, Study]:
     """The study called `name`, or the one that `path` picks."""
-    if not path.exists():
-        raise DidascaliaError(
-            f"There is no {path} here. Go to your project, or make one with `didascalia init`."
-        )
-    content = {"format": FORMAT} | read_yaml(path)
-    check_format(path, content, FORMAT)
-    params = validate(Params, content, path)
-    name = name or params.study
-    if name not in params.studies:
-        raise DidascaliaError(f"{path}: no study `{name}`. {suggest(name, [*params.studies])}")
-    study = validate(Study, params.studies[name], path, "studies", name)
+    name, written = read_study(name, path)
+    study = validate(Study, written, path, "studies", name)
     counts = [count for block in study.grid for count in block.shards if count != "all"]
     pairs, wanted = study.training_pairs, max(counts, default=0)
     if wanted > (most := study.corpus.shard_count(pairs)):
