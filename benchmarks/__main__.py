@@ -7,6 +7,7 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"  # before torch is imported
 
 from benchmarks import (
+    captioning,
     collection,
     decoder,
     front_ends,
@@ -37,16 +38,16 @@ LINES = {
     "review-page": collection.review_page,
     "caption-again": collection.caption_again,
     "nothing-to-do": front_ends.nothing_to_do,
-    "demo": waiting.demo,
     "help": front_ends.help_text,
 }
-# These need Flickr8k.
+# These need Flickr8k, COCO or a published study's models.
 ON_REQUEST = {
     "time-to-quality": front_ends.time_to_quality,
     "photographs-to-quality": waiting.photographs_to_quality,
     "tune": tuning.tune,
-    "caption": collection.caption,
-    "one-photograph": waiting.one_photograph,
+    "caption": captioning.aligned,
+    "caption-tuned": captioning.tuned,
+    "first-run": waiting.first_run,
     "siglip-quality": pretrained.siglip_quality,
     "similarity": judgements.similarity,
     "translate-quality": pretrained.translate_quality,

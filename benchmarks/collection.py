@@ -1,4 +1,4 @@
-"""Captioning and reviewing a whole collection."""
+"""The tables and the review of a whole collection."""
 
 import contextlib
 import shutil
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from benchmarks.measure import LAST_RELEASE, command_cost, drawn_photographs
 from didascalia.cli.workflow import list_outputs
 from didascalia.collection.entry import Entry
 from didascalia.collection.keeper import SidecarKeeper
@@ -24,14 +25,9 @@ from didascalia.collection.review.translations import TranslationReview
 from didascalia.collection.sheets import write_sheet
 from didascalia.collection.table import CaptionTable
 from didascalia.data.sources.scenes import Scene
-from didascalia.models.folder import CAPTIONER
-from didascalia.utils.files import read_json, write_json
 
-MODELS = Path("results/flickr8k-aligned/models").absolute()
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
-DRAFTER = "HuggingFaceTB/SmolVLM-256M-Instruct"
-DECISIONS, PHOTOGRAPHS, DRAFTED = 56_000, 500, 48
-ROWS, SHOWN, BEFORE_THE_RECORD = 20_000, 15, "8cd08cc"
+DECISIONS, ROWS, SHOWN = 56_000, 20_000, 15
 STOPWATCH = """() => {
   window.waits = [];
   let pressed;
@@ -42,12 +38,6 @@ STOPWATCH = """() => {
     requestAnimationFrame(() => waits.push((performance.now() - pressed) / 1000));
   }).observe(document.getElementById("frame"), { childList: true });
 }"""
-GO_BETWEEN = """\
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-"""
 PARAMS = """\
 study: demo
 studies:
@@ -59,58 +49,13 @@ studies:
 """
 
 
-def _run(*command: object) -> dict[str, float]:
-    """A command's processor time on one thread, start-up included, and its peak memory."""
-    # Through a small go-between, since Linux counts a parent's peak as its child's too.
-    printed = subprocess.check_output([sys.executable, "-c", GO_BETWEEN, *map(str, command)])
-    seconds, kilobytes = map(float, printed.split())
-    return {"seconds": round(seconds, 1), "peak_mb": round(kilobytes / 1024)}
-
-
-def photographs(folder: Path, count: int) -> Path:
-    folder.mkdir()
-    for number in range(count):
-        Scene.named(str(number)).draw().resize((640, 480)).save(folder / f"{number}.jpg")
-    return folder
-
-
-def _merging(model: Path, folder: Path) -> Path:
-    """A copy that does the work of a model trained with `encoder.merge: 80`."""
-    stored = read_json(shutil.copytree(model, folder) / CAPTIONER)
-    write_json(folder / CAPTIONER, stored | {"encoder": stored["encoder"] | {"merge": 80}})
-    return folder
-
-
-def caption() -> dict[str, Any]:
-    """With the models of the study `flickr8k-aligned`. SmolVLM's time is scaled up from a few."""
-    with tempfile.TemporaryDirectory() as scratch:
-        batch, few, many = (
-            photographs(Path(scratch, str(n)), n) for n in (8, DRAFTED, PHOTOGRAPHS)
-        )
-        command = "didascalia", "caption", "--model"
-        one_language = _run(*command, MODELS / "en", few)["seconds"]
-        two_languages = _run(*command, MODELS / "en", "--model", MODELS / "it", few)["seconds"]
-        ours = _run(*command, MODELS / "en", many)
-        merged = _run(*command, _merging(MODELS / "en", Path(scratch, "merged")), many)
-        first, all_few = (_run(*command, DRAFTER, each)["seconds"] for each in (batch, few))
-    seconds = first + (all_few - first) * (PHOTOGRAPHS - 8) / (DRAFTED - 8)
-    return {
-        "ratio": round(seconds / ours["seconds"], 1),
-        "photographs": PHOTOGRAPHS,
-        "ours": ours,
-        "merged": merged | {"ratio": round(seconds / merged["seconds"], 1)},
-        "baseline": {"seconds": round(seconds)},
-        "second_language_adds": round(two_languages / one_language - 1, 2),
-    }
-
-
 def caption_memory() -> dict[str, Any]:
     """With a model that has no encoder, whose memory would hide any growth."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         line = {}
         for count in (1000, 10_000):
-            folder, table = photographs(Path(str(count)), count), f"{count}.csv"
-            line[str(count)] = _run(
+            folder, table = drawn_photographs(Path(str(count)), count), f"{count}.csv"
+            line[str(count)] = command_cost(
                 "didascalia", "caption", "--model", SMALL_MODEL, folder, "--output", table
             )
     return line
@@ -137,13 +82,13 @@ def _saves(session: ReviewSession) -> dict[str, float]:
 def review() -> dict[str, Any]:
     """With 56,000 decisions stored: a dry run, and a save of each kind of review."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        _run("didascalia", "init", ".")
+        command_cost("didascalia", "init", ".")
         Path("params.yaml").write_text(PARAMS)
         subprocess.run(["snakemake", "translate"], check=True, capture_output=True)
         outputs = list_outputs()
         session = TranslationReview(None, None, outputs.translations, outputs.translators)
         session.decisions.add(session.decision(n, f"Frase {n}") for n in range(DECISIONS))
-        line: dict[str, Any] = {"dry_run_seconds": _run("snakemake", "-n")["seconds"]}
+        line: dict[str, Any] = {"dry_run_seconds": command_cost("snakemake", "-n")["seconds"]}
         line["translations"] = _saves(session)
         rows = {Path(f"{n}.jpg"): Row(f"{n}.jpg") for n in range(DECISIONS + 100)}
         with CaptionTable(Path("table.csv"), ["it"]) as table:
@@ -160,7 +105,7 @@ def caption_again() -> dict[str, Any]:
     Both start from that release's table. `first` is our one run that makes the record for it.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        archive = subprocess.check_output(["git", "archive", BEFORE_THE_RECORD, "src"])
+        archive = subprocess.check_output(["git", "archive", LAST_RELEASE, "src"])
         subprocess.run(["tar", "x", "-C", scratch], input=archive, check=True)
         with contextlib.chdir(scratch):
             Path("photos").mkdir()
@@ -181,8 +126,10 @@ def _again(kind: str, rows: list[tuple[str, ...]]) -> dict[str, Any]:
         "ours": (*command, "--output", f"ours.{kind}"),
         "baseline": ("env", "PYTHONPATH=src", *command, "--output", f"baseline.{kind}"),
     }
-    first = _run(*commands["ours"])["seconds"]
-    rounds = [{name: _run(*line)["seconds"] for name, line in commands.items()} for _ in range(5)]
+    first = command_cost(*commands["ours"])["seconds"]
+    rounds = [
+        {name: command_cost(*line)["seconds"] for name, line in commands.items()} for _ in range(5)
+    ]
     medians = {name: statistics.median(r[name] for r in rounds) for name in commands}
     return medians | {"first": first}
 

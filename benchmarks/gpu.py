@@ -1,6 +1,6 @@
 """Check a CUDA card against the CPU, and time it: `python -m benchmarks.gpu`.
 
-It needs torch and numpy alone, and runs from a checkout that is not installed.
+It runs from a checkout that is not installed, with torch, numpy and, for `tuned`, transformers.
 `--device cpu` goes through the same code at a small size.
 """
 
@@ -9,8 +9,8 @@ import argparse
 import copy
 import json
 import sys
-import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -19,15 +19,17 @@ from unittest.mock import MagicMock
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
 UNUSED = """models.settings models.folder models.tensors models.encoders.features
-utils.hub data.captions data.text.spacing data.text.tokens utils.progress"""
+utils.hub data.captions data.text.spacing data.text.tokens utils.progress utils.files"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
 sys.modules["didascalia.utils.machine"] = MagicMock(CAP_VARIABLE="no cap")
-sys.modules["safetensors"] = MagicMock()
+HAS_TRANSFORMERS = find_spec("transformers")
+if not HAS_TRANSFORMERS:
+    sys.modules["safetensors"] = MagicMock()
 
 import numpy as np
 import torch
 
-from benchmarks.synthetic import marked, synthetic_pairs
+from benchmarks.synthetic import marked, rates, synthetic_pairs
 from benchmarks.tutorial import Tutorial
 from didascalia.models.decoders.aligned import Aligned
 from didascalia.models.decoders.attentive import Attentive
@@ -71,16 +73,6 @@ def check(kind: Any, device: torch.device) -> dict[str, Any]:
     return {"passed": passed, "loss_gaps": gaps, "same_captions": same}
 
 
-def _rates(works: dict[str, Callable[[], object]], count: int, device: torch.device) -> Any:
-    rates = {}
-    for name, work in [*works.items()] * 2:  # the first turn warms up and captures
-        started = time.perf_counter()
-        work()
-        torch.zeros(1, device=device).item()  # waits for the device
-        rates[name] = round(count / (time.perf_counter() - started))
-    return rates
-
-
 @torch.no_grad()
 def encoder(device: torch.device, count: int, layers: int) -> dict[str, Any]:
     """SigLIP's image tower with random weights: held to the CPU's, and timed in both precisions."""
@@ -97,8 +89,8 @@ def encoder(device: torch.device, count: int, layers: int) -> dict[str, Any]:
     cosines = [
         torch.cosine_similarity(run(True, m), each).min().item() for m, each in expected.items()
     ]
-    rates = _rates({"float32": lambda: run(False), "bfloat16": lambda: run(True)}, count, device)
-    return {"passed": min(cosines) > 0.99, "cosines": cosines, "images_per_second": rates}
+    timed = rates({"float32": lambda: run(False), "bfloat16": lambda: run(True)}, count, device)
+    return {"passed": min(cosines) > 0.99, "cosines": cosines, "images_per_second": timed}
 
 
 def aligned_speed(device: torch.device, count: int, words: int) -> dict[str, Any]:
@@ -115,12 +107,12 @@ def aligned_speed(device: torch.device, count: int, words: int) -> dict[str, Any
     def epoch(updater: Updater) -> Callable[[], object]:
         return lambda: [updater(batch) for batch in pairs.batches(order, 32, updater.fast)]
 
-    training = _rates({name: epoch(each) for name, each in updaters.items()}, count, device)
+    training = rates({name: epoch(each) for name, each in updaters.items()}, count, device)
     vocabulary = MagicMock(words=["w"] * words, __len__=lambda _: words)
     constrain = Constraints(Examples.of(pairs), vocabulary, device).apply
     search = BeamSearch(updaters["fast"].decoder.eval(), 8, 40, 32, constrain=constrain)
     images = pairs.features[: min(512, count // 8)].float()
-    searching = _rates({"beam": lambda: search(images)}, len(images), device)
+    searching = rates({"beam": lambda: search(images)}, len(images), device)
     return {"pairs_per_second": training, "searched_images_per_second": searching["beam"]}
 
 
@@ -137,11 +129,11 @@ def speed(device: torch.device, count: int, words: int) -> dict[str, Any]:
     plain.take_weights(start)
     works = {"baseline": lambda: plain.fit(*data, order.reshape(-1, 32).tolist())}
     works |= {"plain": ours(False), "fast": ours(True)}
-    rates = _rates(works, count, device)
-    best = max(rates["plain"], rates["fast"])
+    timed = rates(works, count, device)
+    best = max(timed["plain"], timed["fast"])
     return {
-        "ratio": round(best / rates["baseline"], 2),
-        "pairs_per_second": rates,
+        "ratio": round(best / timed["baseline"], 2),
+        "pairs_per_second": timed,
         "cell_seconds": round(CELL / best),
     }
 
@@ -159,6 +151,12 @@ def main() -> int:
     name = torch.cuda.get_device_name(device) if on_card else "cpu"
     timed = speed(device, 16_000, 11_520) if on_card else speed(device, 32, 400)
     checks["SigLIP"] = encoder(device, 2048, 12) if on_card else encoder(device, 2, 1)
+    if HAS_TRANSFORMERS:
+        from benchmarks.gpu_tuned import tuned
+
+        checks["tuned"] = tuned(device)
+    else:
+        print("The tuned recipe is left out, since transformers is not installed.", file=sys.stderr)
     timed["aligned"] = aligned_speed(device, *((8000, 3000) if on_card else (32, 400)))
     print(
         json.dumps({"device": name, "torch": torch.__version__, "checks": checks} | timed, indent=2)

@@ -3,6 +3,8 @@
 import os
 import resource
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -11,9 +13,19 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from didascalia.data.sources.scenes import Scene
+
 Work = Callable[[], Any]
 Contender = Callable[[], Work]  # prepares, untimed, and returns what is timed
 _work: Work
+KEPT = Path("data/benchmarks").absolute()  # what a line leaves to be looked at
+LAST_RELEASE = "8cd08cc"
+GO_BETWEEN = """\
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 class Timing(NamedTuple):
@@ -47,6 +59,21 @@ def beside(timings: dict[str, Timing], amount: float, unit: str) -> dict[str, An
     """A line of the results. `ratio` is how many times quicker ours is than the baseline."""
     ratio = round(timings["baseline"].seconds / timings["ours"].seconds, 2)
     return {"ratio": ratio} | {name: each.rate(amount, unit) for name, each in timings.items()}
+
+
+def command_cost(*command: object) -> dict[str, float]:
+    """A command's processor time on one thread, start-up included, and its peak memory."""
+    # Through a small go-between, since Linux counts a parent's peak as its child's too.
+    printed = subprocess.check_output([sys.executable, "-c", GO_BETWEEN, *map(str, command)])
+    seconds, kilobytes = map(float, printed.split())
+    return {"seconds": round(seconds, 1), "peak_mb": round(kilobytes / 1024)}
+
+
+def drawn_photographs(folder: Path, count: int) -> Path:
+    folder.mkdir()
+    for number in range(count):
+        Scene.named(str(number)).draw().resize((640, 480)).save(folder / f"{number}.jpg")
+    return folder
 
 
 def _prepare(contender: Contender) -> None:

@@ -12,30 +12,24 @@ import torch
 from PIL import Image
 from sacrebleu import CHRF
 
+from benchmarks.captioning import ALIGNED
 from benchmarks.measure import Work, beside, in_turns
-from benchmarks.waiting import Checkout
 from didascalia import Captioner, score
 from didascalia.data.captions import texts_by_image
 from didascalia.data.sources import Flickr8k, Multi30k
 from didascalia.data.sources.multi30k import translations
 from didascalia.data.translation.translators import HuggingFace
+from didascalia.models.device import has_bfloat16
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.recipes import SIGLIP, Recipe
 from didascalia.models.settings import EncoderSettings
 
 ENCODER, TRANSLATOR, PHOTOGRAPHS = "timm/resnet50.a1_in1k", "google-t5/t5-small", 64
-ONE_SHARD = """\
-study: s
-studies:
-  s:
-    source: {kind: flickr8k}
-    score: {split: dev, meteor: false}
-    grid: {languages: en, shards: 1, recipes: aligned}
-"""
+CPU, FLOAT32 = torch.device("cpu"), {"bfloat16": False, "int8": False}
 
 
 def _our_features(folder: Path, settings: EncoderSettings) -> Work:
-    encoder = Encoder(settings, torch.device("cpu"))
+    encoder = Encoder(settings, CPU)
 
     def work() -> None:
         os.environ["DIDASCALIA_CACHE"] = tempfile.mkdtemp(dir=folder.parent)  # nothing remembered
@@ -93,35 +87,29 @@ def _encoding(
 
 
 def features() -> dict[str, Any]:
-    ours = {
-        "ours": EncoderSettings(name=ENCODER),
-        "bfloat16": EncoderSettings(name=ENCODER, bfloat16=True),
-    }
+    ours = {"ours": EncoderSettings(name=ENCODER)}
+    if has_bfloat16(CPU):  # imitated, it takes many minutes
+        ours["bfloat16"] = EncoderSettings(name=ENCODER, bfloat16=True)
     return _encoding(_plain_features, ours, PHOTOGRAPHS, 3)
 
 
 def siglip_features() -> dict[str, Any]:
     default = Recipe.model_validate({"base": "aligned"}).encoder
-    changes = {"ours": {}, "float32": {"bfloat16": False}, "merged": {"merge": 80}}
+    changes = {"ours": {}, "float32": FLOAT32, "merged": {"merge": 80}}
     ours = {name: default.model_copy(update=each) for name, each in changes.items()}
     return _encoding(_plain_siglip, ours, 16, 3)
 
 
 def siglip_quality() -> dict[str, Any]:
-    """What bfloat16 costs: one model captions Flickr8k's dev images from either kind of feature."""
+    """One model captions Flickr8k's dev images from this processor's features, and from float32."""
     source, line = Flickr8k(kind="flickr8k"), {}
     references = texts_by_image(source.load()["dev"])
-    with tempfile.TemporaryDirectory() as scratch:
-        checkout = Checkout("HEAD", Path(scratch))
-        checkout.run("s", ONE_SHARD)
-        os.environ["DIDASCALIA_CACHE"] = str(checkout.cache)  # it has the bfloat16 features
-        captioner = Captioner.load(checkout.folder / "results/s/models/en", "cpu")
-        for name, in_bf16 in (("bfloat16", True), ("float32", False)):
-            settings = captioner.encoder.settings.model_copy(update={"bfloat16": in_bf16})
-            encoder = Encoder(settings, torch.device("cpu"))
-            written = captioner.generate(encoder.encode_files(source.photographs([*references])))
-            said = {image: each.caption for image, each in zip(references, written, strict=True)}
-            line[name] = {"dev_cider": round(score(references, said, meteor=False)["cider"], 1)}
+    captioner = Captioner.load(ALIGNED, "cpu")
+    for name, changes in (("ours", {}), ("float32", FLOAT32)):
+        encoder = Encoder(captioner.encoder.settings.model_copy(update=changes), CPU)
+        written = captioner.generate(encoder.encode_files(source.photographs([*references])))
+        said = {image: each.caption for image, each in zip(references, written, strict=True)}
+        line[name] = {"dev_cider": round(score(references, said, meteor=False)["cider"], 1)}
     return line
 
 

@@ -1,5 +1,9 @@
 """Pairs with the lengths and word frequencies of real ones, and something to learn."""
 
+import time
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -28,3 +32,14 @@ def synthetic_pairs(
 
 def marked(captions: list[list[int]]) -> list[Tensor]:
     return [torch.tensor([0, *caption, 1]) for caption in captions]
+
+
+def rates(works: dict[str, Callable[[], object]], count: int, device: torch.device) -> Any:
+    """How many of `count` each work does in a second, by the wall clock."""
+    found = {}
+    for name, work in [*works.items()] * 2:  # the first turn warms up and captures
+        started = time.perf_counter()
+        work()
+        torch.zeros(1, device=device).item()  # waits for the device
+        found[name] = round(count / (time.perf_counter() - started))
+    return found

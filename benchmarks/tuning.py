@@ -28,8 +28,8 @@ def _ours(pairs: Pairs) -> Work:
     from didascalia.models.vlm.vision import VisionEncoder
 
     network, processor = load_network(VLM.name, None, CPU), load_processor(VLM.name, None)
-    model, siglip = LanguageModel(network, processor, VLM.rank), Encoder(RECIPE.encoder, CPU)
-    vision = VisionEncoder(network, processor, VLM.int8)
+    model = LanguageModel(network, processor, VLM.rank, VLM.int8_language)
+    siglip, vision = Encoder(RECIPE.encoder, CPU), VisionEncoder(network, processor, VLM.int8)
     optimizer = torch.optim.AdamW(model.adapter.weights().values(), fused=True)
 
     def work() -> None:

@@ -1,11 +1,11 @@
-"""Whole commands from empty caches, by the wall clock, on one core."""
+"""Whole runs from empty caches, by the wall clock. Downloaded models are shared."""
 
-import io
+import contextlib
+import csv
 import os
-import statistics
+import re
+import shutil
 import subprocess
-import sys
-import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -13,22 +13,13 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.collection import MODELS, photographs
+from benchmarks.measure import KEPT
+from didascalia.data.sources import Coco
+from didascalia.pipeline.outputs import TIMINGS
+from didascalia.utils.files import read_json, remove_folder
 
-FIRST_RELEASE = "57aba00"
-CELL = ["language", "shards", "embedding", "recipe", "seed"]
-SCORES = ["bleu4", "meteor", "rouge_l", "cider", "chrf", "dev_cider"]
-# The first release's `init` chose this recipe.
-FRUGAL = """\
-study: s
-studies:
-  s:
-    source: {kind: shapes, train_images: 20, held_out_images: 8}
-    corpus: {shard_size: 40}
-    recipes: {frugal: {training: {min_updates: 0}}}
-    score: {meteor: false}
-    grid: [{languages: [en], shards: [1], recipes: [frugal]}]
-"""
+INIT = "didascalia init mine --captions captions.csv --images photos --languages de"
+INIT += " --translator google-t5/t5-small"  # the first walk's
 TO_QUALITY = """\
 study: ours
 studies:
@@ -39,86 +30,72 @@ studies:
     grid: {languages: en, shards: 10, recipes: paper}
   ours:
     source: {kind: flickr8k}
-    corpus: {shard_size: 1150}
-    recipes:
-      frugal:
-        encoder: {bfloat16: auto}
-        decoder: {dropout: 0.3}
-        training: {epochs: 8, min_updates: 0, learning_rate: 0.004, bfloat16: auto}
+    corpus: {shard_size: 300}
+    recipes: {aligned: {encoder: {merge: 98}}}
     score: {split: dev, meteor: false}
-    grid: {languages: en, shards: 1, recipes: frugal, seeds: SEEDS}
+    grid: {languages: en, shards: 1, recipes: aligned, seeds: SEEDS}
 """
 
 
-class Checkout:
-    """One commit's files in a folder, with a cache of their own. Downloaded models are shared."""
-
-    def __init__(self, commit: str, folder: Path) -> None:
-        archive = subprocess.check_output(["git", "archive", commit, ":!results"])
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
-        self.folder, self.cache = folder, folder / "cache"
-
-    def seconds(self, *command: object) -> float:
-        own = {"PYTHONPATH": self.folder / "src", "DIDASCALIA_CACHE": self.cache}
-        started = time.perf_counter()
-        subprocess.run(
-            [*map(str, command)],
-            cwd=self.folder,
-            env=os.environ | {name: str(path) for name, path in own.items()},
-            check=True,
-            capture_output=True,
-        )
-        return round(time.perf_counter() - started, 1)
-
-    def run(self, study: str, params: str | None = None) -> float:
-        if params:
-            (self.folder / "params.yaml").write_text(params)
-        return self.seconds("snakemake", "--cores", 1, "--config", f"study={study}")
-
-    def scores(self, study: str) -> pd.DataFrame:
-        return pd.read_csv(self.folder / f"results/{study}/scores.csv", index_col=CELL).sort_index()
+def _snakemake(*options: object) -> list[tuple[float, str]]:
+    """Each line that it prints, with the seconds since its start. It has a cache of its own."""
+    own = os.environ | {"DIDASCALIA_CACHE": str(Path("../cache").resolve())}
+    command, started = ["snakemake", *map(str, options)], time.perf_counter()
+    piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=own, **piped) as run:
+        lines = [(time.perf_counter() - started, line) for line in run.stdout]
+    if run.returncode:
+        raise RuntimeError("".join(line for _, line in lines))
+    return [*lines, (time.perf_counter() - started, "")]
 
 
-def _both(scratch: str) -> dict[str, Checkout]:
-    commits = {"ours": "HEAD", "baseline": FIRST_RELEASE}
-    return {side: Checkout(commit, Path(scratch, side)) for side, commit in commits.items()}
+def _coco_collection() -> None:
+    source = Coco(kind="coco", split="im2txt", only_translated=False, train_images=300)
+    pairs = [(caption.image, caption.text) for caption in source.load()["train"]]
+    Path("photos").mkdir()
+    for path in source.photographs(sorted({image for image, _ in pairs})):
+        shutil.copy(path, "photos")
+    with Path("captions.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("image", "caption"), *pairs])
 
 
-def _share(seconds: dict[str, float]) -> dict[str, Any]:
-    share = round(seconds["ours"] / seconds["baseline"], 2)
-    return {"share_of_time": share} | {side: {"seconds": each} for side, each in seconds.items()}
-
-
-def demo() -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as scratch:
-        sides = _both(scratch)
-        seconds = {side: each.run("demo") for side, each in sides.items()}
-        ours, baseline = (each.scores("demo")[SCORES] for each in sides.values())
-    return _share(seconds) | {"same_scores": ours.equals(baseline)}
-
-
-def one_photograph() -> dict[str, Any]:
-    """Ours is the English model of `flickr8k-aligned`. The baseline's is tiny, which favours it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        sides, folder = _both(scratch), photographs(Path(scratch, "one"), 1)
-        sides["baseline"].run("s", FRUGAL)
-        models = {"ours": MODELS / "en", "baseline": "results/s/models/en"}
-        command = sys.executable, "-m", "didascalia", "caption", folder, "--model"
-        rounds = [[sides[s].seconds(*command, models[s]) for s in sides] for _ in range(6)]
-    # The first round brings the weights into the system's cache.
-    medians = map(statistics.median, zip(*rounds[1:], strict=True))
-    return _share(dict(zip(sides, medians, strict=True)))
+def first_run() -> dict[str, Any]:
+    """The first walk on two cores, which must be idle: how busy they are, and the time left."""
+    remove_folder(folder := KEPT / "first-run")
+    folder.mkdir(parents=True)
+    with contextlib.chdir(folder):
+        _coco_collection()
+        subprocess.run(INIT.split(), check=True, capture_output=True)
+    with contextlib.chdir(folder / "mine"):
+        lines = _snakemake("--cores", 2)
+        jobs = [file for file in Path("data/own", TIMINGS).rglob("*") if file.is_file()]
+        busy, seconds = sum(read_json(job)["cpu_seconds"] for job in jobs), lines[-1][0]
+        Path("../printed.txt").write_text("".join(f"{at:.0f} {line}" for at, line in lines))
+    # The last half minute is left out, since a few seconds there are a large factor.
+    said = [
+        (60 * int(left[1]) + int(left[2])) / (seconds - at)
+        for at, line in lines
+        if seconds / 5 < at < seconds - 30 and (left := re.search(r"about (\d+):(\d+) left", line))
+    ]
+    return {
+        "seconds": round(seconds),
+        "processor_seconds": round(busy),
+        "busy": round(busy / seconds / 2, 2),
+        "time_left_over_truth": {"least": round(min(said), 2), "most": round(max(said), 2)},
+    }
 
 
 def photographs_to_quality() -> dict[str, Any]:
-    """From Flickr8k's photographs to the results table. Our CIDEr is the mean of three seeds."""
+    """From Flickr8k to the results table, on one core. Our CIDEr is the mean of three seeds."""
     line: dict[str, Any] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        for side in ("ours", "baseline"):
-            checkout = Checkout("HEAD", Path(scratch, side))
-            seconds = checkout.run(side, TO_QUALITY.replace("SEEDS", "1"))
-            checkout.run(side, TO_QUALITY.replace("SEEDS", "[1, 2, 3]"))
-            cider = round(checkout.scores(side)["cider"].mean(), 1)
-            line[side] = {"seconds": seconds, "dev_cider": cider}
+    for side in ("ours", "baseline"):
+        with tempfile.TemporaryDirectory() as scratch:
+            subprocess.run(["didascalia", "init", f"{scratch}/p"], check=True, capture_output=True)
+            with contextlib.chdir(f"{scratch}/p"):
+                runs = []
+                for seeds in ("1", "[1, 2, 3]"):
+                    Path("params.yaml").write_text(TO_QUALITY.replace("SEEDS", seeds))
+                    runs.append(_snakemake("--cores", 1, "--config", f"study={side}"))
+                cider = pd.read_csv(f"results/{side}/scores.csv")["cider"].mean()
+        line[side] = {"seconds": round(runs[0][-1][0]), "dev_cider": round(cider, 1)}
     return {"ratio": round(line["baseline"]["seconds"] / line["ours"]["seconds"], 1)} | line
