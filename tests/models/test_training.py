@@ -223,15 +223,16 @@ def test_a_bare_gpu_machine_needs_none_of_the_workflow_libraries():
 
 
 @pytest.mark.slow
-def test_the_gpu_check_runs_on_the_cpu_with_torch_and_numpy_alone():
+@pytest.mark.parametrize(("lacking", "count"), [("regex safetensors PIL transformers", 4), ("", 5)])
+def test_the_gpu_check_runs_on_the_cpu_and_needs_transformers_only_for_tuned(lacking, count):
     program = (
         "import runpy, sys\n"
-        "sys.modules |= dict.fromkeys(['pydantic', 'regex', 'safetensors', 'ruamel', 'PIL'])\n"
+        f"sys.modules |= dict.fromkeys(['pydantic', 'ruamel', *{lacking.split()}])\n"
         "runpy.run_module('benchmarks.gpu', run_name='__main__')"
     )
     command = [sys.executable, "-c", program, "--device", "cpu"]
     checks = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))["checks"]
-    assert [each["passed"] for each in checks.values()] == [True] * 4
+    assert [each["passed"] for each in checks.values()] == [True] * count
 
 
 def test_features_of_two_revisions_of_an_encoder_never_meet_in_a_model(tmp_path):

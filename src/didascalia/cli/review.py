@@ -7,6 +7,10 @@ from didascalia.cli.caption import MODEL_HELP, PLUGINS_HELP, SIDECAR, TRANSLATOR
 from didascalia.utils.errors import DidascaliaError
 
 OF_A_MODEL = ("images", "output", "model", "translator", "sidecar")
+NOT_TRAINED = (
+    "This model writes English and translates it, so it cannot learn from them. "
+    "The aligned recipe can."
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -111,4 +115,5 @@ def _review_captions(arguments: Namespace) -> None:
             return print(save_contact_sheet(session, arguments.export))
         with session.saving():
             serve(create_app(session), arguments.port, session.path)
-    return print(f"\n{session.how_to_train()}")
+    note = f"\n{NOT_TRAINED}" if models[0].is_translated else ""
+    return print(f"\n{session.how_to_train()}{note}")

@@ -21,8 +21,8 @@ def study_rating_tables(inputs: ReportInputs) -> Iterator[Table]:
             name, rated = entry.name.partition("@")[0], entry.rightness(inputs.split)
             if rated and entry.cell["language"] == language.code:
                 systems[name] = rated
-                if entry.has_signals():
-                    values = Calibration(own[name]).values_of(entry)
+                values = Calibration(own[name]).values_of(entry) if entry.has_signals() else {}
+                if any(values.values()):  # on unfamiliar photographs, a model may have none
                     confidences[name] = {image: value or 0 for image, value in values.items()}
         place = (f"-{test_set}", f" on {test_set}") if test_set else ("", "")
         yield from rating_tables(systems, confidences, f"{language.code}{place[0]}-right", place[1])
