@@ -1,5 +1,5 @@
 # Each job's amount of work, for the time left. A run measures its own rates, so what matters here
-# is how the costs compare. They are roughly seconds on one core of an AMD EPYC with bfloat16.
+# is how the costs compare. They are roughly seconds on one core of an AMD EPYC.
 import math
 
 from didascalia.cli.time_left import TimedJob
@@ -13,7 +13,7 @@ from didascalia.utils.machine import processor_flags
 SMALL_JOB_SECONDS = 0.5
 ENCODER_SECONDS = {SIGLIP: 0.22, "pixels": 0.002}  # a photograph; the others take about 0.1
 HAS_VNNI = COMPUTE.instructions != "avx2" and any("vnni" in flag for flag in processor_flags())
-VISION_SECONDS = 1.6 if HAS_VNNI else 3.7  # a photograph, in a vision-language model
+VISION_SECONDS = 1.6 if HAS_VNNI else 2.0  # a photograph, in a vision-language model
 
 
 @cache
@@ -35,7 +35,10 @@ def count_photographs(*parts):
 
 
 def siglip_slowness(params):
-    return 3.3 if params.encoder.label() == SIGLIP and not params.encoder.bfloat16 else 1
+    """Against bfloat16."""
+    if params.encoder.label() != SIGLIP or params.encoder.bfloat16:
+        return 1
+    return 1.3 if params.encoder.int8 else 2.7
 
 
 def count_words_roughly(w):
@@ -56,7 +59,7 @@ def tuning_cost(w, params):
     """A photograph's prompt is read once, for all its captions and epochs."""
     pairs = count_tuned_pairs(w, params.vlm.max_pairs)
     epochs = max(params.training.epochs, math.ceil(params.vlm.min_pairs / pairs))
-    return 0.15 * pairs * epochs + 1.4 * count_tuned_photographs(w, params.vlm.max_pairs)
+    return 0.4 * pairs * epochs + 0.7 * count_tuned_photographs(w, params.vlm.max_pairs)
 
 
 def training_cost(w, params):
@@ -70,7 +73,7 @@ def training_cost(w, params):
 
 
 def decoding_cost(w, params):
-    seconds = 0.002 * params.search.beam + 0.2 * params.search.check * siglip_slowness(params)
+    seconds = 0.002 * params.search.beam + 0.07 * params.search.check * siglip_slowness(params)
     return seconds * count_photographs(*splits_of(w))
 
 
@@ -80,7 +83,7 @@ def encoding_cost(w, params):
 
 
 def translation_cost(w, params):
-    return 0 if params.translator.cheap else 0.05 * count_pairs(w.part)
+    return 0 if params.translator.cheap else 0.04 * count_pairs(w.part)
 
 
 COSTS = {
@@ -91,7 +94,7 @@ COSTS = {
     "encode_part": encoding_cost,
     "encode_tokens": lambda w, params: VISION_SECONDS * count_photographs(w.split),
     "encode_pairs": lambda w, params: VISION_SECONDS * count_tuned_photographs(w, params.max_pairs),
-    "encode_words": lambda w, params: 0.075 * siglip_slowness(params) * count_words_roughly(w),
+    "encode_words": lambda w, params: 0.06 * siglip_slowness(params) * count_words_roughly(w),
     "gather_text": lambda w, params: 1e-5 * params.words,
     "train_skipgram": lambda w, params: 1e-7 * params.settings.words * params.width,
     "train_cell": training_cost,
@@ -99,8 +102,8 @@ COSTS = {
     "train_model": lambda w, params: 0.01 * count_pairs(*training_parts(w)),
     "decode_model": lambda w, params: 0.01 * count_photographs(*splits_of(w)),
     "decode_cell": decoding_cost,
-    "decode_tuned": lambda w, params: 2.7 * count_photographs(*splits_of(w)),
-    "draft_captions": lambda w, params: 2.4 * count_photographs(scored_part(w)),
+    "decode_tuned": lambda w, params: 2.9 * count_photographs(*splits_of(w)),
+    "draft_captions": lambda w, params: 3.5 * count_photographs(scored_part(w)),
     "score_system": lambda w, params: 0.003 * count_photographs(*splits_of(w)),
     "score_meteor": lambda w, params: 14,
     "write_report": lambda w, params: 3,

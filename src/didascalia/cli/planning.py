@@ -13,18 +13,18 @@ from didascalia.utils.machine import usable_cores
 TUNED_PAIRS = {"cpu": 400, "cuda": 10_000}  # it has little but a style to learn
 TUNED_HELD_OUT = 150  # photographs in dev and again in test, on a CPU
 LONG_RUN = 2 * 3600
-# Seconds on one core of an AMD EPYC without bfloat16. docs/tuned.md has the run.
+# Seconds on one core of an AMD EPYC without bfloat16, from the study right-everyday.
 SECONDS = {
     "start": 60,
-    "encoded photograph": 0.8,
-    "LSTM": 200,  # mostly for its words' vectors
-    "LSTM pair": 0.1,
-    "tuned photograph": 4.1,
-    "tuned pair": 0.55,
-    "tuned caption": 8.8,
+    "encoded photograph": 0.3,
+    "LSTM": 80,  # mostly for its words' vectors
+    "LSTM pair": 0.035,
+    "tuned photograph": 2.7,
+    "tuned pair": 0.4,
+    "tuned caption": 4.9,
     "translated pair": 0.13,
 }
-BUSY = 0.75  # the share of the cores that a run keeps at work
+BUSY = 0.85  # the share of the cores that a run keeps at work
 MOST_LSTM_PAIRS = 14_000  # beyond these, `max_updates` shortens the epochs
 
 

@@ -17,7 +17,7 @@ class Translator(Component):
     cheap: ClassVar[bool] = False
     # Raised when the same settings come to give other translations. Keys and the cache follow it.
     version: ClassVar[int] = 1
-    # Whether a sentence costs money. Then `verify` takes it from the cache, and no baseline asks.
+    # Whether a sentence costs money. Then `verify` reads the cache, and the pivot is opt-in.
     paid: ClassVar[bool] = False
 
     def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
