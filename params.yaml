@@ -105,7 +105,7 @@ studies:
     grid:
       - {languages: [en, de], shards: all, recipes: [tuned, aligned]}
 
-  # The same on 300 captions of aerial photographs. docs/results.md says what goes in rsicd/.
+  # The same on 300 captions of RSICD (Lu et al. 2017). docs/results.md says what goes in rsicd/.
   right-aerial:
     source: {kind: own, captions: rsicd/captions.csv, images: rsicd/images, duplicates: similar}
     corpus: {shard_size: 300, dev_images: 30, test_images: 100}
