@@ -223,16 +223,24 @@ def test_a_bare_gpu_machine_needs_none_of_the_workflow_libraries():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("lacking", "count"), [("regex safetensors PIL transformers", 4), ("", 5)])
-def test_the_gpu_check_runs_on_the_cpu_and_needs_transformers_only_for_tuned(lacking, count):
+def test_the_gpu_check_runs_on_the_cpu_with_torch_and_numpy_alone():
+    lacking = ["pydantic", "regex", "safetensors", "ruamel", "PIL", "transformers"]
     program = (
         "import runpy, sys\n"
-        f"sys.modules |= dict.fromkeys(['pydantic', 'ruamel', *{lacking.split()}])\n"
+        f"sys.modules |= dict.fromkeys({lacking})\n"
         "runpy.run_module('benchmarks.gpu', run_name='__main__')"
     )
     command = [sys.executable, "-c", program, "--device", "cpu"]
     checks = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))["checks"]
-    assert [each["passed"] for each in checks.values()] == [True] * count
+    assert [each["passed"] for each in checks.values()] == [True] * 4
+
+
+@pytest.mark.slow
+def test_the_gpu_check_of_the_tuned_recipe_runs_on_the_cpu(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    from benchmarks.gpu_tuned import tuned
+
+    assert tuned(torch.device("cpu"))["passed"]
 
 
 def test_features_of_two_revisions_of_an_encoder_never_meet_in_a_model(tmp_path):

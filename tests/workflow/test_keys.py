@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from didascalia import DidascaliaError
 from didascalia.cli.workflow import list_outputs
 from didascalia.data.reviews import Decision, Decisions
 from didascalia.pipeline.flow import PACKAGE, shipped
 from didascalia.pipeline.outputs import PHASES
+from didascalia.pipeline.study import load_study
 from didascalia.utils.files import read_json
 from didascalia.utils.schema import read_yaml
-from support.projects import TINY, changed, write_params
+from support.projects import TINY, changed, own_data, write_params
 
 pytestmark = pytest.mark.slow
 LAST = {"score", "report"}
@@ -144,4 +146,9 @@ def test_dvcs_stages_follow_the_rules(finished):
 @pytest.mark.parametrize("name", read_yaml(shipped("params.yaml"))["studies"])
 def test_every_published_study_has_its_jobs(name):
     shutil.copyfile(shipped("params.yaml"), "params.yaml")
+    if name == "right-aerial":  # whose data is not downloaded
+        with pytest.raises(DidascaliaError, match=r"images: there is no folder rsicd/images\. Put"):
+            load_study(name)
+        Path("rsicd").mkdir()
+        own_data(Path("rsicd/images"), 300)
     assert phases(list_outputs(name).folders) >= set(PHASES) - {"embeddings"}

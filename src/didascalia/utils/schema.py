@@ -178,6 +178,8 @@ def validate(kind: type[S], content: Any, path: Path | str, *parents: str) -> S:
         problem = error["msg"].removeprefix("Value error, ").rstrip(".")
         if error["type"] == "missing":
             problem = f"the key `{error['loc'][-1]}` is missing"
+        elif error["type"] == "path_not_directory":
+            problem = f"there is no folder {error['input']}. Put it there, or correct the path"
         elif error["type"] != "value_error" and not isinstance(error["input"], dict):
             problem += f", not {error['input']!r}"
         stop = "" if problem.endswith("?") else "."
