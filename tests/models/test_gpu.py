@@ -14,9 +14,11 @@ from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.settings import EncoderSettings, TrainingSettings
 from didascalia.models.training import fit as fitting
 from didascalia.models.training.update import Updater
-from didascalia.utils.files import read_json
-from support.models import KINDS, random_model, random_pairs
+from didascalia.utils.files import file_digest, read_json
+from support.every_rule import STUDY
+from support.models import KINDS, random_model, random_pairs, tiny_siglip
 from support.projects import PIXELS, TINY, Project
+from support.vlms import tiny_vlm
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
@@ -78,3 +80,25 @@ def test_a_study_runs_on_a_card_and_its_models_caption_on_the_cpu(tmp_path, empt
         for device in ("cpu", "cuda"):
             captioner = Captioner.load(f"results/tiny/models/{name[:2]}", device)
             assert np.mean(captioner.caption(PICTURES) == rows["caption"]) > 0.9
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_the_pretrained_recipes_give_the_same_bytes_twice_on_a_card(tmp_path, fast):
+    recipes = {name: STUDY["recipes"][name] for name in ("frugal", "aligned", "tuned")}
+    study = {"source": STUDY["source"], "corpus": STUDY["corpus"], "recipes": recipes}
+    study |= {"score": {"draft_baseline": "vlm"}}
+    study |= {"grid": {"languages": "en", "shards": 1, "recipes": [*recipes]}}
+    made = []
+    for name in ("first", "second"):
+        project = Project.create(tmp_path / name, study)
+        project.variables = {
+            "DIDASCALIA_DEVICE": "cuda",
+            "DIDASCALIA_CACHE": f"{tmp_path}/{name}/c",
+        }
+        tiny_siglip(project.folder / "siglip"), tiny_vlm(project.folder / "vlm")
+        (project.folder / "local.yaml").write_text(f"fast_gpu: {fast}")
+        project.run("snakemake")
+        files = [*project.outputs("*/*/*.safetensors"), *project.outputs("*/*/captions.jsonl")]
+        made.append({str(f.relative_to(project.folder)): file_digest(f) for f in files})
+    assert any("tune_cell" in name for name in made[0])
+    assert made[0] == made[1]

@@ -11,6 +11,7 @@ from didascalia.data.sources.scenes import Scene
 from didascalia.models.recipes import Recipe
 from didascalia.models.vlm import train
 from didascalia.models.vlm.beam import beam_search
+from didascalia.models.vlm.decode import Features, TunedGenerator
 from didascalia.models.vlm.language_model import LanguageModel
 from didascalia.models.vlm.neighbours import Neighbours, tidy
 from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_network, load_processor
@@ -134,6 +135,26 @@ def test_training_learns_and_a_killed_run_ends_on_the_same_weights(base, monkeyp
     resumed_losses, resumed = run("killed")
     assert resumed_losses == losses
     assert all(map(torch.equal, whole.weights().values(), resumed.weights().values()))
+
+
+def test_batches_in_parallel_give_what_they_give_in_turn(base, tmp_path):
+    recipe = Recipe(
+        base="tuned",
+        vlm={"name": base, "rank": 4},
+        encoder={"name": tiny_siglip(tmp_path / "siglip")},
+        search={"beam": 3, "max_length": 6},
+    )
+    model, images = loaded(base)
+    model.adapter.save(tmp_path, base, None, model.start_token)
+    Neighbours(torch.randn(3, 24), ["A cat.", "A dog.", "A cow."]).save(tmp_path)
+    generator = TunedGenerator(
+        tmp_path, recipe.vlm, recipe.encoder, recipe.search, "en", CPU, False
+    )
+    generator.batch_size = 2
+    features = Features(torch.randn(13, 24), torch.randn(13, *images.shape[1:]).half())
+    in_parallel = generator.in_parallel(features, 3)
+    assert in_parallel == generator(features)
+    assert len({each.text for each in in_parallel}) > 6
 
 
 def test_a_caption_that_looks_like_a_mark_stays_text(base):

@@ -116,9 +116,11 @@ def timed_job(folder, job):
     wildcards, params = job.wildcards, kind in COSTS and job.params
     work = cache(lambda: COSTS[kind](wildcards, params) if kind in COSTS else 0)
 
+    workers = max(1, job.threads // THREADS) if kind == "decode_tuned" else 1
+
     def cost():
         try:
-            return SMALL_JOB_SECONDS + work()
+            return SMALL_JOB_SECONDS + work() / workers
         except Exception:  # mostly a part that is yet to be made. No estimate stops the display.
             return None
 

@@ -128,7 +128,8 @@ rule decode_tuned:
     log:
         LOGS + "/decode_tuned/" + CELL_ON_SET + ".{key}.log",
     priority: 1001
-    threads: THREADS
+    # It ends the longest chain, when other cores are free. So a CPU takes two batches at once.
+    threads: THREADS if GPU else 2 * THREADS
     resources:
         mem_mb=8000,
         runtime=240,

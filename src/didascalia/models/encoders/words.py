@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from threading import Lock
 
 import torch
 from safetensors.torch import load, save
@@ -44,12 +45,14 @@ class TextEncoder:
         if self.precision["int8"]:
             quantize(network)
         self.tokenizer = hub.pretrained(AutoTokenizer, settings.name, settings.revision)
+        self.tokenizing = Lock()  # a call may change the tokenizer's options
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Tensor:
         """A vector for each text, which must be in lower case."""
         padding = {"padding": "max_length", "max_length": self.network.length, "truncation": True}
-        tokens = self.tokenizer(list(texts), return_tensors="pt", **padding)["input_ids"]
+        with self.tokenizing:
+            tokens = self.tokenizer(list(texts), return_tensors="pt", **padding)["input_ids"]
         if self.precision["int8"]:  # it rounds alike in any batch, and is quicker in one
             return torch.cat([*map(self.network, tokens.split(INT8_BATCH))]).half()
         with torch.autocast(self.device.type, torch.bfloat16, self.precision["bfloat16"]):

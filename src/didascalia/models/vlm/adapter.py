@@ -6,6 +6,7 @@ go through the model once, whatever the number of epochs, and no gradient flows 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.utils.files import damaged, write_json
 
 PREFIX = "base_model.model."  # of the names in peft's files
+_is_active = ContextVar("is_active", default=True)  # each thread has its own
 
 
 class LoraLinear(nn.Module):
@@ -26,7 +28,7 @@ class LoraLinear(nn.Module):
 
     def __init__(self, layer: nn.Linear, rank: int, int8: bool) -> None:
         super().__init__()
-        self.weight, self.bias, self.is_active = layer.weight, layer.bias, True
+        self.weight, self.bias = layer.weight, layer.bias
         self.int8 = RotatedInt8Linear(layer.weight, layer.bias) if int8 else None
         self.lora_A = nn.Linear(layer.in_features, rank, bias=False)
         self.lora_B = nn.Linear(rank, layer.out_features, bias=False)
@@ -39,7 +41,7 @@ class LoraLinear(nn.Module):
             outputs = self.int8(inputs)
         else:
             outputs = linear(inputs, self.weight, self.bias)
-        if not self.is_active:
+        if not _is_active.get():
             return outputs
         return outputs + self.lora_B(self.lora_A(inputs.float())).to(outputs.dtype)
 
@@ -66,13 +68,11 @@ class Adapter:
     @contextmanager
     def disabled(self) -> Iterator[None]:
         """Inside this, the network is as it was published."""
-        for layer in self.layers.values():
-            layer.is_active = False
+        token = _is_active.set(False)
         try:
             yield
         finally:
-            for layer in self.layers.values():
-                layer.is_active = True
+            _is_active.reset(token)
 
     def save(self, folder: Path, base: str, revision: str | None, first_token: int) -> None:
         """Write peft's two files. The adapter acts from the prompt's last `first_token` on."""

@@ -1,5 +1,6 @@
 """Caption images with a tuned model."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +38,10 @@ class Features(NamedTuple):
 
     vectors: Tensor  # SigLIP's: images × channels
     tokens: Tensor  # the vision-language model's: images × tokens × width
+
+    def split(self, size: int) -> list["Features"]:
+        """In batches of `size` images."""
+        return [*map(Features, self.vectors.split(size), self.tokens.split(size))]
 
 
 class BothEncoders:
@@ -79,14 +84,27 @@ class TunedGenerator:
     def __call__(self, features: Features) -> list[Generated]:
         """A caption for each image."""
         captions, progress = [], Progress("images captioned", len(features.vectors))
-        for vectors, tokens in zip(
-            *(rows.split(self.batch_size) for rows in features), strict=True
-        ):
-            captions += self._generate(vectors, tokens)
-            progress.update(len(vectors))
+        for batch in features.split(self.batch_size):
+            captions += self._generate(batch)
+            progress.update(len(batch.vectors))
         return captions
 
-    def _generate(self, vectors: Tensor, tokens: Tensor) -> list[Generated]:
+    def in_parallel(self, features: Features, workers: int) -> list[Generated]:
+        """The same captions, to the bit, with several batches under way at once."""
+        captions, progress = [], Progress("images captioned", len(features.vectors))
+        # Not in a `with`, which would have Ctrl-C wait for those batches.
+        pool = ThreadPoolExecutor(
+            workers, initializer=torch.set_num_threads, initargs=[torch.get_num_threads()]
+        )
+        batches = features.split(self.batch_size)
+        for number, found in enumerate(pool.map(self._generate, batches), 1):
+            captions += found
+            if number % workers == 0:  # in between, the rate would look too low
+                progress.update(len(captions) - progress.n)
+        return captions
+
+    def _generate(self, batch: Features) -> list[Generated]:
+        vectors, tokens = batch
         similar = [self.neighbours.nearest(vector, self.vlm.neighbours) for vector in vectors]
         prefixes = [*map(self.model.read, tokens, map(question, similar))]
         found = beam_search(self.model, prefixes, self.search.beam, self.search.max_length)
@@ -132,11 +150,12 @@ def decode(
     search: SearchSettings,
     language: str,
     fast_gpu: bool,
+    workers: int = 1,
 ) -> None:
     """Store a caption for each of `images`, which `tokens` has in the same order."""
     generator = TunedGenerator(model, vlm, encoder, search, language, choose_device(), fast_gpu)
     (names, table), (_, image_tokens) = load_features(images), load_features(tokens)
-    captions = generator(Features(table[:, 0], image_tokens))
+    captions = generator.in_parallel(Features(table[:, 0], image_tokens), workers)
     accuracy = generator.check.accuracy(generator.neighbours.vectors, generator.neighbours.captions)
     save_generated(output, dict(zip(names, captions, strict=True)), accuracy)
 

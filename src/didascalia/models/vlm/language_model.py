@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain
+from threading import Lock
 from typing import Any
 
 import torch
@@ -26,6 +27,7 @@ class LanguageModel:
     def __init__(self, network: Any, processor: Any, rank: int, int8: bool = False) -> None:
         self.adapter = Adapter(network, rank, int8 and has_int8(network.device))
         self.tokenizer = processor.tokenizer
+        self.tokenizing = Lock()  # a call may change the tokenizer's options
         self.decoder, self.head = network.get_decoder(), network.get_output_embeddings()
         self.device, self.dtype = self.head.weight.device, self.head.weight.dtype
         self.image_token, self.end_token = (
@@ -124,6 +126,6 @@ class LanguageModel:
 
     def _plain(self, text: str) -> list[int]:
         """In a user's text, `<image>` is only text."""
-        return list(
-            self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
-        )
+        with self.tokenizing:
+            encoded = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
+        return list(encoded.input_ids)
