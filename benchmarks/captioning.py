@@ -1,13 +1,12 @@
 """`didascalia caption` with the published models, in processor seconds with its start-up."""
 
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import KEPT, LAST_RELEASE, command_cost, drawn_photographs
+from benchmarks.measure import KEPT, command_cost, drawn_photographs, unpack_last_release
 from didascalia.data.sources import Flickr8k
 from didascalia.models.folder import CAPTIONER
 from didascalia.utils.files import read_json, remove_folder, write_json
@@ -35,8 +34,7 @@ def aligned() -> dict[str, Any]:
         ours = command_cost(*CAPTION, ALIGNED, many)
         merged = command_cost(*CAPTION, _merging(ALIGNED, Path(scratch, "merged")), many)
         single = command_cost(*CAPTION, ALIGNED, one)
-        archive = subprocess.check_output(["git", "archive", LAST_RELEASE, "src"])
-        subprocess.run(["tar", "x", "-C", scratch], input=archive, check=True)
+        unpack_last_release(scratch)
         drafting = "env", f"PYTHONPATH={scratch}/src", *CAPTION, DRAFTER
         first, all_few = (command_cost(*drafting, folder)["seconds"] for folder in (batch, few))
     seconds = first + (all_few - first) * (PHOTOGRAPHS - 8) / (DRAFTED - 8)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from benchmarks.measure import LAST_RELEASE, command_cost, drawn_photographs
+from benchmarks.measure import command_cost, drawn_photographs, unpack_last_release
 from didascalia.cli.workflow import list_outputs
 from didascalia.collection.entry import Entry
 from didascalia.collection.keeper import SidecarKeeper
@@ -105,8 +105,7 @@ def caption_again() -> dict[str, Any]:
     Both start from that release's table. `first` is our one run that makes the record for it.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        archive = subprocess.check_output(["git", "archive", LAST_RELEASE, "src"])
-        subprocess.run(["tar", "x", "-C", scratch], input=archive, check=True)
+        unpack_last_release(scratch)
         with contextlib.chdir(scratch):
             Path("photos").mkdir()
             for n in range(ROWS):

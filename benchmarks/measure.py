@@ -76,6 +76,12 @@ def drawn_photographs(folder: Path, count: int) -> Path:
     return folder
 
 
+def unpack_last_release(folder: str) -> None:
+    """Its `src/`, to put on the PYTHONPATH of a baseline."""
+    archive = subprocess.check_output(["git", "archive", LAST_RELEASE, "src"])
+    subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+
+
 def _prepare(contender: Contender) -> None:
     global _work
     _work = contender()

@@ -1,5 +1,7 @@
 """A model's confidence, fitted on dev: for its folder, and to find its least sure captions."""
 
+from typing import Any
+
 import pandas as pd
 
 from didascalia.evaluation.report.choice import ENOUGH_RATINGS
@@ -11,7 +13,8 @@ class Calibration:
     """A model's `confidence`, and its `values` for each image that the model captioned."""
 
     def __init__(self, model: Entry) -> None:
-        signals = _signals(model)
+        stored = model.signals()
+        signals = _signals(stored)
         dev, rated = _cider_ranks(model, "dev"), model.rightness("dev")
         marks = rated.marks if rated and len(rated.marks) >= ENOUGH_RATINGS else {}
         # CIDEr says something of which LSTM captions are right, and too little of a tuned model's.
@@ -21,13 +24,13 @@ class Calibration:
             [signals[image] for image in dev.index],
             {place: quality[image] for place, image in enumerate(dev.index) if image in quality},
             TUNED_PRIOR if model.vlm else LSTM_PRIOR,
-            model.signals()["check_accuracy"],
+            stored["check_accuracy"],
         )
-        self.values = self.values_of(model)
+        self.values = self._values(signals)
 
     def values_of(self, entry: Entry) -> dict[str, float | None]:
         """For each image of the model's entry on any test set."""
-        return {image: self.confidence.of(own) for image, own in _signals(entry).items()}
+        return self._values(_signals(entry.signals()))
 
     def summary(self, split: str) -> str:
         """What it was fitted to, and how well it ranks the captions of `split`."""
@@ -46,9 +49,12 @@ class Calibration:
             return f"{basis}, and not checked"
         return f"{basis}; rank correlation {found.corr(scored):.2f} with CIDEr on {split}"
 
+    def _values(self, signals: dict[str, Signals]) -> dict[str, float | None]:
+        return {image: self.confidence.of(own) for image, own in signals.items()}
 
-def _signals(model: Entry) -> dict[str, Signals]:
-    return {image: Signals(*values) for image, values in model.signals()["signals"].items()}
+
+def _signals(stored: dict[str, Any]) -> dict[str, Signals]:
+    return {image: Signals(*values) for image, values in stored["signals"].items()}
 
 
 def _cider_ranks(model: Entry, split: str) -> pd.Series:
