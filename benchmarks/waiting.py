@@ -30,7 +30,7 @@ studies:
     grid: {languages: en, shards: 10, recipes: paper}
   ours:
     source: {kind: flickr8k}
-    corpus: {shard_size: 300}
+    corpus: {shard_size: 400}
     recipes: {aligned: {encoder: {merge: 98}}}
     score: {split: dev, meteor: false}
     grid: {languages: en, shards: 1, recipes: aligned, seeds: SEEDS}
