@@ -248,6 +248,7 @@ def test_the_printed_setting_trains_on_every_folders_checked_rows(caption):
     names = ["lists/a.png", "photos/a.png", "elsewhere/photos/a.png", "caffè  due/a.png"]
     for number, name in enumerate(names, 10):
         with reviewing("lists/t.csv", photograph(name, number).parent) as session:
+            assert bool(session.how_to_train()) == (name != names[0])  # none is checked at first
             decide(session, "a.png", f"Of {name}")
             decide(session, "b.png", None, unusable=True) if name == "photos/a.png" else None
     setting = YAML().load(session.how_to_train().partition("\n")[2])["languages"]["en"]["added"]

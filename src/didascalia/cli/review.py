@@ -115,5 +115,6 @@ def _review_captions(arguments: Namespace) -> None:
             return print(save_contact_sheet(session, arguments.export))
         with session.saving():
             serve(create_app(session), arguments.port, session.path)
-    note = f"\n{NOT_TRAINED}" if models[0].is_translated else ""
-    return print(f"\n{session.how_to_train()}{note}")
+    if advice := session.how_to_train():
+        print(f"\n{advice}\n{NOT_TRAINED}" if models[0].is_translated else f"\n{advice}")
+    return None

@@ -122,15 +122,17 @@ class CaptionReview(ReviewSession):
         self.table.put([(self.rows[number], self.code, entry._replace(decision=decision))])
 
     def how_to_train(self) -> str:
-        """The setting that adds every checked row of the table to a study."""
+        """The setting that adds every checked row of the table to a study, if there is one."""
         rows = [row for row in self.table.rows if self.code in row.entries]
+        checked = sum(row.entries[self.code].mark == CHECKED for row in rows)
+        if not checked:
+            return ""
         paths = [*map(Paths(self.path).path, (row.name for row in rows))]
         folders = [path.parent for path in paths if path.exists()]
         folder = os.path.commonpath(folders or [Path.cwd()])
         added = {"captions": os.path.abspath(self.path), "images": folder}  # noqa: PTH100
-        checked = sum(row.entries[self.code].mark == CHECKED for row in rows)
         return (
-            f"{checked:,} captions are checked. To train on them, merge this with what the study "
+            f"Checked captions: {checked:,}. To train on them, merge this with what the study "
             "has under `languages` in params.yaml, and run `snakemake`:\n"
             f"    languages:\n      {self.language}:\n"
             f"        added: {json.dumps(added, ensure_ascii=False)}"
