@@ -94,7 +94,7 @@ class TunedGenerator:
         captions, progress = [], Progress("images captioned", len(features.vectors))
         # Not in a `with`, which would have Ctrl-C wait for those batches.
         pool = ThreadPoolExecutor(
-            workers, initializer=torch.set_num_threads, initargs=[torch.get_num_threads()]
+            workers, initializer=torch.set_num_threads, initargs=(torch.get_num_threads(),)
         )
         batches = features.split(self.batch_size)
         for number, found in enumerate(pool.map(self._generate, batches), 1):
