@@ -19,7 +19,8 @@ from unittest.mock import MagicMock
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
 UNUSED = """models.settings models.folder models.tensors models.encoders.features
-utils.hub data.captions data.text.spacing data.text.tokens utils.progress utils.files"""
+utils.hub data.captions data.text.capitals data.text.spacing data.text.tokens
+utils.progress utils.files"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
 sys.modules["didascalia.utils.machine"] = MagicMock(CAP_VARIABLE="no cap")
 HAS_TRANSFORMERS = find_spec("transformers")
@@ -109,7 +110,7 @@ def aligned_speed(device: torch.device, count: int, words: int) -> dict[str, Any
 
     training = rates({name: epoch(each) for name, each in updaters.items()}, count, device)
     vocabulary = MagicMock(words=["w"] * words, __len__=lambda _: words)
-    constrain = Constraints(Examples.of(pairs), vocabulary, device).apply
+    constrain = Constraints.of(Examples.of(pairs), vocabulary).to(device).apply
     search = BeamSearch(updaters["fast"].decoder.eval(), 8, 40, 32, constrain=constrain)
     images = pairs.features[: min(512, count // 8)].float()
     searching = rates({"beam": lambda: search(images)}, len(images), device)

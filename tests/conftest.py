@@ -10,6 +10,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from didascalia.cli import workflow
+from didascalia.data.translation.budget import BUDGET
 from didascalia.utils.fork import can_fork
 from support import warm
 from support.projects import Project
@@ -62,6 +63,7 @@ def _warm_starts(_own_machine):
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    BUDGET.spent.clear()  # each test is a run of its own
 
 
 @pytest.fixture

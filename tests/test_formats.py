@@ -75,6 +75,13 @@ def test_a_tuned_model_and_ratings_open():
     assert (text, verdict) == ("A red circle.", (False, "model"))
 
 
+def test_a_shared_model_opens():
+    samples = Path(__file__).parent / "formats/4"
+    said = pd.read_csv(samples / "said.csv")
+    scenes = [Scene.named(name).draw() for name in said["image"]]
+    assert Captioner.load(samples / "shared").caption(scenes) == said["caption"].tolist()
+
+
 def test_results_reviews_settings_and_outputs_open():
     assert open_results("results", None).scores["recipe"].tolist() == ["frugal", "paper"]
     assert [text for *_, text in Decisions("tiny", "it").validated()] == ["Un cerchio è rosso."]

@@ -33,17 +33,16 @@ CHINESE = {
 }
 
 
-def album(count):
+def album(count, language="en"):
     Path("my photos").mkdir()
     lines = ["foto;descrizione"]
     for number in range(count):
         scene = Scene.named(str(number))
         scene.draw().resize((32, 32)).save(f"my photos/{number}.png")
-        lines.append(
-            f"{number}.png;{CHINESE[scene.background]}底上有一个{CHINESE[scene.figures[0].colour]}色图形。"
-        )
+        chinese = f"{CHINESE[scene.background]}底上有一个{CHINESE[scene.figures[0].colour]}色图形。"
+        lines.append(f"{number}.png;{chinese if language == 'zh' else scene.caption(language, 0)}")
     Path("captions.csv").write_text("\n".join(lines), "utf-16")
-    return "--captions", "captions.csv", "--images", "my photos"
+    return "--captions", "captions.csv", "--images", "my photos", "--duplicates", "identical"
 
 
 @pytest.mark.slow
@@ -65,7 +64,7 @@ def test_init_snakemake_and_caption_from_a_wheel(tmp_path, didascalia):
     outside.variables = project.variables = {"PYTHONPATH": str(site)}
     assert str(site) in outside.run("python -c 'import didascalia; print(didascalia.__file__)'")
 
-    data = " ".join(f"'{each}'" for each in album(150))
+    data = " ".join(f"'{each}'" for each in album(150, "zh"))
     assert "150 captions of 150 images" in outside.run(
         f"didascalia init 'my project' {data} --source-language zh --recipe aligned"
     )
@@ -102,6 +101,28 @@ def test_init_snakemake_and_caption_from_a_wheel(tmp_path, didascalia):
     )
     assert len(results) == 150
     assert {"image_id": paths[0].name, "caption": expected["caption"][0]} in results
+
+
+def test_captions_in_another_language_are_not_taken_for_english(didascalia):
+    arguments = album(50)
+    rows = (f"{n}.png,Um menino brinca com {n} bolas na praia.\n" for n in range(50))
+    Path("captions.csv").write_text("".join(rows))
+    status, _, error = didascalia("init", "p", *arguments)
+    assert (status, Path("p").exists()) == (1, False)
+    assert "they are in Portuguese (`pt`)" in error and "--source-language" in error
+    for language in ("pt", "mwl"):  # the detector does not know Mirandese
+        options = "--source-language", language, "--recipe", "aligned"
+        assert didascalia("init", language, *arguments, *options)[0] == 0
+
+
+@pytest.mark.parametrize("split", ["dev", "val", "test"])
+def test_a_file_with_nothing_to_train_on_is_refused(didascalia, split):
+    arguments = album(50)
+    rows = (f"{n}.png,A shape.,{split}\n" for n in range(50))
+    Path("captions.csv").write_text("image,caption,split\n" + "".join(rows))
+    status, _, error = didascalia("init", "p", *arguments)
+    assert status == 1
+    assert "leaves no photograph to train on" in error
 
 
 def test_a_language_code_is_enough(didascalia):
@@ -153,7 +174,7 @@ def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
     ],
 )
 def test_captions_that_are_not_english_are_tuned_on_by_both_routes(didascalia, language, cells):
-    out = didascalia("init", "p", *album(50), "--source-language", language)[1]
+    out = didascalia("init", "p", *album(50, "it"), "--source-language", language)[1]
     assert "aligned is kept unless dev shows" in out
     os.chdir("p")
     study = load_study()[1]
@@ -195,7 +216,9 @@ def test_the_papers_project_has_the_published_studies(didascalia):
 
 
 def test_borrowing_for_captions_that_are_not_english_needs_a_translator_from_english(didascalia):
-    out = didascalia("init", "p", *album(50), "--source-language", "it", "--borrow", "coco")[1]
+    out = didascalia("init", "p", *album(50, "it"), "--source-language", "it", "--borrow", "coco")[
+        1
+    ]
     assert "recommend" not in out
     os.chdir("p")
     study = load_study()[1]

@@ -44,9 +44,9 @@ def new_session():
 
 @pytest.fixture
 def address(project):
-    server = open_server(create_app(new_session()), 0)
+    server = open_server(create_app(new_session()), 0, "secret")
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
+    yield f"http://127.0.0.1:{server.port}/secret"
     server.shutdown()
 
 
@@ -70,7 +70,7 @@ def test_an_edit_survives_a_killed_server_and_two_tabs_lose_none(project, browse
     server, (one, two) = serve(project, command), (browser.new_page() for _ in range(2))
     try:
         for tab in (one, two):
-            tab.goto(f"http://127.0.0.1:{port}/")
+            tab.goto(server.address)
             expect(tab.locator("#progress")).to_contain_text("test 0 of 36")
         expect(one.locator("#photograph")).to_have_js_property("naturalWidth", 224)
         enter(one, EDIT, "test 1 of 36")
@@ -84,10 +84,13 @@ def test_an_edit_survives_a_killed_server_and_two_tabs_lose_none(project, browse
         server.communicate()
         enter(one, "Secondo", "not running", "#message")
         server = serve(project, command)
-        enter(one, None, "test 2 of 36")
-        enter(two, None, "test 2 of 36")
+        enter(one, None, "Open the address that the command printed", "#message")
+        expect(one.locator("#text")).to_have_value("Secondo")
+        one.goto(server.address)
+        enter(one, "Secondo", "test 2 of 36")
+        two.goto(server.address)
         enter(two, "Terzo", "test 3 of 36")
-        one.goto(f"http://127.0.0.1:{port}/")
+        one.goto(server.address)
         for text in ("Terzo", "Secondo", EDIT):
             expect(one.locator("#progress")).to_contain_text("test 3 of 36")
             expect(one.locator("#text")).to_be_editable()
@@ -100,7 +103,8 @@ def test_an_edit_survives_a_killed_server_and_two_tabs_lose_none(project, browse
 
 def test_a_server_killed_amid_saves_has_lost_none_that_it_confirmed(project):
     port, confirmed = free_port(), []
-    server, address = serve(project, f"didascalia review --port {port}"), f"http://127.0.0.1:{port}"
+    server = serve(project, f"didascalia review --port {port}")
+    address = server.address.rstrip("/")
     item, seen = requests.get(f"{address}/items/0").json(), None
     with server, pytest.raises(requests.RequestException):
         while True:
@@ -114,10 +118,34 @@ def test_a_server_killed_amid_saves_has_lost_none_that_it_confirmed(project):
     assert Decisions("tiny", "it").earlier[item["image"], item["source"]] >= set(confirmed)
 
 
+@pytest.mark.parametrize("command", ["review", "rate --language it"])
+def test_another_user_of_the_machine_gets_nothing_from_the_port(project, command):
+    with serve(project, f"didascalia {command} --port 0") as server:
+        try:
+            port, secret = server.address.rstrip("/").rsplit("/", 1)
+            assert len(secret) >= 32
+            assert requests.get(server.address).ok
+            for path in ("", "page.js", "items/0", "captions", "images/0", f"{secret[:-1]}/"):
+                assert requests.get(f"{port}/{path}").status_code == 403
+            assert requests.post(f"{port}/decisions", json={}).status_code == 403
+        finally:
+            server.kill()
+
+
+def test_a_sheet_with_an_error_value_imports_nothing(project, didascalia):
+    didascalia("review", "--export", "sheet.csv")
+    rows = read_sheet("sheet.csv")
+    rows[1][3], rows[2][3] = "Una stella.", "#VALUE!"
+    write_sheet("sheet.csv", rows)
+    status, _, error = didascalia("review", "--import", "sheet.csv")
+    assert (status, decided()) == (1, [])
+    assert "line 3: #VALUE! is an error value" in error
+
+
 def test_the_page_finds_filters_withdraws_and_keeps_its_place_on_a_phone(address, browser):
     tab = browser.new_page(viewport={"width": 375, "height": 667}, has_touch=True, is_mobile=True)
     tab.clock.install()
-    tab.goto(address)
+    tab.goto(f"{address}/")
     place = tab.locator("#place")
 
     def use(action, then):

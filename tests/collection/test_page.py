@@ -27,12 +27,12 @@ def session():
 @pytest.fixture
 def tab(session, browser):
     """Its clock runs on, and `glance` moves it past the moment in which Enter counts as a slip."""
-    server = open_server(create_app(session), 0)
+    server = open_server(create_app(session), 0, "secret")
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     tab, errors = browser.new_page(), []
     tab.on("pageerror", lambda error: errors.append(error))
     tab.clock.install()
-    tab.goto(f"http://127.0.0.1:{server.port}/")
+    tab.goto(f"http://127.0.0.1:{server.port}/secret/")
     at(tab, 0)
     tab.clock.pause_at(tab.evaluate("Date.now()") / 1000 + 60)
     yield tab

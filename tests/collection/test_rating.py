@@ -27,8 +27,8 @@ def _two_systems(_in_own_folder):
     ours, theirs = ["image,en,en_confidence,en_checked"], ["image,caption"]
     for n in range(20):
         Image.new("RGB", (40, 30), (12 * n, 0, 0)).save(f"photos/{n}.png")
-        ours.append(f"photos/{n}.png,A {'good' if n < 16 else 'bad'} <b>{n}</b>.,0.{99 - n},")
-        theirs.append(f"{n}.png,{f'A good <b>{n}</b>.' if n < 5 else f'=A bad one of {n}.'}")
+        ours.append(f"photos/{n}.png,A {'good' if n < 16 else 'bad'} <x>{n}</x>.,0.{99 - n},")
+        theirs.append(f"{n}.png,{f'A good <x>{n}</x>.' if n < 5 else f'=A bad one of {n}.'}")
     Path("ours.csv").write_text("\n".join(ours))
     Path("theirs.csv").write_text("\n".join(theirs))
 
@@ -122,10 +122,10 @@ def test_captions_that_are_rated_only_by_coincidence_give_no_figure():
 def test_the_page_rates_by_keys(browser):
     systems = of_files([Path("ours.csv"), Path("theirs.csv")], None, None)
     session = RatingSession(systems, Ratings(Path("r.jsonl")), "person", 3)
-    server = open_server(create_app(session), 0)
+    server = open_server(create_app(session), 0, "secret")
     threading.Thread(target=server.serve_forever, daemon=True).start()
     page = browser.new_page()
-    page.goto(f"http://127.0.0.1:{server.port}/")
+    page.goto(f"http://127.0.0.1:{server.port}/secret/")
     for key, number in [("y", 1), ("n", 2), ("ArrowLeft", 3), ("u", 2)]:
         page.wait_for_selector(f"text=Caption {number} of {len(session.items)}")
         assert page.inner_text("#caption") == session.items[number - 1].text

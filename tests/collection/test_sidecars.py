@@ -172,7 +172,7 @@ def test_a_correction_reaches_sidecars_outside_the_run_and_unusable_takes_our_wo
     assert Path("photos/a.txt").read_text() == "Mine\n" and "Mine" in Path(f"{A}.xmp").read_text()
 
 
-@pytest.mark.parametrize("text", ["<p>A dog</p>", "Kodak box camera", "Created with love", "❤"])
+@pytest.mark.parametrize("text", ["<A dog>", "Kodak box camera", "Created with love", "❤"])
 def test_a_persons_description_is_not_taken_for_a_cameras(caption, text):
     Path(f"{A}.xmp").write_text(xmp(f"dc:description={quoteattr(text)}"))
     caption(None, "--sidecar", "xmp")

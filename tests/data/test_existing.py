@@ -1,3 +1,4 @@
+import csv
 import gzip
 import json
 from itertools import product
@@ -82,36 +83,79 @@ def test_without_numbers_a_missing_row_shifts_nothing():
         pair_up(plain(ENGLISH, [0, 1, 2]), plain(ITALIAN, [0, 2]))
 
 
-def test_a_file_of_several_languages_gives_the_studys(caplog):
+def test_a_file_of_several_languages_gives_the_studys():
     both = "image,en,it\na.jpg,A goat on the wall,Una capra sul muro\n"
     assert pair_up(both, both) == {"A goat on the wall": "Una capra sul muro"}
-    assert "look like" not in caplog.text
     before = CaptionFile(file="it").fingerprint()
-    pair_up(both, both.replace(",it", ",1").replace("Una capra sul muro", "0"))
-    assert "should hold `it` captions, but they look like English" in caplog.text
+    Path("it").write_text(both.replace("sul muro", "nel prato"))
     assert CaptionFile(file="it").fingerprint() != before
+
+
+def sourced(english, rows=(0, 1, 2)):
+    lines = (f"a.jpg,#{n},{english[n]},{ITALIAN[n]}\n" for n in rows)
+    return "image,caption_id,source,caption\n" + "".join(lines)
+
+
+def test_an_edited_caption_does_not_keep_its_old_translation(caplog):
+    edited = [ENGLISH[0], "A walrus.", ENGLISH[2]]
+    with pytest.raises(DidascaliaError, match=r"lack 1 of the pairs.*\(a\.jpg#1\)"):
+        pair_up(plain(edited, [0, 1, 2]), sourced(ENGLISH))
+    assert "are not used (line 3)" in caplog.text
+    assert ITALIAN[1] not in [caption.text for caption in read_captions(Path("found/train"))]
+
+
+def test_a_translation_follows_its_source_when_captions_change_places():
+    found = pair_up(plain(ENGLISH, [2, 0, 1]), sourced(ENGLISH))
+    assert found == dict(zip(ENGLISH, ITALIAN, strict=True))
+
+
+def test_a_source_column_of_credits_is_not_taken_for_sentences():
+    found = pair_up(plain(ENGLISH, [0, 1, 2]), sourced(["Flickr", "Flickr", "Own work"]))
+    assert found == dict(zip(ENGLISH, ITALIAN, strict=True))
+
+
+def test_a_change_to_the_source_column_changes_the_key():
+    Path("it").write_text(sourced(ENGLISH))
+    before = CaptionFile(file="it").fingerprint()
+    Path("it").write_text(sourced(ENGLISH[::-1]))
+    assert CaptionFile(file="it").fingerprint() != before
+
+
+def test_translations_in_the_wrong_language_are_refused():
+    english = plain([f"{text[:-1]} is standing in the garden." for text in ENGLISH], [0, 1, 2])
+    with pytest.raises(DidascaliaError, match=r"Italian \(`it`\), but they are in English"):
+        pair_up(english, english)
 
 
 @pytest.mark.parametrize(
     ("text", "right", "wrong"),
     [
-        ("A man is sitting on a bench in the park.", "en", "it sw zh"),
-        ("Mwanamume ameketi kwenye benchi katika bustani.", "sw xyz", "ru ja"),
-        ("Ein Mann sitzt auf einer Bank und füttert die Tauben.", "de de-human", "it en hi"),
-        ("一个男人坐在公园的长椅上。", "zh zh-TW", "en ko"),
-        ("Čovek sedi na klupi u parku i čita novine.", "sr hr", "el"),
+        ("A man is sitting on a bench in the park.", "en tpi", "it sw zh nb"),
+        ("Um homem está sentado num banco do parque.", "pt pt-BR gl mwl", "en es it"),
+        ("Mwanamume ameketi kwenye benchi katika bustani.", "sw xyz", "ru ja en"),
+        ("Ein Mann sitzt auf einer Bank und füttert die Tauben.", "de de-human gsw", "it en hi"),
+        ("一个男人坐在公园的长椅上。", "zh zh-TW yue", "en ko"),
+        ("Čovek sedi na klupi u parku i čita novine.", "sr hr bs", "el"),
+        ("Человек сидит на скамейке в парке.", "ru sah uz-Cyrl", "en"),
     ],
 )
-def test_only_a_plainly_wrong_language_is_doubted(text, right, wrong):
-    codes = f"{right} {wrong}".split()
-    assert [code for code in codes if wrong_language([text] * 40, code)] == wrong.split()
+def test_a_language_is_doubted_only_if_it_is_known_and_another_is_found(text, right, wrong):
+    codes, texts = f"{right} {wrong}".split(), [f"{text} {n}" for n in range(40)]
+    assert [code for code in codes if wrong_language(texts, code)] == wrong.split()
 
 
-def test_every_known_language_has_a_script():
+def test_no_code_is_doubted_for_captions_that_say_too_little():
     codes = filter(tag_is_valid, map("".join, product(ascii_lowercase, repeat=2)))
-    doubts = {code: wrong_language(["ᚠᚢᚦ"], code) for code in [*codes, "zh-HK", "ur-Aran"]}
-    assert [code for code in doubts if doubts[code] != "another script"] == ["sr"]
-    assert wrong_language(["Бир ит чопмоқда"], "uz-Cyrl") is None
+    texts = ["Roma", "Photo 12", "IMG_0042", "\x85"]
+    assert not any(wrong_language(texts, code) for code in [*codes, "zh-HK", "ur-Aran"])
+
+
+def test_real_captions_are_found_to_be_in_their_own_language(real_data):
+    with (real_data / "multi30k/translations.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    for start, language in product(range(0, 2000, 40), ("en", "de", "fr", "cs")):
+        texts = [row[language] for row in rows[start : start + 40]]
+        assert (wrong_language(texts, language), wrong_language(texts, "it")) == (None, language)
 
 
 def test_flickr8k_cn_gives_five_captions_under_flickr8ks_ids(

@@ -87,6 +87,57 @@ def test_every_format_however_it_is_saved(kind):
     )
 
 
+@pytest.mark.parametrize(
+    "value", ["#VALUE!", "#N/A", "#DIV/0!", "#¡VALOR!", "#Н/Д", "Err:502", "NaN"]
+)
+def test_an_error_value_is_no_caption(value, didascalia):
+    rows = [("image", "caption"), ("a.jpg", "#1 of a kind!"), ("b.jpg", value)]
+    Path("c.csv").write_text("\n".join(map(",".join, rows)))
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("c.xlsx")
+    for file in ("c.csv", "c.xlsx"):
+        _, out, error = didascalia("check", file, "--list")
+        assert out == "a.jpg\t#1 of a kind!\n"
+        assert "error values such as #VALUE! are no captions" in error
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("A cat &amp; a child&#39;s &quot;toy&quot;.", 'A cat & a child\'s "toy".'),
+        ("<p>A <b>red</b> kite.<br/>It dips&nbsp;low.</p>", "A red kite. It dips low."),
+        ('A <a href="x?a=1">caf&amp;eacute;</a>.', "A café."),
+        ("R&D, cut&copy, a < b and c > d, <unk>.", "R&D, cut&copy, a < b and c > d, <unk>."),
+    ],
+)
+def test_html_is_read_as_a_browser_shows_it(written, shown):
+    Path("c.tsv").write_text(f"image\tcaption\na.jpg\t{written}\n")
+    reading = read_pairs(Path("c.tsv"))
+    assert (reading.pairs[0].text, bool(reading.notes)) == (shown, written != shown)
+
+
+def test_a_web_address_names_its_file(didascalia):
+    names = {
+        "a.png?v=1.2": "a.png",
+        "two%20caf%C3%A9s.png": "two cafés.png",
+        "5%20.png": "5%20.png",
+    }
+    for name in names.values():
+        Path(name).touch()
+    Path("c.csv").write_text("".join(f"https://example.org/f/{name},A kite.\n" for name in names))
+    out = didascalia("check", "c.csv", "--images", ".", "--list")[1]
+    assert out == "".join(f"{name}\tA kite.\n" for name in names.values())
+
+
+def test_a_macs_code_page_is_not_taken_for_another():
+    text = "a.jpg,Ein Hund läuft über die Straße.\nb.jpg,Zwei Mädchen hören Musik.\n"
+    with pytest.raises(DidascaliaError, match="--encoding"):
+        read(text.encode("mac-roman"))
+    assert read(text.encode("mac-roman"), encoding="mac-roman") == read(text.encode("cp1252"))
+
+
 def test_a_workbook_with_a_title_and_another_sheet():
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

@@ -102,6 +102,57 @@ def test_a_learnt_caption_is_printed_as_it_was_written(data, language):
         assert vocabulary.decode(vocabulary.encode(sentence)) == sentence
 
 
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("en", ["A kite dips. A boy runs.", "A boy holds a kite."]),
+        (
+            "en",
+            ["A boy by the gate.", "A cow stands. The gate is shut.", "It rains! The cow sits."],
+        ),
+        ("en", ["A new tram in New Delhi.", "A new kite.", "A boy with a new hat."]),
+        ("en", ["A pole of approx. six feet.", "A church of St. Brannock.", "A dog. A cat."]),
+        ("en", ["A US flag behind us.", "They wave at us.", "iPhone on a desk."]),
+        ("es", ["¿Un niño come?", "¡Qué alto es un pino!", "Un gato ve un pez."]),
+        ("nl", ["IJzer ligt op straat.", "Een hek van ijzer."]),
+        ("haw", ["ʻEkolu mau manu.", "Aia ʻekolu mau hale."]),
+        ("ka", ["კატა ზის.", "შავი კატა დგას."]),
+        ("de", ["Das Essen ist heiß.", "Zwei Kinder essen Eis.", "Sie essen Brot."]),
+    ],
+)
+def test_capitals_are_printed_as_they_were_written(language, sentences):
+    Vocabulary.count(sentences, language, 1).save(Path())
+    vocabulary = Vocabulary.load(Path())
+    assert [vocabulary.decode(vocabulary.encode(text.lower())) for text in sentences] == sentences
+
+
+def test_capitals_carry_over_to_new_sentences_and_shouting_does_not():
+    learnt = ["A kite dips. A boy runs.", "A new tram in New Delhi.", "A BOY IN A TRAM"]
+    vocabulary = Vocabulary.count([*learnt, "The boy has a new kite."], "en", 1)
+    for sentence in ["A tram runs. The kite dips.", "A boy in New Delhi has the new kite."]:
+        assert vocabulary.decode(vocabulary.encode(sentence)) == sentence
+
+
+@pytest.mark.parametrize(
+    ("language", "learnt", "new"),
+    [
+        ("uz", ["Bu tog‘ baland.", "Uy yonida bog‘ bor."], "Tog‘ yonida bog‘ baland."),
+        ("haw", ["He 'iole kēlā.", "Ua 'ai ka manu."], "Ua 'ai ka 'iole."),
+        ("hch", ["N+ ts+k+ puwe.", "Tewi +ari m+xa."], "Ts+k+ +ari tewi n+."),
+        ("moh", ["Ka:ri ne é:rhar.", "Ne takò:s."], "É:rhar ne ka:ri."),
+    ],
+)
+def test_a_sign_that_is_a_letter_stays_in_its_word(language, learnt, new):
+    vocabulary = Vocabulary.count(learnt, language, 1)
+    assert len(vocabulary.encode(new)) == len(new.split()) + 1
+    assert vocabulary.decode(vocabulary.encode(new)) == new
+
+
+def test_an_apostrophe_typed_two_ways_is_one_word_printed_the_commoner_way():
+    vocabulary = Vocabulary.count(["Bu tog‘.", "U tog‘.", "Ana tog'."], "uz", 3)
+    assert vocabulary.decode(vocabulary.encode("tog`")) == "Tog‘"
+
+
 def test_real_captions_in_four_languages_are_printed_as_written(real_data):
     with (real_data / "multi30k/translations.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))[:2000]

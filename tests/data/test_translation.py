@@ -8,6 +8,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+import requests
 import sentencepiece
 import torch
 import transformers
@@ -17,15 +18,20 @@ from didascalia import DidascaliaError
 from didascalia.data.captions import Caption, numbered, read_captions, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.scenes import Scene
+from didascalia.data.text.vocabulary import Vocabulary, build_vocabulary
 from didascalia.data.translation import translate as stage
 from didascalia.data.translation.languages import NLLB, default_model, find_tag, nllb_tag
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.overlay import choose_references, corpus_statistics
 from didascalia.data.translation.seq2seq import Seq2Seq, steer
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
+from didascalia.evaluation.baselines import write_baseline
 from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslated_warnings
 from didascalia.evaluation.report.entries import Language, ReportInputs
 from didascalia.evaluation.translation_quality import measure, rate_translator
+from didascalia.models.encoders.features import save_features
+from didascalia.models.training.pairs import Pairs
+from didascalia.models.vlm.neighbours import read_examples
 from didascalia.utils.hub import model_file, model_folder, pretrained
 from support.servers import AzureServer
 
@@ -63,7 +69,7 @@ def test_a_spent_quota_loses_nothing_and_nothing_is_paid_twice(azure):
         Memory(AZURE, "en", "it").translate(MANY)
     assert 0 < len(azure.billed) < len(MANY)
     azure.quota = 10**9
-    Memory(Azure(kind="azure", max_characters=5), "en", "it-again").translate(MANY[::-1])
+    Memory(Azure(kind="azure", max_characters=10**6), "en", "it-again").translate(MANY[::-1])
     assert sorted(azure.billed) == sorted(MANY)
 
 
@@ -84,7 +90,7 @@ def test_401001_points_to_the_key_and_the_quota(azure):
 @pytest.mark.parametrize("failure", ["", " . ", "il cane " * 9, "Un cane."])
 def test_a_broken_translator_is_stopped_and_nothing_of_it_is_stored(monkeypatch, failure):
     monkeypatch.setattr(Azure, "translate", lambda _, texts, *__: [dict.fromkeys(texts, failure)])
-    with pytest.raises(DidascaliaError, match="20 empty or degenerate"):
+    with pytest.raises(DidascaliaError, match="20 empty, looping or unchanged"):
         Memory(AZURE, "en", "it").translate(MANY[:20])
     assert Memory(AZURE, "en", "it").unknown(MANY[:20]) == MANY[:20]
 
@@ -101,8 +107,8 @@ def test_the_estimate_counts_what_is_still_to_pay_and_sends_nothing(azure, tmp_p
     write_captions(
         tmp_path, numbered(("a.jpg", text) for text in ["paid", "12345", "12345", "678"])
     )
-    with pytest.raises(DidascaliaError, match=r"will be sent 8 characters \(2 sentences\)"):
-        stage.translate(Path("out"), tmp_path, Azure(kind="azure", max_characters=7), "en", "it")
+    with pytest.raises(DidascaliaError, match="would send 12 characters"):
+        stage.translate(Path("out"), tmp_path, Azure(kind="azure", max_characters=11), "en", "it")
     assert azure.billed == ["paid"]
 
 
@@ -110,11 +116,59 @@ def test_the_cap_holds_for_later_parts_and_for_rating_the_translator(azure):
     capped = Azure(kind="azure", max_characters=7)
     write_captions(Path("dev"), numbered([("a.jpg", "A dog")]))
     write_captions(Path("test"), [Caption("b#0", "b.jpg", "Un gatto nero", True, "A black cat")])
-    with pytest.raises(DidascaliaError, match="will be sent 18 characters"):
-        stage.translate_part(Path("out"), Path(), "dev", capped, "en", "it", ["dev", "test"])
-    with pytest.raises(DidascaliaError, match=r"will be sent 11 characters.*max_characters"):
+    with pytest.raises(DidascaliaError, match="would send 23 characters"):
+        grid = [(capped, "it", ["dev", "test"]), (capped, "de", ["dev"])]
+        stage.translate_part(Path("out"), Path(), "dev", capped, "en", "it", grid)
+    with pytest.raises(DidascaliaError, match=r"would send 11 characters.*max_characters"):
         rate_translator(Path("out"), Path("test"), capped, "en", "it")
     assert not azure.requests
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "path"),
+    [
+        ("https://mine.cognitiveservices.azure.com/", "/translator/text/v3.0/translate"),
+        ("https://mine.cognitiveservices.azure.us/translator/text/v3.0", "/translate"),
+        ("https://api-eur.cognitive.microsofttranslator.com", "/translate"),
+    ],
+)
+def test_a_resources_own_endpoint_gets_its_path(monkeypatch, endpoint, path):
+    asked = []
+
+    def post(_, address, **options):
+        asked.append(address)
+        raise requests.ConnectionError
+
+    monkeypatch.setattr(requests.Session, "post", post)
+    monkeypatch.setenv("AZURE_TRANSLATOR_ENDPOINT", endpoint)
+    monkeypatch.setenv("AZURE_TRANSLATOR_KEY", "key")
+    with pytest.raises(DidascaliaError):
+        Memory(AZURE, "en", "it").translate(SENTENCES)
+    assert asked == [endpoint.rstrip("/") + path]
+
+
+def test_azures_key_does_not_go_to_a_proxy(azure, monkeypatch):
+    with AzureServer() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.address)
+        Memory(AZURE, "en", "it").translate(SENTENCES)
+    assert (proxy.requests, azure.billed) == ([], SENTENCES)
+
+
+def test_no_model_learns_a_caption_that_the_translator_failed_on(monkeypatch):
+    answers = {"A dog.": "Un cane.", "A walrus.": "", "A seal lies on ice.": "A seal lies on ice."}
+    monkeypatch.setattr(Azure, "translate", lambda *_: [answers])
+    names, it = ["a.jpg", "b.jpg", "c.jpg"], Path("it")
+    write_captions(Path("en"), numbered(zip(names, answers, strict=True)))
+    stage.translate(it, Path("en"), AZURE, "en", "it")
+    save_features(it, names, torch.eye(3)[:, None].half(), "")
+    build_vocabulary(it, [it], "it", 1)
+    vocabulary = Vocabulary.load(it)
+    assert sorted(vocabulary.words[3:]) == [".", "cane", "un"]
+    assert len(Pairs.read([it], [it], vocabulary, torch.device("cpu"))) == 1
+    assert read_examples([it], [it], "it")[0] == {"a.jpg": ["Un cane."]}
+    write_baseline(Path("nearest"), "nearest", it, [it], [it])
+    assert {caption.text for caption in read_captions(Path("nearest"))} == {"Un cane."}
+    assert [caption.text for caption in read_captions(it)] == ["Un cane.", "", ""]  # as scored
 
 
 def test_a_failed_translation_is_no_reference_and_the_report_says_so(monkeypatch):
@@ -396,8 +450,8 @@ def test_nllb_is_told_the_source_language_and_refuses_a_script_that_it_lacks(cap
     with pytest.raises(DidascaliaError, match="language `sr-Latn`; it knows srp_Cyrl"):
         steer("nllb", "m2m_100", tokenizer, "en", "sr-Latn", None)
     assert not caplog.text
-    steer("nllb", "m2m_100", tokenizer, "en", "zh-HK", "zho_Hans")  # as 0.1.0's `init` wrote it
-    assert "writes zh-HK in another script" in caplog.text
+    with pytest.raises(DidascaliaError, match="writes zh-HK in another script"):
+        steer("nllb", "m2m_100", tokenizer, "en", "zh-HK", "zho_Hans")  # as 0.1.0's `init` wrote it
 
 
 def test_apertiums_modes_must_fit_the_languages():

@@ -185,7 +185,7 @@ def test_chrf_in_chunks_is_sacrebleus(monkeypatch):
     )
     expected = CHRF().corpus_score(candidates, [*zip_longest(*references)]).score
     samples = [
-        Sample("", [], None, "en", *pair) for pair in zip(candidates, references, strict=True)
+        Sample(*pair, None, "en", "", []) for pair in zip(candidates, references, strict=True)
     ]
     assert chrf.Chrf().measure(samples).scores["chrf"] == pytest.approx(expected)
 
@@ -317,18 +317,12 @@ def test_references_in_crossmodal_3600s_format_and_in_the_wrong_language(didasca
     Path("c.json").write_text(json.dumps(said))
     sides = read_references("r.jsonl", "it"), read_candidates("c.json")
     assert evaluate(*checked(*sides)[:2], "it", False).scores["cider"] == pytest.approx(1000)
-    Path("r.csv").write_text("image,note\n00a,A goat on the wall\n007,kite\n")
+    rows = ["00a,A goat is on the wall", "00a,The goat is standing there", "007,This is a red kite"]
+    Path("r.csv").write_text("\n".join(["image,note", *rows]))
     files = "--references", "r.csv", "--candidates", "c.json", "--caption-column", "note"
-    assert "look like English" in didascalia("score", *files, "--language", "it", "--no-meteor")[2]
+    assert "look like `en`" in didascalia("score", *files, "--language", "it", "--no-meteor")[2]
 
 
-@pytest.mark.parametrize(
-    ("reference", "candidate", "warning"),
-    [
-        ("A kite.", "<start> A kite. <end>", "mark such as <start>"),
-        ("یک کودک", "يك كودك", "different keyboards"),
-    ],
-)
-def test_a_spelling_that_lowers_every_score_is_named(reference, candidate, warning):
-    assert warning in spelling_warnings([reference], [candidate])[0]
-    assert not spelling_warnings([reference], [reference])
+def test_a_models_marks_are_named():
+    assert "mark such as <start>" in spelling_warnings(["A kite."], ["<start> A kite. <end>"])[0]
+    assert not spelling_warnings(["A kite."], ["A kite."])

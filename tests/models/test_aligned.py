@@ -124,7 +124,7 @@ def test_the_search_does_not_repeat_or_break_off_unless_the_training_captions_do
         search = BeamSearch(model.decoder.eval(), 6, 8, keep=20, constrain=constrain)
         return [each.words for found in search(features) for each in found if len(each.words) < 8]
 
-    free, bound = written(None), written(Constraints(examples, model.vocabulary, CPU).apply)
+    free, bound = written(None), written(Constraints.of(examples, model.vocabulary).apply)
     assert any(words.count(noun) > 1 for words in free)
     assert any(words[-1] == article for words in free)
     assert all(words.count(word) == 1 for words in bound for word in words if word != article)

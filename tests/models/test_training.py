@@ -16,7 +16,7 @@ from didascalia.data.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import END, START
 from didascalia.models import kernels
 from didascalia.models.decoders.model import Model
-from didascalia.models.device import can_train_fast, choose_device, has_bfloat16, least_busy
+from didascalia.models.device import can_train_fast, choose_device, has_bfloat16
 from didascalia.models.encoders.features import save_features
 from didascalia.models.kernels import Dropout
 from didascalia.models.search.decode import decode
@@ -204,11 +204,6 @@ def test_only_a_card_with_bfloat16_can_train_fast(monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda d: [(7, 5), (8, 6)][d.index])
     devices = [torch.device(name) for name in ("cpu", "cuda:0", "cuda:1")]
     assert [*map(can_train_fast, devices)] == [False, False, True]
-
-
-def test_jobs_spread_over_the_cards(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert [least_busy(3) for _ in range(5)] == [0, 1, 2, 0, 1]
 
 
 def test_a_bare_gpu_machine_needs_none_of_the_workflow_libraries():

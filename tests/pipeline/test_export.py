@@ -17,6 +17,18 @@ def test_the_hubs_client_reads_a_models_card(finished):
     assert card.text.lstrip().startswith("# Image captioner (it)")
 
 
+def test_what_a_user_writes_on_a_card_outlasts_the_next_run(project):
+    card = Path("results/tiny/models/en/README.md")
+    card.write_text(card.read_text().replace("\ntags:", "\nlicense: cc-by-4.0\ntags:"))
+    assert "identical" in project.run("didascalia verify --stored")
+    card.write_text(card.read_text() + "\nWith thanks to the museum.\n")
+    project.change("recipes.paper.search.beam", 2)
+    project.run("snakemake")
+    assert ModelCard.load(card).data.license == "cc-by-4.0"
+    (edited,) = card.parent.glob("README.edited-*.md")
+    assert "With thanks to the museum." in edited.read_text()
+
+
 def test_the_citation_file_is_of_this_release():
     root = Path(__file__).parents[2]
     citation = YAML().load(root / "CITATION.cff")

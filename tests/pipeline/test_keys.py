@@ -25,7 +25,7 @@ def test_own_files_count_by_their_bytes_and_not_their_place():
     Path("here").mkdir()
     here = Own(**own_data(Path("here/photos"), 3))
     shutil.copytree("here", "there")
-    there = Own(kind="own", captions="there/captions.csv", images="there/photos", dev=0.2, test=0.2)
+    there = Own(**dict(here) | {"captions": "there/captions.csv", "images": "there/photos"})
     assert key(here) == key(there)
     photograph("there/photos/0.png")
     assert key(here) != key(there)

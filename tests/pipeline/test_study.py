@@ -1,12 +1,9 @@
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from didascalia import DidascaliaError
 from didascalia.data.corpus.parts import cut
-from didascalia.data.sources import Own
 from didascalia.models.recipes import Recipe
 from didascalia.pipeline.study import Study, load_study
 from support.projects import changed, own_data, write_params
@@ -125,8 +122,8 @@ def test_a_recipe_builds_on_another_but_a_presets_name_is_the_preset():
 def test_a_file_is_a_test_set_as_a_whole_unless_it_names_its_test_split():
     files = own_data(Path("photos"), 20)
     sets = {"other": {"captions": files["captions"], "images": files["images"]}, "drawn": "shapes"}
-    study = Study.model_validate(changed("source.language", "de", changed("test_sets", sets)))
-    assert [source.language for source in study.test_sets.values()] == ["de", "en"]
+    study = Study.model_validate(changed("source.language", "en-GB", changed("test_sets", sets)))
+    assert [source.language for source in study.test_sets.values()] == ["en-GB", "en"]
     assert len(study.test_sets["other"].test_captions()) == 20
     assert {caption.image[:4] for caption in study.test_sets["drawn"].test_captions()} == {"test"}
     Path(files["captions"]).write_text(
@@ -135,24 +132,18 @@ def test_a_file_is_a_test_set_as_a_whole_unless_it_names_its_test_split():
     assert [caption.text for caption in study.test_sets["other"].test_captions()] == ["A ring."]
 
 
-def test_a_test_set_with_training_photographs_is_called_out():
-    for folder in ("ours", "theirs"):
-        Path(folder).mkdir()
-        for number in range(30):
-            seed = number if folder == "ours" or number < 4 else 100 + number
-            pixels = np.random.default_rng(seed).integers(0, 256, (16, 16), "uint8")
-            Image.fromarray(pixels).resize((64, 64)).save(f"{folder}/{number}.png")
-    splits = ["train", "dev", "test", *["train"] * 27]
-    rows = "".join(f"{number}.png,Noise.,{split}\n" for number, split in enumerate(splits))
-    Path("ours.csv").write_text(f"image,caption,split\n{rows}")
-    Path("theirs.csv").write_text(
-        "".join(f"{number}.png,Some grey noise.\n" for number in range(30))
-    )
-    ours, theirs = (Own(kind="own", captions=f"{n}.csv", images=n) for n in ("ours", "theirs"))
-    (note,) = ours.overlap_notes("other", theirs)
-    assert "3 of the 30 images of the test set other" in note
-    assert "(0.png, 1.png, 3.png)" in note
-    assert not ours.overlap_notes("same", ours)  # whose test split is all that is scored
+def test_cocos_overlapping_splits_are_not_mixed():
+    study = changed("source", {"kind": "coco", "split": "im2txt"})
+    Study.model_validate(study | {"test_sets": {"same": {"kind": "coco", "split": "im2txt"}}})
+    for other in ("coco", {"kind": "coco", "split": "karpathy"}):
+        with pytest.raises(ValueError, match="COCO's splits overlap"):
+            Study.model_validate(study | {"test_sets": {"other": other}})
+
+
+def test_only_the_source_says_what_a_duplicate_is():
+    sets = {"other": {"kind": "flickr8k", "duplicates": "identical"}}
+    with pytest.raises(ValueError, match="Move it under `source`"):
+        Study.model_validate(changed("test_sets", sets))
 
 
 def test_a_sweep_reaches_a_plugins_settings_through_a_base_recipe(monkeypatch):

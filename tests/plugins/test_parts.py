@@ -234,7 +234,7 @@ def test_exported_sentences_are_all_that_a_language_needs(didascalia, caplog):
     assert didascalia(*command, "it.csv")[0] == 1
     header, *rows = csv.reader(Path("it.csv").read_text("utf-8-sig").splitlines())
     with Path("it.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([header, *([*row[:3], row[2].upper()] for row in rows[::-1])])
+        csv.writer(file).writerows([header, *([*row[:3], row[2][::-1]] for row in rows[::-1])])
     study = load_study()[1]
     build_corpus(Path("corpus"), study.source, study.corpus)
     collect(Path("found"), Path("corpus"), CaptionFile(file="it.csv"), "it", {})
@@ -242,7 +242,7 @@ def test_exported_sentences_are_all_that_a_language_needs(didascalia, caplog):
 
     def translated(part):
         look_up(Path("out"), Path("corpus", part), Path("found"), "it", part, True)
-        return [(c.source.upper(), c.text) for c in read_captions(Path("out"))]
+        return [(c.source[::-1], c.text) for c in read_captions(Path("out"))]
 
     assert [len(translated(part)) for part in ("train", "shard-001", "dev")] == [40, 40, 36]
     assert all(source == text for source, text in translated("shard-001"))

@@ -18,6 +18,7 @@ def serve(project, command):
     while "Open http" not in said:
         said += (line := server.stdout.readline())
         assert line, said
+    server.address = line.split()[-1]
     return server
 
 

@@ -57,6 +57,7 @@ def own_data(folder, count=40):
         "images": str(folder),
         "dev": 0.2,
         "test": 0.2,
+        "duplicates": "identical",  # the shapes all look alike
     }
 
 

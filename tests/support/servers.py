@@ -156,25 +156,32 @@ class _Azure(Handler):
 
 
 class ChatServer(Server):
-    """OpenAI's chat protocol. Faults: a reply, a status, or seconds of silence."""
+    """OpenAI's chat protocol. A reply is a text, a whole choice, a status, a status with its
+    message, or seconds of silence."""
 
     def __init__(self, answer=None):
         super().__init__(_Chat)
         self.answer, self.models = answer, ["llava:7b"]
+        self.about = {"created": 1_700_000_000, "owned_by": "library"}  # as Ollama lists a model
+        self.respond = lambda body: self.answer(body["messages"][0]["content"])
 
 
 class _Chat(Handler):
     def do_GET(self):
-        self.send(200, json.dumps({"data": [{"id": n} for n in self.server.models]}).encode())
+        listing = [{"id": name} | self.server.about for name in self.server.models]
+        self.send(200, json.dumps({"data": listing}).encode())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, self.headers.get("Authorization"), body))
         faults = self.server.faults
-        reply = faults.pop(0) if faults else self.server.answer(body["messages"][0]["content"])
+        reply = faults.pop(0) if faults else self.server.respond(body)
+        if isinstance(reply, tuple):
+            return self.send(reply[0], json.dumps({"error": {"message": reply[1]}}).encode())
         if isinstance(reply, float):
             return time.sleep(reply)
         if isinstance(reply, int):
             headers = {"Retry-After": 7, "Location": "/elsewhere"}
             return self.send(reply, f"no: {self.headers.get('Authorization')}".encode(), headers)
-        return self.send(200, json.dumps({"choices": [{"message": {"content": reply}}]}).encode())
+        choice = reply if isinstance(reply, dict) else {"message": {"content": reply}}
+        return self.send(200, json.dumps({"choices": [choice]}).encode())

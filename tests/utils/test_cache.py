@@ -49,3 +49,21 @@ def test_a_damaged_row_is_computed_again(damage):
         database.execute(f"UPDATE rows SET {damage} WHERE key = 'a'")
     assert memoized(["a", "b"]) == ({"a": b"A", "b": b"B"}, ["a"])
     assert memoized(["a"])[1] == []
+
+
+def test_each_host_writes_its_own_file_and_reads_the_others(tmp_path, monkeypatch):
+    def on(host):
+        monkeypatch.setattr("socket.gethostname", lambda: host)
+        return Store(tmp_path / "a.v1.sqlite")
+
+    on("one").put({"a": b"1"})
+    before = on("one").path.read_bytes()
+    assert on("two").memoize("ab", lambda keys: [dict.fromkeys(keys, b"2")]) == {
+        "a": b"1",
+        "b": b"2",
+    }
+    assert on("one").path.read_bytes() == before
+    on("one").path.rename(tmp_path / "a.v1.sqlite")  # as a cache without hosts has it
+    assert on("three").get("abc") == {"a": b"1", "b": b"2"}
+    on("two").path.write_bytes(b"half written" * 400)
+    assert on("three").get("abc") == {"a": b"1"}

@@ -56,7 +56,7 @@ def cards(monkeypatch):
     }
     for name, answer in answers.items():
         monkeypatch.setattr(torch.cuda, name, answer)
-    monkeypatch.setattr(device, "least_busy", lambda count: 0)
+    monkeypatch.setattr(device, "_slot", lambda: 0)
     return found
 
 
@@ -65,9 +65,9 @@ def cards(monkeypatch):
     [
         ([(7, 0)], "cpu"),
         ([(6, 1)], "cpu"),
-        ([(7, 5)], "cuda"),
-        ([(8, 9)], "cuda"),
-        ([(13, 0)], "cuda"),
+        ([(7, 5)], "cuda:0"),
+        ([(8, 9)], "cuda:0"),
+        ([(13, 0)], "cuda:0"),
         ([(6, 1), (8, 6)], "cuda:1"),
     ],
 )

@@ -58,8 +58,10 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
     assert row["borrowed"] == 30
     assert -100 < row["similarity"] < 100
     assert "borrowed from Flickr8k" in row["data"]
-    dropped = pd.read_csv("results/tiny/tables/dropped.csv").to_numpy().tolist()
-    assert dropped == [["borrowed", "borrowed://99_copy.jpg", f"looks like the held-out {tested}"]]
+    dropped = (
+        pd.read_csv("results/tiny/tables/dropped.csv").drop(columns="Warning").to_numpy().tolist()
+    )
+    assert dropped == [["borrowed", "borrowed://99_copy.jpg", f"looks like {tested}"]]
     for folder in project.outputs("choose_references/*"):
         assert all(Path("photos", caption.image).exists() for caption in read_captions(folder))
     written = pd.read_csv("results/tiny/captions.csv")

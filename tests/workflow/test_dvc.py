@@ -1,5 +1,6 @@
 """The real `dvc`, beside `snakemake`."""
 
+import json
 import re
 import shlex
 import shutil
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from didascalia.data.sources.scenes import Scene
 from support import mirrors
 from support.projects import TINY, Project, changed, own_data, rules
 
@@ -85,6 +87,27 @@ def test_a_queued_experiment_finds_photographs_beside_the_project(tmp_path):
     assert "error" not in project.run("dvc exp run --run-all").lower()
     recorded = project.run("git for-each-ref --format=%(refname) refs/exps/*/*/tried").strip()
     assert "data/tiny/corpus" in project.run(f"git show {recorded}:dvc.lock")
+
+
+@pytest.mark.slow
+def test_a_temporary_experiment_sees_what_git_does_not_track_yet(tmp_path):
+    project = Project.create(tmp_path, changed("source", own_data(Path("photos"))))
+    project.change("source.images", "photos")
+    project.change("languages.it", {"translator": {"kind": "azure"}})
+    project.change("grid", TINY["grid"][0] | {"languages": "it"})
+    project.run("git init")
+    project.run("didascalia plan")
+    for command in ("git add --all", "git rm --cached photos/1.png", "git commit --message start"):
+        project.run(command)
+    decision = {"format": 2, "split": "test", "machine": "?", "text": "Una stella."}
+    decision |= {"image": "0.png", "source": Scene.named("0").caption("en", 0)}
+    mirrors.put(Path("reviews/tiny/it.jsonl"), json.dumps(decision))
+    rating = {"format": 1, "image": "0.png", "photograph": "0" * 64, "text": "?", "right": True}
+    mirrors.put(Path("reviews/tiny/it.ratings.jsonl"), json.dumps(rating | {"by": "person"}))
+    project.run("dvc exp run --temp --name tried plan")
+    recorded = project.run("git for-each-ref --format=%(refname) refs/exps/*/*/tried").strip()
+    project.run("dvc repro plan")
+    assert project.run(f"git show {recorded}:dvc.lock") == Path("dvc.lock").read_text()
 
 
 @pytest.mark.slow

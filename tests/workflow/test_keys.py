@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from didascalia import DidascaliaError
 from didascalia.cli.workflow import list_outputs
@@ -13,7 +14,7 @@ from didascalia.pipeline.flow import PACKAGE, shipped
 from didascalia.pipeline.outputs import PHASES
 from didascalia.pipeline.study import load_study
 from didascalia.utils.files import read_json
-from didascalia.utils.schema import read_yaml
+from didascalia.utils.yaml_files import read_yaml
 from support.projects import TINY, changed, own_data, write_params
 
 pytestmark = pytest.mark.slow
@@ -151,4 +152,6 @@ def test_every_published_study_has_its_jobs(name):
             load_study(name)
         Path("rsicd").mkdir()
         own_data(Path("rsicd/images"), 300)
+        for photograph in Path("rsicd/images").iterdir():  # none a near duplicate of another
+            Image.effect_noise((8, 8), 64).save(photograph)
     assert phases(list_outputs(name).folders) >= set(PHASES) - {"embeddings"}

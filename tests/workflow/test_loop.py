@@ -42,7 +42,7 @@ def test_a_word_taught_on_the_page_appears_in_the_retrained_models_captions(
     port = free_port()
     server, tab = serve(project, f"didascalia review {options} --port {port}"), browser.new_page()
     try:
-        tab.goto(f"http://127.0.0.1:{port}/")
+        tab.goto(server.address)
         expect(tab.locator("#place")).to_contain_text("1 of 11")
         confidences = []
         for done in range(1, 9):
@@ -70,7 +70,7 @@ def test_a_word_taught_on_the_page_appears_in_the_retrained_models_captions(
     assert table["en_checked"].isna().any()
 
     project.change("languages.en.added", {"captions": "table.xlsx", "images": "new"})
-    assert f"held out.png: looks like the held-out {tested[0]}" in project.run("snakemake")
+    assert f"held out.png: looks like {tested[0]}" in project.run("snakemake")
     (said,) = Captioner.load("results/tiny/models/en").caption(blankets[5:])
     assert "magenta blanket" in said.lower()
     before, after = (pd.read_csv(f"{f}/scores.csv").iloc[0] for f in ("before", "results/tiny"))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from didascalia.pipeline.flow import shipped
-from didascalia.utils.schema import read_yaml
+from didascalia.utils.yaml_files import read_yaml
 from support import mirrors
 from support.projects import Project
 
@@ -37,6 +37,7 @@ def test_scaled_down_it_runs_from_download_to_tables(tmp_path, host, empty_cache
     project = paper_project(tmp_path / "project", host)
     for path, value in {
         "source.checksums": mirrors.checksums(host.root),
+        "source.duplicates": "identical",  # the mirror's photographs are shapes
         "corpus": {"shard_size": 16, "max_dropped": 0.1},
         "skipgram.words": 2000,
         "recipes.paper.encoder.random_weights": True,

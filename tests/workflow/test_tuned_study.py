@@ -65,7 +65,7 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         assert "translated by small on a server." in methods
 
         model = shutil.move("results/tiny/models/it", "model")
-        with pytest.raises(DidascaliaError, match="nothing is sent unless you name it"):
+        with pytest.raises(DidascaliaError, match="nothing is sent or paid for unless you name it"):
             Captioner.load(model)
         captioner = Captioner.load(model, translator=translator["address"])
         paths = [Path("photos", name) for name in italian["image"]]

@@ -4,12 +4,12 @@
 rule add_pairs:
     """Take a language's added captions, but for any of a dev or test photograph."""
     input:
-        held_out=lambda w: [photographs("dev"), photographs("test")],
+        held_out=lambda w: held_out_from("train"),
     output:
         directory(DATA + "/corpus/add_pairs/{language}.{key}"),
     params:
         source=lambda w: source_of(f"added-{w.language}"),
-        version=2,
+        version=3,
     log:
         LOGS + "/add_pairs/{language}.{key}.log",
     threads: 1
@@ -24,15 +24,16 @@ rule borrow_pairs:
     """Choose the pairs, and leave out any copy of a dev or test photograph."""
     input:
         downloads=lambda w: downloads(BORROWED),
-        held_out=lambda w: [photographs("dev"), photographs("test")],
+        held_out=lambda w: held_out_from("train"),
     output:
         directory(DATA + "/corpus/borrow_pairs/borrowed.{key}"),
     params:
         source=lambda w: BORROWED,
         seed=STUDY.corpus.seed,
-        version=2,
+        version=3,
     log:
         LOGS + "/borrow_pairs/borrowed.{key}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=3000,
@@ -54,6 +55,7 @@ rule translate_borrowed:
         version=lambda w: english_translator(w.language).version,
     log:
         LOGS + "/translate_borrowed/{language}.{key}.log",
+    localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
         mem_mb=english_translator_memory,

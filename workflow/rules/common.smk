@@ -3,7 +3,7 @@ import re
 
 from didascalia.data.corpus.parts import shard_name
 from didascalia.data.reviews import Decisions
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.data.translation.translators import HuggingFace
 from didascalia.evaluation.java import has_java
 from didascalia.models.compute import device_kind, with_fast_gpu
@@ -71,6 +71,9 @@ SPLIT = STUDY.score.split  # the one that the tables show
 SPLITS = list(dict.fromkeys(["dev", SPLIT]))
 JAVA = True
 THREADS, GPU = COMPUTE.threads, int(COMPUTE.device == "cuda")
+NEWS = []  # of the lock's choices
+# A cluster's compute nodes often have no network, so a job that needs one stays on the login node.
+ASKS_A_SERVICE = any(translator.destination() for translator in STUDY.translators())
 TORCH_PHASES = ("features", "train", "decode")
 
 
@@ -88,7 +91,7 @@ wildcard_constraints:
 
 def lock_warnings(scheduled=()):
     """Where this machine differs from the lock. Only a job that has to run stops for it."""
-    warnings = [*LOCK.mismatches()]
+    warnings = [*dict.fromkeys(NEWS), *LOCK.mismatches()]
     if scheduled and not CAN_CAP:
         warnings.append(f"This processor has no {COMPUTE.instructions}, and rounds its own way.")
     if any(phase_of(folder) in TORCH_PHASES for folder in scheduled):
@@ -132,7 +135,7 @@ def translator(language):
     if not settings.translator and (settings.existing or language == SOURCE.language):
         return None
     chosen = settings.translator or HuggingFace(kind="huggingface")
-    return chosen.resolved_for(LOCK, SOURCE.language, language)
+    return resolved_translator(chosen, SOURCE.language, language)
 
 
 @cache
@@ -140,7 +143,15 @@ def english_translator(language):
     """What puts borrowed pairs, drafts and tuned captions, which are English, into `language`."""
     settings = STUDY.language(language)
     chosen = settings.from_english or (SOURCE.language == "en" and settings.translator)
-    return (chosen or HuggingFace(kind="huggingface")).resolved_for(LOCK, "en", language)
+    return resolved_translator(chosen or HuggingFace(kind="huggingface"), "en", language)
+
+
+def resolved_translator(chosen, source, target):
+    """The user hears of its terms when the lock first chooses it for them."""
+    resolved = STUDY.capped(chosen).resolved_for(LOCK, source, target)
+    if f"translator {source} to {target}" in LOCK.used.keys() - LOCK.stored.keys():
+        NEWS.extend([resolved.introduction(source, target)] * bool(resolved.terms(source, target)))
+    return resolved
 
 
 def translator_memory(w):
@@ -210,7 +221,8 @@ def extra_parts(language):
 def source_of(part):
     if part.startswith("added-"):
         language = part.removeprefix("added-")
-        return STUDY.language(language).added.model_copy(update={"language": language})
+        ours = {"language": language, "duplicates": SOURCE.duplicates}
+        return STUDY.language(language).added.model_copy(update=ours)
     return BORROWED if part == "borrowed" else TEST_SETS.get(part, SOURCE)
 
 
@@ -221,6 +233,23 @@ def photographs(part):
     if part.startswith("added-"):
         return made("add_pairs", language=part.removeprefix("added-"))
     return made("borrow_pairs") if part == "borrowed" else made("check_photographs", part=part)
+
+
+def held_out_from(part):
+    """The scored parts that `part` may have no photograph of."""
+    later = {"test": [], "dev": ["test"]}.get(part, ["dev", "test"])
+    return [*map(photographs, later)]
+
+
+def parts_seen_in(*languages):
+    """All that those languages' models learn from, or are chosen on."""
+    parts = (part for code in languages for part in shards_in_use(code) + extra_parts(code))
+    return ["dev", *dict.fromkeys(parts)]
+
+
+def screened(part):
+    """As `photographs`, but a test set is without those that a model has seen."""
+    return made("screen_test_set", test_set=part) if part in TEST_SETS else photographs(part)
 
 
 def features(recipe, part):

@@ -36,6 +36,7 @@ rule download:
         version=1,
     log:
         LOGS + "/download/{file}.{key}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=1000,
@@ -54,9 +55,10 @@ rule cut_corpus:
         source=lambda w: SOURCE,
         settings=lambda w: STUDY.corpus,
         instructions=COMPUTE.instructions,  # every later key inherits it from here
-        version=1,
+        version=2,
     log:
         LOGS + "/cut_corpus/corpus.{key}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=3000,
@@ -87,19 +89,21 @@ rule copy_part:
 
 
 rule check_photographs:
-    """Get a part's photographs, and list the damaged ones."""
+    """Get a part's photographs, and leave out the damaged ones and copies of scored ones."""
     input:
         captions=lambda w: made("copy_part", part=w.part),
+        held_out=lambda w: held_out_from(w.part),
     output:
         directory(DATA + "/corpus/check_photographs/{part}.{key}"),
     params:
         source=lambda w: SOURCE,
         settings=lambda w: STUDY.corpus,
         thumbnails=lambda w: w.part in ("dev", "test"),
-        version=1,
+        version=2,
     log:
         LOGS + "/check_photographs/{part}.{key}.log",
     priority: 1002
+    localrule: True
     threads: 1
     resources:
         mem_mb=2000,
@@ -122,6 +126,7 @@ rule collect_existing:
         version=1,
     log:
         LOGS + "/collect_existing/{language}-{setting}.{key}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=3000,

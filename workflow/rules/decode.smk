@@ -1,6 +1,10 @@
+from functools import partial
+
 from didascalia.models.compute import Precision
 from didascalia.utils import hub
-from didascalia.utils.chat import is_address
+from didascalia.utils.chat import is_address, served_model
+
+DRAFTS_ON_A_SERVER = is_address(STUDY.score.draft_baseline or "")
 
 
 wildcard_constraints:
@@ -13,7 +17,17 @@ def source_language_captions(w):
 
 
 def draft_revision(name):
-    return None if is_address(name) else hub.locked(LOCK, name, None)
+    """A commit on the hub, or what a server says of its model."""
+    return served_draft_model(name).value if is_address(name) else hub.locked(LOCK, name, None)
+
+
+def served_draft_model(address):
+    return LOCK.pin(f"server {address}", partial(served_model, address), needs_network=True)
+
+
+def draft_precision(name):
+    precision = Precision().resolved(LOCK)
+    return precision.needing(served_draft_model(name)) if is_address(name) else precision
 
 
 rule decode_cell:
@@ -78,6 +92,7 @@ rule pivot_baseline:
         version=lambda w: translator(w.language).version,
     log:
         LOGS + "/pivot_baseline/" + CELL_ON_SET + ".{key}.log",
+    localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
         mem_mb=translator_memory,
@@ -97,16 +112,17 @@ rule draft_captions:
         model=lambda w: Unkeyed(STUDY.score.draft_baseline),
         identity=lambda w: hub.identity(STUDY.score.draft_baseline),
         revision=lambda w: draft_revision(STUDY.score.draft_baseline),
-        precision=lambda w: Precision().resolved(LOCK),
+        precision=lambda w: draft_precision(STUDY.score.draft_baseline),
         compute=COMPUTE,
-        version=2,
+        version=3,
     log:
         LOGS + "/draft_captions/drafts{test_set}.{key}.log",
+    localrule: DRAFTS_ON_A_SERVER
     threads: THREADS
     resources:
         mem_mb=6000,
         runtime=240,
-        gpu=GPU,
+        gpu=0 if DRAFTS_ON_A_SERVER else GPU,
     script:
         "../scripts/draft_captions.py"
 
@@ -124,6 +140,7 @@ rule translate_drafts:
         version=lambda w: english_translator(w.language).version,
     log:
         LOGS + "/translate_drafts/{language}{test_set}.{key}.log",
+    localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
         mem_mb=english_translator_memory,

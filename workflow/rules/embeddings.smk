@@ -40,6 +40,7 @@ rule gather_text:
         version=1,
     log:
         LOGS + "/gather_text/{language}.{key}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=1000,
@@ -59,7 +60,7 @@ rule train_skipgram:
         width=lambda w: int(w.width),
         settings=lambda w: STUDY.skipgram,
         instructions=COMPUTE.instructions,
-        version=1,
+        version=2,
     log:
         LOGS + "/train_skipgram/{language}-{width}.{key}.log",
     priority: 1000  # long, and many cells wait for it
@@ -84,6 +85,7 @@ rule align_vectors:
         version=1,
     log:
         LOGS + "/align_vectors/" + VOCABULARY + "-{width}.{key}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=8000,

@@ -109,6 +109,14 @@ def packed_translator(language):
     return english_translator(language) if is_translated else None
 
 
+def translators_terms(language):
+    """Of each translator whose sentences a model of this language may have learnt, or write."""
+    used = {(SOURCE.language, language): translator(language)}
+    if packed_translator(language) or "translate_borrowed" in str(borrowed_captions(language)):
+        used["en", language] = english_translator(language)
+    return [t.introduction(*pair) for pair, t in used.items() if t and t.terms(*pair)]
+
+
 def study_settings():
     """The wishes, with every default. The lock says what they stood for."""
     recipes = {name: STUDY.recipe(name) for name in RECIPES}
@@ -116,9 +124,7 @@ def study_settings():
 
 
 def shown_parts():
-    parts = [SPLIT, "dev", *first_shards(max(cell.shards for cell in CELLS))]
-    parts += [part for language in LANGUAGES for part in extra_parts(language)]
-    return list(dict.fromkeys([*parts, *TEST_SETS]))
+    return list(dict.fromkeys([SPLIT, *parts_seen_in(*LANGUAGES), *TEST_SETS]))
 
 
 def report_to_publish(w):
@@ -139,13 +145,10 @@ def models_to_publish(w):
 
 
 def closing_notes():
-    """What the user gave and no model has learnt from, and what flatters the scores."""
+    """What the user gave and no model has learnt from."""
     notes = [note for decisions in DECISIONS.values() for note in decisions.notes()]
     if SOURCE.kind == "own":
         notes += SOURCE.duplicate_notes(SOURCE.read())
-        for name, test_set in TEST_SETS.items():
-            if test_set.kind == "own":
-                notes += SOURCE.overlap_notes(name[1:], test_set)
     for language in LANGUAGES:
         if SOURCE.kind == "own" and (unused := STUDY.unused_pairs(language)):
             notes.append(
@@ -162,6 +165,7 @@ rule keep_model:
     input:
         systems=lambda w: folders_of(system_entries(w.language), *MODEL_FOLDERS, "scores"),
         features=lambda w: [features(recipe, "dev") for recipe in recipes_in(w.language).values()],
+        photographs=lambda w: [*map(photographs, parts_seen_in(w.language))],
     output:
         directory(DATA + "/report/keep_model/{language}.{key}"),
     params:
@@ -171,7 +175,8 @@ rule keep_model:
         translator=lambda w: origin(w.language),
         split=SPLIT,
         from_english=lambda w: packed_translator(w.language),
-        version=4,
+        terms=lambda w: translators_terms(w.language),
+        version=5,
     log:
         LOGS + "/keep_model/{language}.{key}.log",
     threads: 1
@@ -189,7 +194,7 @@ rule write_report:
         scores=lambda w: folders_of(all_entries(), "scores", "common", "similarity"),
         meteor=lambda w: made("score_meteor") if JAVA and STUDY.score.meteor else [],
         corpora=lambda w: folders_of(language_entries(), "statistics", "references", "rating"),
-        photographs=lambda w: [photographs(part) for part in shown_parts()],
+        photographs=lambda w: [screened(part) for part in shown_parts()],
     output:
         report(
             directory(DATA + "/report/write_report/report.{key}"),
@@ -203,7 +208,7 @@ rule write_report:
         entries=lambda w: system_entries(*LANGUAGES),
         test_sets=lambda w: [test_set_entry(test_set) for test_set in TEST_SETS],
         languages=lambda w: language_entries(),
-        version=5,
+        version=6,
     log:
         LOGS + "/write_report/report.{key}.log",
     threads: 1

@@ -4,7 +4,8 @@ from difflib import get_close_matches
 from didascalia.cli.display import Display
 from didascalia.cli.workflow import profile_warnings
 from didascalia.pipeline.outputs import BACKUPS, SYSTEMS_READY, aside, discard, link_folder
-from didascalia.pipeline.outputs import lock_study
+from didascalia.pipeline.job import settings_in
+from didascalia.pipeline.outputs import SPENT, lock_study
 from didascalia.utils.machine import machine
 from didascalia.utils.schema import suggest
 
@@ -65,6 +66,15 @@ def check_workflow():
         settle_keys()
 
 
+def download_models(jobs):
+    """A cluster's compute nodes often have no network, so they must find each model cached."""
+    jobs = [job for job in jobs if "/report/" not in job.output[0]]  # which only name models
+    for settings in {id(s): s for job in jobs for s in settings_in([*job.params])}.values():
+        settings.download_models()
+    if any("/draft_captions/" in job.output[0] for job in jobs) and not DRAFTS_ON_A_SERVER:
+        hub.download(STUDY.score.draft_baseline, draft_revision(STUDY.score.draft_baseline))
+
+
 class StudyRun:
     """This study's part of a run of Snakemake."""
 
@@ -83,6 +93,8 @@ class StudyRun:
             if not self.lock:
                 self.lock = lock_study(Path(DATA))
                 self.display = Display(Path(DATA), parallel_threads())
+                if "DVC_STAGE" not in os.environ:  # whose stages are one run, begun by `plan`
+                    Path(DATA, SPENT).unlink(missing_ok=True)
                 remove_stale_backups()
                 stop_polling()
             LOCK.save()
@@ -94,6 +106,8 @@ class StudyRun:
                 del new[folder]
             for message in lock_warnings(new):
                 print(f"warning: {message}", file=sys.stderr)
+            if not workflow.local_exec:
+                download_models(new.values())
             # An import is done once if two jobs need it. CUDA does not survive a fork.
             if not GPU and len(new) > 1:
                 fork_jobs(with_torch=sum(phase_of(folder) in TORCH_PHASES for folder in new) > 1)

@@ -107,6 +107,10 @@ def similarity_features(w):
     return made("encode_part", encoder=encoder_label(SIMILARITY_ENCODER), part=part)
 
 
+def similarity_photographs(w):
+    return screened(scored_part(scored_systems()[w.scored]))
+
+
 def metric_source(w):
     """Where a plug-in metric finds the photographs. Ours look at none."""
     return source_of(getattr(w, "test_set", "")) if plugin_columns(STUDY.score.metrics) else None
@@ -126,7 +130,7 @@ rule score_system:
         java=lambda w: JAVA,
         metrics=lambda w: STUDY.score.metrics,
         source=metric_source,
-        version=1,
+        version=2,
     log:
         LOGS + "/score_system/" + CELL_ON_SET + ".{key}.log",
     threads: 1
@@ -182,7 +186,8 @@ rule score_similarity:
     """How like its photographs a system's captions are, to SigLIP."""
     input:
         captions=lambda w: system_captions(scored_systems()[w.scored]),
-        images=similarity_features,
+        images=similarity_photographs,
+        features=similarity_features,
     output:
         directory(DATA + "/score/score_similarity/{scored}.{key}"),
     params:

@@ -51,15 +51,37 @@ rule read_test_set:
         source=lambda w: TEST_SETS[w.test_set],
         settings=lambda w: STUDY.corpus,
         instructions=COMPUTE.instructions,
-        version=1,
+        version=2,
     log:
         LOGS + "/read_test_set/set{test_set}.{key}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=3000,
         runtime=120,
     script:
         "../scripts/read_test_set.py"
+
+
+rule screen_test_set:
+    """Leave out the test set's copies of training and dev photographs."""
+    input:
+        images=lambda w: photographs(w.test_set),
+        seen=lambda w: [*map(photographs, parts_seen_in(*LANGUAGES))],
+    output:
+        directory(DATA + "/corpus/screen_test_set/set{test_set}.{key}"),
+    params:
+        name=lambda w: Unkeyed(w.test_set[1:]),
+        duplicates=SOURCE.duplicates,
+        version=1,
+    log:
+        LOGS + "/screen_test_set/set{test_set}.{key}.log",
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    script:
+        "../scripts/screen_test_set.py"
 
 
 use rule translate_borrowed as translate_test_set with:
@@ -81,7 +103,7 @@ use rule translate_borrowed as translate_test_set with:
 use rule choose_references as choose_test_references with:
     input:
         captions=test_set_captions,
-        images=lambda w: photographs(w.test_set),
+        images=lambda w: screened(w.test_set),
     output:
         directory(DATA + "/translate/choose_test_references/{language}{test_set}.{key}"),
     params:

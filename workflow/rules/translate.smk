@@ -11,6 +11,12 @@ def parts_to_translate(language):
     return list(dict.fromkeys(parts))
 
 
+@cache
+def grid_to_translate():
+    translated = (c for c in LANGUAGES if translator(c) and not STUDY.language(c).existing)
+    return Unkeyed([(translator(code), code, parts_to_translate(code)) for code in translated])
+
+
 def reference_captions(w):
     if STUDY.language(w.language).references:
         return made("look_up_part", language=w.language, setting="references", part=w.split)
@@ -43,10 +49,11 @@ rule translate_part:
         translator=lambda w: translator(w.language),
         source=SOURCE.language,
         target=lambda w: w.language,
-        all_parts=lambda w: Unkeyed(parts_to_translate(w.language)),
+        grid=lambda w: grid_to_translate(),
         version=lambda w: translator(w.language).version,
     log:
         LOGS + "/translate_part/{language}-{part}.{key}.log",
+    localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
         mem_mb=translator_memory,
@@ -145,7 +152,7 @@ rule count_words:
     params:
         language=lambda w: w.language,
         min_count=lambda w: int(w.min_count),
-        version=1,
+        version=2,
     log:
         LOGS + "/count_words/{language}-{scope}-min{min_count}.{key}.log",
     threads: 1
@@ -191,6 +198,7 @@ rule rate_translator:
         version=lambda w: translator(w.language).version,
     log:
         LOGS + "/rate_translator/{language}.{key}.log",
+    localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
         mem_mb=translator_memory,

@@ -93,10 +93,11 @@ rule tune_cell:
     params:
         vlm=lambda w: TRAININGS[w.recipe].vlm,
         training=lambda w: TRAININGS[w.recipe].training,
+        language=lambda w: w.language,
         seed=lambda w: int(w.seed),
         fast_gpu=FAST_GPU,
         compute=TRAINING_COMPUTE,
-        version=1,
+        version=2,
     log:
         LOGS + "/tune_cell/" + CELL + ".{key}.log",
     priority: 1001
@@ -151,6 +152,7 @@ rule translate_tuned:
         version=lambda w: english_translator(w.language).version,
     log:
         LOGS + "/translate_tuned/" + CELL_ON_SET + ".{key}.log",
+    localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
         mem_mb=english_translator_memory,

@@ -19,6 +19,7 @@ COMMANDS = {
     "sentences": "export the sentences that a language needs, to translate them elsewhere",
     "rate": "mark captions right or wrong, without knowing which system wrote them",
     "caption": "caption photographs, with your model or an untrained one",
+    "share": "copy a model for other people, without its training captions",
     "score": "score captions against references",
     "compare": "compare results folders, git revisions or DVC experiments",
     "lock": "settle what `auto`, `latest` and models' names stand for, in params.lock",

@@ -20,7 +20,7 @@ MODEL_HELP = (
     "or a server's address#model; default: an untrained SmolVLM"
 )
 TRANSLATOR_HELP = (
-    "a Hugging Face model, or a server's address#model; default: Opus-MT, or else NLLB"
+    "a Hugging Face model, a server's address#model, or `azure`; default: Opus-MT, or else NLLB"
 )
 PLUGINS_HELP = "import the plug-ins that a model's folder names"
 SIDECAR: dict[str, Any] = {

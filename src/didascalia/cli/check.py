@@ -24,16 +24,16 @@ def run(arguments: Namespace) -> int:
     from didascalia.data.readers.inspection import describe, faults, remarks
 
     captions, layout, language = arguments.captions, read_layout(arguments), arguments.language
-    if arguments.list:
-        reading = read_pairs(captions, layout, language)
-        for note in reading.notes:
-            print(f"note: {note}", file=sys.stderr)
-        for pair in reading.pairs:
-            print(pair.image, pair.text, sep="\t")
-        return 0
     folder = arguments.images or (captions if captions.is_dir() else None)
     collection = Collection.read(captions, folder, layout, language) if folder else None
     reading = collection.reading if collection else read_pairs(captions, layout, language)
+    reading.check_language("Correct --language, or choose another --caption-column.")
+    if arguments.list:
+        for note in reading.notes:
+            print(f"note: {note}", file=sys.stderr)
+        for pair in (collection or reading).pairs:
+            print(pair.image, pair.text, sep="\t")
+        return 0
     print(describe(reading))
     problems = list(faults(reading, collection))
     for kind, lines in (("note", remarks(reading, collection)), ("problem", problems)):

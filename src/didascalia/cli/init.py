@@ -30,6 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=RECIPES,
         help="default: those that suit the data, for dev to choose from",
     )
+    add(
+        "--duplicates",
+        choices=("similar", "identical"),
+        default="similar",
+        help="which files count as one photograph; `identical` suits a fixed camera",
+    )
     add_layout_arguments(parser)
 
 
@@ -48,8 +54,8 @@ def run(arguments: Namespace) -> None:
     else:
         if captions:
             images = arguments.images or (captions if captions.is_dir() else captions.parent)
-            layout = read_layout(arguments)
-            start = project.own_data(folder, captions, images, layout, arguments.source_language)
+            reading = read_layout(arguments), arguments.source_language, arguments.duplicates
+            start = project.own_data(folder, captions, images, *reading)
         else:
             usual = "flickr8k" if arguments.languages else "demo"
             start = project.built_in(arguments.study or usual)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from didascalia.cli.workflow import SNAKEMAKE, list_outputs
-from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY, phase_of, restore_backups
+from didascalia.pipeline.outputs import PHASES, SPENT, SYSTEMS_READY, phase_of, restore_backups
 from didascalia.pipeline.params import PARAMS, read_study
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_text
@@ -25,6 +25,7 @@ def run(arguments: Namespace) -> None:
     """Write each phase's keys to the file on which its DVC stage depends."""
     name, study = read_study()  # the workflow checks it
     home = Path("data", name)
+    (home / SPENT).unlink(missing_ok=True)  # the stages that follow are one run
     if restored := restore_backups(home):
         print(f"Restored {restored:,} finished outputs that were missing from {home}.")
     # A rule may make a system's file, whose content is in keys.

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.models.compute import device_kind
 from didascalia.models.recipes import PRESETS, SIGLIP
 from didascalia.models.settings import SMOLVLM, VlmSettings

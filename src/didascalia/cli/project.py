@@ -19,9 +19,10 @@ from didascalia.data.readers.inspection import describe, faults
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources import Own
 from didascalia.data.sources.borrowed import TERMS, may_borrow
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.data.translation.languages import (
     NLLB,
+    NLLB_TERMS,
     default_model,
     nllb_tag,
     same_language,
@@ -95,7 +96,9 @@ def built_in(name: str) -> Start:
     return Start(name, "en", {"kind": name}, size, {"shard_size": 2300}, messages, shards=2)
 
 
-def own_data(folder: Path, captions: Path, images: Path, layout: Layout, language: str) -> Start:
+def own_data(
+    folder: Path, captions: Path, images: Path, layout: Layout, language: str, duplicates: str
+) -> Start:
     """Start from the user's captions, with splits that fit their number."""
     if folder.resolve().is_relative_to(images.resolve()):
         raise DidascaliaError(
@@ -103,6 +106,7 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
             "Put the project elsewhere, or name the photographs' own folder with --images."
         )
     collection = Collection.read(captions, images, layout, language)
+    collection.reading.check_language("Give their language as --source-language.")
     if (count := len(collection.present())) < FEWEST_IMAGES:
         raise DidascaliaError(
             f"{captions} has captions for {count} of the images in {images}, and a project needs "
@@ -110,7 +114,7 @@ def own_data(folder: Path, captions: Path, images: Path, layout: Layout, languag
         )
     share = round(min(0.1 if count >= 200 else 0.2, HELD_OUT_IMAGES / count), 4)
     source = {"kind": "own", "captions": captions, "images": images, "language": language}
-    source |= {"dev": share, "test": share, "duplicates": "similar"}
+    source |= {"dev": share, "test": share, "duplicates": duplicates}
     if given := layout.model_dump(exclude_none=True):
         source["layout"] = given
     settings = validate(Own, source, Path("the command line"))
@@ -262,6 +266,9 @@ def _translator(source: str, target: str, given: str | None, messages: list[str]
             f"{target}: translated from {source} by the server at {checked_address(given)}."
         )
         return {"kind": "server", "address": given}
+    if given == "azure":
+        messages.append(f"{target}: translated from {source} by Azure, a paid service.")
+        return {"kind": given}
     model = given or default_model(source, target)
     if given and Path(given).is_dir():  # its path must still hold from inside the project
         model = str(Path(given).resolve())
@@ -272,7 +279,7 @@ def _translator(source: str, target: str, given: str | None, messages: list[str]
             "Leave out --translator, and each language gets a model of its own."
         )
     tag = {"tag": nllb_tag(target)} if model == NLLB else {}
-    terms = f" as {tag['tag']} (2.5 GB; its licence is non-commercial)" if tag else ""
+    terms = f" as {tag['tag']} ({NLLB_TERMS})" if tag else ""
     messages.append(f"{target}: translated from {source} by {model}{terms}.")
     return {"kind": "huggingface", "model": model} | tag
 

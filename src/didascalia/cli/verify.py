@@ -10,9 +10,10 @@ from typing import Any
 from didascalia.cli.workflow import SNAKEMAKE, Outputs, list_outputs
 from didascalia.pipeline.digests import Digests, job_name, load_digests
 from didascalia.pipeline.outputs import lock_study, phase_of
+from didascalia.pipeline.publish import is_copy
 from didascalia.utils.cache import SCRATCH_VARIABLE
 from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import file_digest, remove_folder
+from didascalia.utils.files import remove_folder
 from didascalia.utils.lock import LOCK_FILE
 from didascalia.utils.machine import profile_cores
 from didascalia.utils.schema import suggest
@@ -96,7 +97,7 @@ def _judge(digests: Digests, folders: list[Path], outputs: Outputs, results: Pat
     for folder in (folder for folder in folders if phase_of(folder) == "report"):
         target = results / "models" / folder.stem if folder.parent.name == "keep_model" else results
         for name, sha256 in digests.outputs[job_name(folder)].files.items():
-            if (target / name).exists() and file_digest(target / name) != sha256:
+            if (target / name).exists() and not is_copy(target / name, sha256):
                 changed.append(f"{target / name}, from {job_name(folder)}")
     if changed:
         print(f"differs: first at {changed[0]}.")

@@ -213,7 +213,7 @@ KINDS: dict[str, Callable[[Path, bytes], TableFile]] = {
 def _decoded(path: Path, content: bytes) -> tuple[str, str]:
     """A wrong guess at the encoding would be written back over a person's work."""
     is_ascii = content.isascii() and b"\0" not in content
-    encoding = "ascii" if is_ascii else detect_encoding(content).lower()
+    encoding = "ascii" if is_ascii else (detect_encoding(content) or "").lower()
     if encoding.startswith(("utf-8", "utf-16", "utf-32", "ascii")):
         with suppress(UnicodeDecodeError):
             return content.decode(encoding), encoding

@@ -1,12 +1,17 @@
 """What every page that we serve on 127.0.0.1 shares: its guards, its errors and its photographs."""
 
 import io
+import json
 import logging
 import re
+import secrets
 import socket
+from collections.abc import Iterable
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from wsgiref.util import shift_path_info
 
 from flask import Flask, Response, abort, request
 from flask.typing import ResponseReturnValue
@@ -23,6 +28,7 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
 }
 
 
@@ -39,8 +45,8 @@ def new_app(import_name: str) -> Flask:
     return app
 
 
-def open_server(app: Flask, port: int) -> BaseWSGIServer:
-    """A server that listens on 127.0.0.1. Port 0 is any free one."""
+def open_server(app: Flask, port: int, secret: str) -> BaseWSGIServer:
+    """A server that listens on 127.0.0.1, and answers only below `/SECRET/`. Port 0 is any."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # requests are no news
     try:
         listener = socket.create_server(("127.0.0.1", port))
@@ -49,14 +55,15 @@ def open_server(app: Flask, port: int) -> BaseWSGIServer:
             f"Port {port} cannot be used ({error}). Give another --port."
         ) from None
     with listener:
-        return make_server("127.0.0.1", port, app, True, fd=listener.fileno())
+        return make_server("127.0.0.1", port, _behind(secret, app), True, fd=listener.fileno())
 
 
 def serve(app: Flask, port: int, saved_in: Path) -> None:
     """Print the page's address, and serve it until Ctrl-C."""
-    server = open_server(app, port)
+    secret = secrets.token_urlsafe(24)
+    server = open_server(app, port, secret)
     with server, suppress(KeyboardInterrupt):
-        print(f"Open http://127.0.0.1:{server.port}/", flush=True)
+        print(f"Open http://127.0.0.1:{server.port}/{secret}/", flush=True)
         print(f"Each decision is saved in {saved_in}. Ctrl-C stops.", flush=True)
         server.serve_forever()
 
@@ -72,6 +79,19 @@ def jpeg_bytes(photograph: Path, size: int) -> bytes:
 def jpeg_response(photograph: Path, size: int) -> Response:
     """`jpeg_bytes` as a route's answer."""
     return Response(jpeg_bytes(photograph, size), mimetype="image/jpeg")
+
+
+def _behind(secret: str, app: Flask) -> WSGIApplication:
+    """Any user of the machine can reach a port. A cookie would go to their ports too."""
+    stranger = {"error": "Open the address that the command printed. It changes on each start."}
+    refusal = Response(json.dumps(stranger), HTTPStatus.FORBIDDEN, mimetype="application/json")
+
+    def guarded(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        given = shift_path_info(environ) or ""
+        is_known = secrets.compare_digest(given.encode(), secret.encode())
+        return (app if is_known else refusal)(environ, start_response)
+
+    return guarded
 
 
 def _refuse_strangers() -> None:

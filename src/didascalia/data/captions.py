@@ -21,7 +21,7 @@ class Caption(NamedTuple):
     human: bool = True  # written or validated by a person
     source: str | None = None  # the sentence that this one translates
     number: str = ""  # its number or id in a user's file, where `id` does not end with that
-    untranslated: bool = False  # the translator failed, and `text` is still the source
+    untranslated: bool = False  # the translator failed, and `text` is empty
 
     def label(self) -> str:
         """What the user's file calls it, for messages."""
@@ -38,6 +38,11 @@ def write_captions(folder: Path, captions: Iterable[Caption], name: str = FILE) 
 def read_captions(folder: Path, name: str = FILE) -> list[Caption]:
     """The captions in a job's folder."""
     return [Caption(**row) for row in read_jsonl(folder / name)]
+
+
+def read_usable(folders: Iterable[Path]) -> list[Caption]:
+    """The captions in these folders that a model may learn from."""
+    return [c for folder in folders for c in read_captions(folder) if not c.untranslated]
 
 
 def numbered(pairs: Iterable[tuple[str, str]]) -> list[Caption]:

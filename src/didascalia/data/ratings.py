@@ -11,7 +11,7 @@ from didascalia.data.journal import REVIEWS, Journal
 from didascalia.data.readers.model import clean
 from didascalia.data.sources.base import Source
 from didascalia.utils.cache import remembered_digests
-from didascalia.utils.files import write_json
+from didascalia.utils.files import located, write_json
 from didascalia.utils.schema import Settings
 
 FORMAT = 1
@@ -42,7 +42,7 @@ class Ratings(Journal[Rating]):
     @classmethod
     def of_study(cls, study: str, language: str) -> "Ratings":
         """They lie beside the study's reviews."""
-        return cls(REVIEWS / study / f"{language}.ratings.jsonl")
+        return cls(located(REVIEWS / study / f"{language}.ratings.jsonl"))
 
     def verdicts(self) -> dict[Key, Verdict]:
         """The one that counts for each rated caption."""

@@ -7,10 +7,11 @@ from typing import Literal
 from pydantic import Field
 
 from didascalia.data.journal import REVIEWS, Journal
-from didascalia.data.readers.model import MAX_CAPTION, clean
+from didascalia.data.readers.model import MAX_CAPTION, clean, without_html
 from didascalia.data.sources import Own
 from didascalia.data.sources.base import Source
 from didascalia.utils.errors import some
+from didascalia.utils.files import located
 from didascalia.utils.schema import Settings
 
 FORMAT = 2
@@ -30,7 +31,7 @@ class Decision(Settings):
 
     def key(self) -> Key:
         """What it is about."""
-        return clean(self.image), clean(self.source)
+        return clean(self.image), without_html(self.source)
 
 
 class Decisions(Journal[Decision]):
@@ -44,7 +45,7 @@ class Decisions(Journal[Decision]):
         self.withdrawn: dict[Key, list[str]] = defaultdict(list)  # the texts taken back, in order
         self.splits: dict[Key, str] = {}  # of a user's own sentences; published ones never move
         self.moved: dict[Key, Key] = {}
-        super().__init__(REVIEWS / study / f"{language}.jsonl", Decision)
+        super().__init__(located(REVIEWS / study / f"{language}.jsonl"), Decision)
 
     def validated(self) -> list[tuple[str, str, str]]:
         """Every image, source sentence and decided text."""
@@ -75,7 +76,7 @@ class Decisions(Journal[Decision]):
     def _start_over(self, lines: list[Decision]) -> None:
         if lines and isinstance(self.source, Own) and not self.splits:
             for split, captions in self.source.split(self.source.read()).items():
-                self.splits |= {(clean(caption.image), caption.text): split for caption in captions}
+                self.splits |= {(clean(c.image), without_html(c.text)): split for c in captions}
         self.moved = follow_moves({*map(Decision.key, lines)}, self.splits) if self.splits else {}
         self.latest.clear()
         self.withdrawn.clear()

@@ -78,7 +78,7 @@ def score_systems(
     if any(len(output) > len(texts) for output in outputs):
         warnings.append(f"All systems are scored on the {len(texts):,} images that they share.")
     if found := wrong_language([*chain(*texts.values())], language):
-        warnings.append(f"The references look like {found}, not `{language}`. Check --language.")
+        warnings.append(f"The references look like `{found}`, not `{language}`. Check --language.")
     candidates = [text for output in outputs for text in output.values()]
     warnings += spelling_warnings([*chain(*texts.values())], candidates)
     java = has_java()

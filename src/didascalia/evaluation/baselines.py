@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch.nn.functional import normalize
 
-from didascalia.data.captions import Caption, read_captions, write_captions
+from didascalia.data.captions import Caption, read_usable, write_captions
 from didascalia.data.text.tokens import tokenize
 from didascalia.models.encoders.features import encoder_weights, load_features
 
@@ -21,16 +21,17 @@ def write_baseline(
     """Caption `images` by `fixed`, one caption for all, or `nearest`, the closest image's."""
     encoder_weights([images, *features])
     rows, known = load_features(features)
-    pairs = [c for folder in captions for c in read_captions(folder) if c.image in rows]
+    pairs = [caption for caption in read_usable(captions) if caption.image in rows]
     names, asked = load_features([images])
     if system == "fixed":
         texts = [most_typical([caption.text for caption in pairs[:SAMPLE]])] * len(names)
     else:
         first = {rows[caption.image]: caption.text for caption in reversed(pairs)}
-        mean = known[:, 0].float().mean(0)
+        captioned = sorted(first)
+        known, mean = known[captioned], known[captioned, 0].float().mean(0)
         known, asked = (normalize(table[:, 0].float() - mean) for table in (known, asked))
         nearest = torch.cat([(some @ known.T).argmax(1) for some in asked.split(512)])
-        texts = [first[row] for row in nearest.tolist()]
+        texts = [first[captioned[row]] for row in nearest.tolist()]
     written = zip(names, texts, strict=True)
     write_captions(output, (Caption(name, name, text, human=False) for name, text in written))
 

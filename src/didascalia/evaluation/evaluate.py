@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from didascalia.data.text.tokens import DOTTED_I, base_language
+from didascalia.data.text.letters import DOTTED_I, base_language
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.metrics import DEFAULT, REQUIRED, plugin_columns
 from didascalia.evaluation.metrics.base import CorpusMetric, Sample
@@ -40,7 +40,7 @@ def evaluate(
     """Score one candidate for each image that has references, by `REQUIRED` and `metrics`."""
     images = sorted(references)
     flat = [text for image in images for text in references[image]]
-    tokenizer = choose_tokenizer(flat, java)
+    tokenizer = choose_tokenizer(flat, language, java)
     lines = iter(tokenized([*flat, *(candidates[image] for image in images)], tokenizer, language))
     reference_words = [[next(lines) for _ in references[image]] for image in images]
     candidate_words, paths = list(lines), photographs or {}
@@ -60,7 +60,8 @@ def evaluate(
     libraries = (f"{name}:{version(name)}" for name in ("didascalia", "pycocoevalcap", "sacrebleu"))
     case = "+dotted-i" if base_language(language) in DOTTED_I else ""
     plugins = [f"{m.kind}@{identity(m)[:8]}" for m in metrics if m.is_plugin]
-    conditions = f"tok:{tokenizer}{case}", f"lang:{language}", f"refs:{references_digest}"
+    conditions = [f"tok:{tokenizer}{case}", f"lang:{language}", f"refs:{references_digest}"]
+    conditions += ["chrf:mixed-case"] if "chrf" in scores else []
     signature = "|".join([*libraries, *conditions, *plugins])
     return Evaluation(
         images, reference_words, candidate_words, statistics, scores, references_digest, signature

@@ -27,6 +27,7 @@ class CaptionSet(NamedTuple):
     captions: list[tuple[str, Any]]  # image id, text
     ids_by_name: dict[str, str]
     notes: Sequence[str] = ()
+    blank: Sequence[str] = ()  # images that a table names without a caption
 
 
 def read_references(
@@ -52,7 +53,10 @@ def read_candidates(
 ) -> CaptionSet:
     """One caption for each image, from a file or a mapping."""
     if not isinstance(source, Mapping):
-        return _read_file(Path(source), language, layout)
+        system = _read_file(Path(source), language, layout)
+        # An empty caption scores 0. Left out, it would raise the score.
+        blank = sorted({*system.blank} - {image for image, _ in system.captions})
+        return system._replace(captions=[*system.captions, *((image, "") for image in blank)])
     return CaptionSet("the candidates", [(identifier(i), text) for i, text in source.items()], {})
 
 
@@ -67,7 +71,8 @@ def _read_file(path: Path, language: str | None, layout: Layout) -> CaptionSet:
         return CaptionSet(str(path), captions, ids, notes + coco.notes)
     reading = read_pairs(path, layout, language)
     captions = [(identifier(pair.image), pair.text) for pair in reading.pairs]
-    return CaptionSet(str(path), captions, {}, reading.notes)
+    blank = [identifier(image) for image in reading.blank if image]
+    return CaptionSet(str(path), captions, {}, reading.notes, blank)
 
 
 def matched_names(
@@ -116,7 +121,7 @@ def checked(
         if text.strip():
             by_image.setdefault(image, []).append(text)
     ids = matched_names(candidates, by_image, references.ids_by_name)
-    proposed = [(ids.get(name, name), text) for name, text in candidates.captions]
+    proposed = [(ids.get(n, n), text) for n, text in candidates.captions if n in ids or text != ""]
     chosen = dict(proposed)
     _refuse_several(candidates, proposed)
     if unknown := [image for image in chosen if image not in by_image]:
@@ -146,7 +151,7 @@ def one_each(system: CaptionSet, available: Iterable[str]) -> tuple[dict[str, st
     names = matched_names(system, available, {})
     captions = [(names[name], text) for name, text in system.captions if name in names]
     _refuse_several(system, captions)
-    return dict(captions), [name for name, _ in system.captions if name not in names]
+    return dict(captions), [name for name, text in system.captions if text and name not in names]
 
 
 def _refuse_several(system: CaptionSet, captions: list[tuple[str, str]]) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 from torch import Tensor, cosine_similarity
 
 from didascalia.data.captions import read_captions
-from didascalia.data.text.tokens import lower_i
+from didascalia.data.corpus.photographs import Inventory
+from didascalia.data.text.letters import lower
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import load_features
@@ -21,7 +22,7 @@ def similarities(
     features: Tensor, captions: Sequence[str], language: str, encoder: EncoderSettings
 ) -> Tensor:
     """The score of each image's features with its caption. A missing caption scores 0."""
-    texts = [lower_i(caption, language).lower() for caption in captions]
+    texts = [lower(caption, language) for caption in captions]
     vectors = TextEncoder(encoder, choose_device()).encode_once(texts)
     scores = 100 * cosine_similarity(features[:, 0].float(), vectors.float())
     scores[[not text.strip() for text in texts]] = 0
@@ -37,12 +38,16 @@ def photograph_similarities(
 
 
 def score_similarity(
-    output: Path, captions: Path, images: Path, language: str, encoder: EncoderSettings
+    output: Path,
+    captions: Path,
+    images: Path,
+    features: Path,
+    language: str,
+    encoder: EncoderSettings,
 ) -> None:
     """Store a system's mean over the scored split's images."""
-    (rows, features), texts = (
-        load_features([images]),
-        {c.image: c.text for c in read_captions(captions)},
-    )
-    scores = similarities(features, [texts.get(name, "") for name in rows], language, encoder)
+    names, (rows, table) = Inventory.load(images).kept, load_features([features])
+    texts = {caption.image: caption.text for caption in read_captions(captions)}
+    scored = table[[rows[name] for name in names]]
+    scores = similarities(scored, [texts.get(name, "") for name in names], language, encoder)
     write_json(output / FILE, {"similarity": scores.mean().item()})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from didascalia.data.captions import read_captions, texts_by_image
+from didascalia.data.captions import read_captions, read_usable, texts_by_image
 from didascalia.data.sources.base import Source
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.diagnostics import diagnostics
@@ -29,7 +29,7 @@ def score_system(
     source: Source | None = None,
 ) -> None:
     """Score `captions` on each split's references. Without any, score a person's instead."""
-    training_captions = [caption.text for folder in training for caption in read_captions(folder)]
+    training_captions = [caption.text for caption in read_usable(training)]
     for name, folder in zip(splits, references, strict=True):
         rows = read_captions(folder)
         reference_texts = texts_by_image(rows)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import regex
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS
 
-from didascalia.data.text.tokens import UNSPACED, lower_i, tokenize
+from didascalia.data.text.letters import has_sign_letters, lower_i, one_spelling
+from didascalia.data.text.tokens import UNSPACED, tokenize
 from didascalia.evaluation.java import jar, java
 
 SAMPLE = 2000  # captions looked at to tell the script
@@ -15,8 +16,6 @@ _RESIDUE = regex.compile(r"\x1b\[[0-9;]*m|\x00")  # a terminal's colours, and pa
 _SPECIAL_TOKEN = regex.compile(
     r"(?i)<[|/]?(start|end|[bes]os|s|pad|endoftext)\|?>|\[(cls|sep|pad)\]|\b(start|end)seq\b"
 )
-# Arabic yeh and kaf for the Persian ones, and a cedilla for Romanian's comma.
-_TWIN_LETTERS = str.maketrans("يكşţ", "یکșț")
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 _PTB_LIKE = regex.compile(
     r"<\w+>|\w+(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\bcan(?=not\b)|\b(?:\p{L}\.){2,}"
@@ -35,8 +34,10 @@ def is_unspaced(sentences: Sequence[str]) -> bool:
     return _share(UNSPACED, sentences) > 0.5
 
 
-def choose_tokenizer(references: Sequence[str], with_java: bool) -> str:
-    """Stanford's tokenizer, as in pycocoevalcap, for the scripts that it was made for."""
+def choose_tokenizer(references: Sequence[str], language: str, with_java: bool) -> str:
+    """Stanford's tokenizer, as in pycocoevalcap, for the writing that it was made for."""
+    if has_sign_letters(language):
+        return "unicode+signs"
     if _share(r"[^\p{Latin}\p{Cyrillic}\p{Greek}]", references) > 0.5:
         return "unicode"
     return "ptb" if with_java else "ptb-like"
@@ -51,24 +52,22 @@ def spelling_warnings(references: Sequence[str], candidates: Sequence[str]) -> l
                 f"{len(marks):,} {side} hold a model's mark such as {marks[0]}, which counts as a "
                 "word and changes every score. Remove the marks."
             )
-    text = " ".join((*references, *candidates))
-    words = set(regex.findall(r"\w+", text)) if not text.isascii() else set()
-    folded = {word: word.translate(_TWIN_LETTERS) for word in words}
-    if twins := sorted(word for word, twin in folded.items() if twin != word and twin in words):
-        warnings.append(
-            f"{twins[0]} and {folded[twins[0]]} look alike, but were typed on different keyboards "
-            f"and count as different words ({len(twins):,} such). Use one form of each letter."
-        )
     return warnings
+
+
+def as_read(sentence: str, language: str) -> str:
+    """`sentence` on one line, in one form for all the ways of typing it that look alike."""
+    # Java ends a line at a carriage return or U+2028, which would shift every later caption.
+    line = " ".join(unicodedata.normalize("NFC", sentence).split())
+    return one_spelling(_RESIDUE.sub("", line), language)
 
 
 def tokenized(sentences: Sequence[str], tokenizer: str, language: str = "en") -> list[str]:
     """Each sentence as lower-case words between single spaces, without punctuation."""
-    # Java ends a line at a carriage return or U+2028, which would shift every later caption.
-    lines = [" ".join(unicodedata.normalize("NFC", sentence).split()) for sentence in sentences]
-    lines = [lower_i(_RESIDUE.sub("", line), language) for line in lines]
-    if tokenizer == "unicode":
-        return [" ".join(w for w in tokenize(line, "") if regex.match(r"\w", w)) for line in lines]
+    lines = [lower_i(as_read(sentence, language), language) for sentence in sentences]
+    if tokenizer.startswith("unicode"):
+        tokens = (tokenize(line, language if has_sign_letters(language) else "") for line in lines)
+        return [" ".join(token for token in line if regex.match(r"\w", token)) for line in tokens]
     words = _ptb(lines) if tokenizer == "ptb" else map(_ptb_like, lines)
     return [" ".join(word for word in line if word not in PUNCTUATIONS) for line in words]
 

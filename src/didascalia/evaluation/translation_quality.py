@@ -7,9 +7,8 @@ from sacrebleu import BLEU, CHRF
 
 from didascalia.data.captions import read_captions
 from didascalia.data.translation.memory import Memory
-from didascalia.data.translation.translate import check_cost
 from didascalia.data.translation.translators import AnyTranslator
-from didascalia.evaluation.tokenizers import is_unspaced
+from didascalia.evaluation.tokenizers import as_read, is_unspaced
 from didascalia.utils.files import write_json
 
 FILE = "quality.json"
@@ -19,7 +18,8 @@ def measure(memory: Memory, sources: list[str], references: list[str]) -> dict[s
     """The chrF and BLEU of the translator's version of `sources`."""
     result: dict[str, Any] = {"translator": memory.name, "sentences": len(sources)}
     if sources:
-        translations = memory.translate(sources)
+        sides = memory.translate(sources), references
+        translations, references = ([as_read(t, memory.languages[1]) for t in s] for s in sides)
         bleu = BLEU(tokenize="char" if is_unspaced(references) else "13a", force=True)
         for name, metric in (("chrf", CHRF()), ("bleu", bleu)):
             result[name] = metric.corpus_score(translations, [references]).score
@@ -33,5 +33,4 @@ def rate_translator(
     """Store those figures for the sentences that people translated."""
     pairs = [(c.source, c.text) for c in read_captions(human) if c.human and c.source]
     sources, references = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    check_cost(sources, translator, source, target)
     write_json(output / FILE, measure(Memory(translator, source, target), sources, references))

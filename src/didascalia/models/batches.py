@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
+from didascalia.data.translation.languages import default_model
 from didascalia.data.translation.translators import named_translator
 from didascalia.models.captioner import Captioner, RatedCaption
 from didascalia.models.encoders.encoder import DECODE_SIZE
@@ -35,6 +36,8 @@ def load_models(
     """Captioners and untrained models, by folder or hub name; the untrained also by address."""
     if language and not re.fullmatch(LANGUAGE_CODE, language):
         raise DidascaliaError(f"--language: give a code such as it, sw or pt-BR, not {language!r}.")
+    if language and base_language(language) != "en" and not (places or translator):
+        default_model("en", language)  # which raises for an unknown one, before any download
     if not places:
         log.info(f"Captioning with {SMOLVLM}, untrained. The first run downloads 1 GB.")
     names = [str(place) for place in places or [SMOLVLM]]

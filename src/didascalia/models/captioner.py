@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from PIL import Image
 
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import named_translator
 from didascalia.data.translation.translators.base import Translator
@@ -16,9 +16,18 @@ from didascalia.models.confidence import Confidence, Generated
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import DECODE_SIZE, Encoder
-from didascalia.models.folder import ADAPTER, CAPTIONER, FORMAT, PLUGIN_FILES, WEIGHTS, Description
+from didascalia.models.folder import (
+    ADAPTER,
+    CAPTIONER,
+    CONSTRAINTS,
+    FORMAT,
+    PLUGIN_FILES,
+    WEIGHTS,
+    Description,
+)
 from didascalia.models.plugin import PluginGenerator, build
 from didascalia.models.search.consensus import Examples
+from didascalia.models.search.constraints import Constraints
 from didascalia.models.search.decode import CaptionGenerator
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import FeatureFile
@@ -28,6 +37,7 @@ from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, file_digest, read_json
 from didascalia.utils.images import open_image, to_rgb
 from didascalia.utils.plugins import allowing_plugins
+from didascalia.utils.progress import log
 from didascalia.utils.schema import validate
 
 Picture = str | os.PathLike[str] | Image.Image
@@ -119,8 +129,8 @@ class Captioner:
         address = description.translator and description.translator.destination()
         if address and not translator:
             raise DidascaliaError(
-                f"{folder} has its captions translated by a server, and nothing is sent unless you "
-                f"name it. To allow it, give --translator {address}"
+                f"{folder} has its captions translated by a service, and nothing is sent or paid "
+                f"for unless you name it. To allow it, give --translator {address}"
             )
         if isinstance(description.encoder, FeatureFile):
             raise DidascaliaError(
@@ -150,15 +160,22 @@ class Captioner:
             weights = folder_digest(folder / PLUGIN_FILES)
         else:
             model = Model.load(folder, device)
-            examples = Examples.load(folder) if description.search.needs_examples() else None
-            familiarity = Familiarity.load(folder) if confidence else None
             search = description.search
-            generator = CaptionGenerator(model, search, examples, familiarity, description.encoder)
+            constraints = Constraints.load(folder) if (folder / CONSTRAINTS).exists() else None
+            examples = (
+                Examples.load(folder) if search.needs_examples() and not constraints else None
+            )
+            familiarity = Familiarity.load(folder) if confidence else None
+            generator = CaptionGenerator(
+                model, search, examples, familiarity, description.encoder, constraints
+            )
             captioner = cls(encoder, generator, confidence, model.vocabulary.language)
             weights = file_digest(folder / WEIGHTS)
         captioner.name = f"{description.cell.get('recipe', 'model')} {weights[:8]}"
         if description.translator:
             chosen = named_translator(translator) if translator else description.translator
+            if address and chosen.destination() == address:  # with our cap, not the folder's
+                chosen = chosen.model_copy(update={"tag": dict(description.translator).get("tag")})
             captioner.translate_into(description.cell["language"], chosen)
         return captioner
 
@@ -179,6 +196,8 @@ class Captioner:
                 f"The model {self.name} captions in `{self.language}`, and only English captions "
                 "are translated. Leave out --language."
             )
+        if translator.terms("en", language):
+            log.warning(translator.introduction("en", language))
         self.language, self._translation = language, Memory(translator, "en", language)
 
     def caption(self, images: Iterable[Picture]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from typing import Literal, Self, TypeVar
 
 from pydantic import PositiveInt
@@ -35,6 +36,7 @@ class Compute(Settings):
         import torch
 
         torch.set_num_threads(int(self.threads))
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for sums in one order
         if not machine().device.startswith(self.device):  # which leaves `cuda:1` as it is
             os.environ["DIDASCALIA_DEVICE"] = self.device
 
@@ -69,15 +71,23 @@ def with_fast_gpu(lock: Lock) -> tuple[Compute, bool]:
 
 
 def device_kind() -> str:
-    """`cpu` or `cuda`, as local.yaml asks. A cluster's login node asks for a GPU that it lacks."""
-    name = machine().device
-    if name == "cpu" or (name == "auto" and not shutil.which("nvidia-smi")):
-        return "cpu"  # without the seconds that importing torch takes
-    if name.startswith("cuda"):
-        return "cuda"
-    from didascalia.models.device import choose_device
+    """`cpu` or `cuda`, as local.yaml asks. On a login node, `auto` is what its cluster has."""
+    if (name := machine().device) != "auto":
+        return "cuda" if name.startswith("cuda") else "cpu"
+    if shutil.which("nvidia-smi"):  # or there is no need for the seconds that importing torch takes
+        from didascalia.models.device import usable_gpus
 
-    return choose_device().type
+        if usable_gpus():
+            return "cuda"
+    return "cuda" if _submits_to_gpus() else "cpu"
+
+
+def _submits_to_gpus() -> bool:
+    """Whether this is a login node of a Slurm cluster that has GPUs."""
+    if "SLURM_JOB_ID" in os.environ or not shutil.which("sinfo"):
+        return False
+    resources = subprocess.run(["sinfo", "--noheader", "--format=%G"], capture_output=True)
+    return b"gpu" in resources.stdout
 
 
 def _threads() -> int:

@@ -3,8 +3,9 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -21,11 +22,18 @@ _gpu_slots: list[object] = []
 
 def choose_device(name: str | None = None) -> torch.device:
     """The device called `name`, or this machine's setting. `auto` is CUDA where that works."""
+    if not (gpus := usable_gpus(name)):
+        return torch.device("cpu")
+    return torch.device("cuda", gpus[_slot() % len(gpus)] if gpus[1:] else gpus[0])
+
+
+def usable_gpus(name: str | None = None) -> list[int]:
+    """The GPUs that the device's name allows. Asking takes none of them."""
     name = name or machine().device
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise DidascaliaError(f"Unknown device `{name}`. Choose auto, cpu, cuda or cuda:N.")
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
+        return []
     index, gpus = torch.device(name.replace("auto", "cuda")).index, torch.cuda.device_count()
     if (index or 0) >= gpus:
         raise DidascaliaError(
@@ -41,10 +49,7 @@ def choose_device(name: str | None = None) -> torch.device:
         if name != "auto":
             raise DidascaliaError(f"The device is {name}, but {problem} Or set it to cpu.")
         log.warning(f"Using the CPU: {problem}")
-        return torch.device("cpu")
-    if gpus == 1:
-        return torch.device("cuda", index)
-    return torch.device("cuda", usable[least_busy(len(usable))] if index is None else index)
+    return usable
 
 
 def has_kernels(gpu: int) -> bool:
@@ -89,12 +94,33 @@ def batch_invariant(
     return torch.cat([function(batch) for batch in padded.split(size)])[: len(rows)]
 
 
-def least_busy(cards: int) -> int:
-    """Take the first free slot, going round the GPUs. It is held until this process ends."""
+def gpu_batch(device: torch.device, weights: int, each: int) -> int:
+    """How many items of `each` bytes fit beside `weights` bytes, with room for a second job.
+
+    It goes by the card's size and not by what is free, since a batch's size changes the rounding.
+    """
+    room = torch.cuda.get_device_properties(device).total_memory // 2 - weights
+    return min(GPU_BATCH, 1 << max(1, room // each).bit_length() - 1)
+
+
+@contextmanager
+def repeatable(device: torch.device) -> Iterator[None]:
+    """Inside this, a GPU sums gradients in one order, as a CPU does anyway."""
+    before = torch.are_deterministic_algorithms_enabled()
+    torch.use_deterministic_algorithms(before or device.type == "cuda")
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(before)
+
+
+@cache
+def _slot() -> int:
+    """This process's one slot, the first that is free. Slots go round the GPUs."""
     folder = Path(tempfile.gettempdir()) / f"didascalia-cards-{os.getuid()}"
     folder.mkdir(exist_ok=True)
     for slot in count():
         with suppress(Timeout):
             _gpu_slots.append(FileLock(folder / str(slot)).acquire(blocking=False))
             break
-    return slot % cards
+    return slot

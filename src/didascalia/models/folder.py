@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from didascalia.data.text import vocabulary
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.models.settings import AnyEncoder, AnyModel, SearchSettings, VlmSettings
 from didascalia.utils.schema import Settings
@@ -15,7 +16,11 @@ WORD_VECTORS, SIGNALS = "words.safetensors", "signals.json"  # in two other jobs
 ADAPTER, ADAPTER_CONFIG = "adapter_model.safetensors", "adapter_config.json"  # peft's names
 NEIGHBOURS, NEIGHBOUR_CAPTIONS = "neighbours.safetensors", "neighbours.json"
 PLUGIN_FILES = "model"  # the folder that a `CaptionModel` fills
-FORMAT = 3
+CONSTRAINTS = "constraints.safetensors"  # in a shared model, in place of its examples
+CARD = "README.md"
+MODEL_FILES = [WEIGHTS, DECODER, vocabulary.FILE]  # what training leaves of an LSTM
+MODEL_FILES += [ADAPTER, ADAPTER_CONFIG, NEIGHBOURS, NEIGHBOUR_CAPTIONS]  # and of a tuned model
+FORMAT = 4
 
 
 class Description(Settings):

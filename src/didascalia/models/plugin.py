@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from didascalia.data.captions import BORROWED, read_captions, texts_by_image
+from didascalia.data.captions import BORROWED, read_usable, texts_by_image
 from didascalia.data.sources.base import Source
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device
@@ -155,7 +155,7 @@ def _examples(
     captions: list[Path], features: list[Path], sources: list[Source]
 ) -> dict[str, Example]:
     paths, (rows, table) = _photographs(features, sources), load_features(features)
-    texts = texts_by_image(c for folder in captions for c in read_captions(folder))
+    texts = texts_by_image(read_usable(captions))
     return {
         name: Example(paths[row], table[row].float(), texts[name])
         for name, row in rows.items()

@@ -84,10 +84,19 @@ class EncoderSettings(FeatureSettings):
         settings = with_precision(self, lock)
         if settings.bfloat16 or lock.compute.device != "cpu":
             settings = settings.model_copy(update={"int8": False})
-        if self.name == "pixels" or (self.random_weights and self.is_built_in()):
+        if not (repository := self._repository()):
             return settings
-        repository = self.name.replace("torchvision/inception_v3", "timm/inception_v3.tv_in1k")
         return settings.model_copy(update={"revision": hub.locked(lock, repository, self.revision)})
+
+    def download_models(self) -> None:
+        """Its weights, unless it has none."""
+        if repository := self._repository():
+            hub.download(repository, self.revision)
+
+    def _repository(self) -> str | None:
+        if self.name == "pixels" or (self.random_weights and self.is_built_in()):
+            return None
+        return self.name.replace("torchvision/inception_v3", "timm/inception_v3.tv_in1k")
 
     def is_built_in(self) -> bool:
         """Whether it is of a family that transformers does not load."""
@@ -125,6 +134,10 @@ class VisionSettings(Settings):
     def resolved(self, lock: Lock) -> Self:
         """With its commit."""
         return self.model_copy(update={"revision": hub.locked(lock, self.name, self.revision)})
+
+    def download_models(self) -> None:
+        """The model with its processor."""
+        hub.download(self.name, self.revision)
 
 
 class VlmSettings(VisionSettings):

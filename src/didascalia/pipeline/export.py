@@ -1,38 +1,36 @@
 """A language's best model on dev, as one folder that `Captioner` opens."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from didascalia.data.text import vocabulary
-from didascalia.data.text.tokens import base_language
+from didascalia.data.corpus.photographs import Inventory
+from didascalia.data.text.letters import base_language
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.report.calibration import Calibration
 from didascalia.evaluation.report.choice import choose
 from didascalia.evaluation.report.entries import Entry
 from didascalia.evaluation.report.formats import markdown_prose, markdown_text
-from didascalia.evaluation.report.tables import encoder_caveat
+from didascalia.evaluation.report.tables import encoder_caveat, overlap_warning
 from didascalia.evaluation.report.verdict import verdict
 from didascalia.models.folder import (
-    ADAPTER,
-    ADAPTER_CONFIG,
     CAPTIONER,
-    DECODER,
+    CARD,
     EXAMPLES,
     FAMILIAR,
     FEATURES_INDEX,
     FORMAT,
+    MODEL_FILES,
     NEIGHBOUR_CAPTIONS,
-    NEIGHBOURS,
     PLUGIN_FILES,
-    WEIGHTS,
     Description,
 )
 from didascalia.models.recipes import Recipe
 from didascalia.utils.files import read_json, write_json, write_text
 
-CARD = """\
+CARD_TEXT = """\
 ---
 {metadata}
 ---
@@ -59,10 +57,8 @@ where MODEL is this folder, or its name on the Hugging Face Hub.
 
 It repeats the biases of its training captions and the mistakes of its translator, and is often
 wrong, above all on other kinds of scene. Check its captions before anyone relies on them.
-{examples}The terms of the training data and of the pretrained models apply to it.{caveat}
-"""
-MODEL_FILES = [WEIGHTS, DECODER, vocabulary.FILE]  # an LSTM's
-MODEL_FILES += [ADAPTER, ADAPTER_CONFIG, NEIGHBOURS, NEIGHBOUR_CAPTIONS]  # a tuned model's
+{examples}The terms of the training data and of the pretrained models apply to it.{terms}{caveat}
+{overlap}"""
 
 
 def keep_best(
@@ -70,10 +66,12 @@ def keep_best(
     entries: list[Entry],
     recipes: dict[str, Recipe],
     features: list[Path],
+    photographs: list[Path],
     data: str,
     translator: str,
     split: str,
     from_english: AnyTranslator | None = None,
+    terms: Sequence[str] = (),
 ) -> None:
     """Pack the best entry with its model card. `features` has each recipe's dev features."""
     models = [entry for entry in entries if entry.system == "model"]
@@ -99,7 +97,8 @@ def keep_best(
     write_json(output / CAPTIONER, description.model_dump(mode="json"))
     texts = {"data": data, "translator": best.translator or translator, "encoder": best.networks()}
     texts["confidence"] = "none" if recipe.model else _fit_confidence(output, best, split)
-    card = CARD.format_map(
+    overlap = sum(len(Inventory.load(folder).overlap) for folder in photographs)
+    card = CARD_TEXT.format_map(
         best.cell
         | best.history
         | best.figures("dev")
@@ -108,6 +107,8 @@ def keep_best(
             "metadata": _hub_metadata(best, recipe, data),
             "verdict": markdown_prose(verdict(entries, split)),
             "caveat": encoder_caveat([best.networks()]),
+            "terms": "".join(f" {markdown_text(sentence)}" for sentence in terms),
+            "overlap": overlap_warning(overlap),
             "framing": recipe.encoder.framing(),
             "plugins": _plugin_note(recipe, description),
             "models": len(models),
@@ -120,7 +121,7 @@ def keep_best(
             ),
         }
     )
-    write_text(output / "README.md", card)
+    write_text(output / CARD, card)
 
 
 def _hub_metadata(model: Entry, recipe: Recipe, data: str) -> str:

@@ -14,12 +14,12 @@ from typing import Any
 from filelock import FileLock
 from pydantic import validate_call
 
+from didascalia.data.translation.budget import Budget
 from didascalia.pipeline import outputs
 from didascalia.pipeline.keys import job_key
 from didascalia.utils.errors import DidascaliaError, describe_error
 from didascalia.utils.files import CHECKPOINT, write_json
 from didascalia.utils.identity import Unkeyed
-from didascalia.utils.lock import Pin
 from didascalia.utils.plugins import describe_crash
 from didascalia.utils.progress import Progress, log, log_to
 from didascalia.utils.provenance import provenance
@@ -45,7 +45,7 @@ class Job:
 
     def __enter__(self) -> "Job":
         log_to(Path(self.snakemake.log[0]), self.home / outputs.MESSAGES, self.label)
-        Progress.status_file = self.status
+        Progress.status_file, Budget.ledger = self.status, self.home / outputs.SPENT
         gc.set_threshold(50_000)  # collecting amid torch's imports takes a sixth of their time
         return self
 
@@ -95,7 +95,7 @@ class Job:
 
     def _follow_lock(self) -> None:
         """Stop unless this machine can give what the key promises, and then compute that way."""
-        for pin in _needs([*self.snakemake.params]):
+        for pin in (p for each in settings_in([*self.snakemake.params]) for p in each.needs()):
             if message := pin.mismatch():
                 raise DidascaliaError(message)
         if compute := self.snakemake.params.get("compute"):
@@ -110,11 +110,11 @@ class Job:
             )
 
 
-def _needs(param: Any) -> list[Pin]:
-    """What the settings in a param, or in a list or `Unkeyed` of them, ask of the machine."""
+def settings_in(param: Any) -> list[Settings]:
+    """The settings in a param, or in a list or `Unkeyed` of them."""
     if isinstance(param, list | Unkeyed):
-        return [pin for item in param for pin in _needs(item)]
-    return param.needs() if isinstance(param, Settings) else []
+        return [settings for item in param for settings in settings_in(item)]
+    return [param] if isinstance(param, Settings) else []
 
 
 def _clear(partial: Path) -> None:

@@ -25,6 +25,7 @@ NOT_CONTENT = (MANIFEST, ".snakemake_timestamp")
 BACKUPS, PARTIAL = ".kept", ".partial"
 TIMINGS = ".timings"  # a file for each output, which is no part of it
 RUNNING, MESSAGES = ".running", ".messages"  # what the jobs of a run tell its display
+SPENT = ".spent"  # the characters that a run has sent to paid translators
 SYSTEMS_READY = ".systems"  # the rules that make outside systems' files have run
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format
-from didascalia.utils.schema import Name, Settings, read_yaml, suggest, validate
+from didascalia.utils.schema import Name, Settings, suggest, validate
+from didascalia.utils.yaml_files import read_yaml
 
 PARAMS, FORMAT = Path("params.yaml"), 1
 

@@ -20,11 +20,11 @@ from pydantic import (
 from didascalia.data.corpus.existing import Existing
 from didascalia.data.corpus.parts import CorpusSettings
 from didascalia.data.embeddings.settings import AnyText, ReadyVectors, SkipGramSettings, Wikipedia
-from didascalia.data.sources import AnySource
+from didascalia.data.sources import AnySource, Coco
 from didascalia.data.sources.added import Added
 from didascalia.data.sources.borrowed import Borrowed
-from didascalia.data.text.tokens import base_language
-from didascalia.data.translation.translators import AnyTranslator
+from didascalia.data.text.letters import base_language
+from didascalia.data.translation.translators import AnyTranslator, Azure, Translator
 from didascalia.evaluation.metrics import DEFAULT, Metrics
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
@@ -110,7 +110,7 @@ def _check_test_set(name: str, source: Any) -> None:
     if isinstance(source, str) and (name in ("captions", "images") or Path(source).is_file()):
         raise ValueError("give a set's files as `NAME: {captions: FILE, images: DIR}`")
     if isinstance(source, dict) and source.get("kind", "own") == "own":
-        for key in sorted(source.keys() & {"dev", "test", "duplicates"}):
+        for key in sorted(source.keys() & {"dev", "test"}):
             raise ValueError(f"`{name}` is scored whole, and has no use for `{key}`. Remove it")
 
 
@@ -182,6 +182,21 @@ class Study(Settings):
             )
         return self
 
+    @model_validator(mode="after")
+    def _keeps_scored_photographs_apart(self) -> "Study":
+        added = (language.added for language in self.languages.values())
+        for source in [self.borrow, *added, *self.test_sets.values()]:
+            if source and "duplicates" in source.model_fields_set:
+                raise ValueError("`duplicates` holds for the whole study. Move it under `source`")
+        for name, other in self.test_sets.items():
+            is_coco = isinstance(self.source, Coco) and isinstance(other, Coco)
+            if is_coco and (split := dict(self.source)["split"]) != dict(other)["split"]:
+                raise ValueError(
+                    f"COCO's splits overlap, so `{split}` trains on photographs of the test set "
+                    f"`{name}`. Give both the same `split`"
+                )
+        return self
+
     def credit(self) -> str:
         """What the models learn from, for every table."""
         added = [
@@ -251,6 +266,18 @@ class Study(Settings):
     def english_recipes(self) -> set[str]:
         """The grid's recipes that learn English, and translate into any other language."""
         return {name for name, r in self.grid_recipes.items() if r.vlm and r.vlm.english}
+
+    def capped(self, translator: Translator) -> Translator:
+        """`translator` with the lowest `max_characters` that the study gives its kind."""
+        if not isinstance(translator, Azure):
+            return translator
+        lowest = min(t.max_characters for t in self.translators() if isinstance(t, Azure))
+        return translator.model_copy(update={"max_characters": lowest})
+
+    def translators(self) -> list[Translator]:
+        """Those that its languages name."""
+        pairs = ((each.translator, each.from_english) for each in self.languages.values())
+        return [translator for pair in pairs for translator in pair if translator]
 
     def language(self, code: str) -> Language:
         """A language's settings, or the defaults."""

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import socket
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,6 +16,7 @@ from filelock import FileLock
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import digest, file_digest
 from didascalia.utils.machine import machine
+from didascalia.utils.progress import log
 
 SCRATCH_VARIABLE = "DIDASCALIA_SCRATCH_CACHE"
 
@@ -24,10 +27,15 @@ def computed_cache() -> Path:
 
 
 class Store:
-    """A table of bytes by key, shared by processes. A finished `put` survives a kill."""
+    """A table of bytes by key, shared by processes. A finished `put` survives a kill.
+
+    SQLite's locks may not reach other hosts of a network file system. So each host writes a file
+    of its own, and only reads the others'.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.shared, host = path, re.sub(r"[^\w-]", "_", socket.gethostname())
+        self.path = path.with_suffix(f".{host}.sqlite")
         path.parent.mkdir(parents=True, exist_ok=True)
 
     @classmethod
@@ -54,26 +62,35 @@ class Store:
 
     def lock(self) -> FileLock:
         """Hold this around `memoize` where two jobs would both pay for the keys that they share."""
-        return FileLock(self.path.with_suffix(".lock"))
+        return FileLock(self.shared.with_suffix(".lock"))
+
+    def files(self) -> list[Path]:
+        """Those that exist: other hosts', and then this one's."""
+        found = self.path.parent.glob(f"{self.shared.stem}.*sqlite")
+        return sorted(found, key=lambda file: (file == self.path, file))
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         """The entries for those keys that have one. A damaged row counts as none."""
-        with self._transaction() as database:
-            query = "SELECT CAST(value AS BLOB), CAST(checksum AS BLOB) FROM rows WHERE key = ?"
-            return {
-                key: value
-                for key in keys
-                for value, checksum in database.execute(query, (key,))
-                if value is not None and checksum == _checksum(key, value)
-            }
+        rows = self._select("rows", "CAST(value AS BLOB), CAST(checksum AS BLOB)", keys)
+        return {
+            key: value
+            for key, value, checksum in rows
+            if value is not None and checksum == _checksum(key, value)
+        }
 
     def get_unchecked(self, keys: Iterable[str]) -> dict[str, bytes]:
         """Likewise from the table without checksums, which releases before 0.3 wrote."""
-        with self._transaction() as database:
-            if not database.execute("PRAGMA table_info(entries)").fetchall():
-                return {}
-            query = "SELECT key, value FROM entries WHERE key = ?"
-            return dict(row for key in keys for row in database.execute(query, (key,)))
+        return dict(self._select("entries", "value", keys))
+
+    def _select(self, table: str, columns: str, keys: Iterable[str]) -> list[Any]:
+        """The keys' rows in every host's file, and last in this host's."""
+        keys, rows = list(keys), list[Any]()
+        query = f"SELECT key, {columns} FROM {table} WHERE key = ?"
+        for file in self.files():
+            with self._transaction() if file == self.path else _reading(file) as database:
+                if database.execute(f"PRAGMA table_info({table})").fetchall():
+                    rows += (row for key in keys for row in database.execute(query, (key,)))
+        return rows
 
     def put(self, entries: Mapping[str, bytes]) -> None:
         """Add or replace entries, all or none."""
@@ -96,6 +113,17 @@ class Store:
                 f"{self.path}: {error}. Free some disk space or, if the file is damaged, "
                 "move it away; then run the same command again."
             ) from None
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[sqlite3.Connection]:
+    """Another host's file, without its locks. The checksums catch a row that is being written."""
+    address = f"{file.absolute().as_uri()}?immutable=1"
+    with closing(sqlite3.connect(address, uri=True)) as database:
+        try:
+            yield database
+        except sqlite3.DatabaseError as error:
+            log.warning(f"{file} is passed over: {error}.")
 
 
 def _checksum(key: str, value: bytes) -> bytes:

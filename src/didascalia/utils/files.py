@@ -53,11 +53,14 @@ def remove_folder(folder: Path) -> None:
 def located(path: str | Path) -> Path:
     """Where a path that the user gave leads.
 
-    A queued DVC experiment runs in a copy of the tracked files, where `../photos` and
-    `local.yaml` are missing. DVC_ROOT then names the project itself.
+    A queued DVC experiment runs in a copy of the tracked files. That lacks `../photos`,
+    `local.yaml` and new reviews, and has only part of a folder. DVC_ROOT names the project itself.
     """
-    original = Path(os.environ.get("DVC_ROOT", ""), path)
-    return original if not os.path.exists(path) and os.path.exists(original) else Path(path)  # noqa: PTH110
+    if not (root := os.environ.get("DVC_ROOT")):
+        return Path(path)
+    original, is_copy = Path(root, path), Path.cwd().is_relative_to(Path(root, ".dvc").resolve())
+    is_here = os.path.isfile(path) if is_copy else os.path.exists(path)  # noqa: PTH110, PTH113
+    return original if os.path.exists(original) and not is_here else Path(path)  # noqa: PTH110
 
 
 def write_bytes(path: Path, content: bytes) -> None:

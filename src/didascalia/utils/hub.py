@@ -14,6 +14,7 @@ from didascalia.utils.lock import Lock
 
 revisions: dict[str, str] = {}  # of the models that this process has loaded, for the record
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # in order of preference
+TEXT_FILES = ["*.json", "*.spm", "*.model", "*.jinja", "merges.txt", "vocab.txt"]
 FEWEST_WORDS = 10
 COMMIT = re.compile("[0-9a-f]{40}")
 # What the presets and the built-in studies were measured with. They resolve without a network.
@@ -138,7 +139,7 @@ def model_folder(name: str, revision: str | None, vocabulary: bool = True) -> Pa
     """A folder with a model's settings, its weights (whole or in shards) and its `vocabulary`."""
     if (folder := located(name)).is_dir():
         return folder
-    small = ["*.json", "*.spm", "*.model"] if vocabulary else ["config.json", "*.index.json"]
+    small = TEXT_FILES if vocabulary else ["config.json", "*.index.json"]
     with loading(name):
         try:  # the cached copy first, as above
             folder = _with_weights(name, small, revision=revision, local_files_only=True)
@@ -146,6 +147,15 @@ def model_folder(name: str, revision: str | None, vocabulary: bool = True) -> Pa
             folder = _with_weights(name, small, revision=revision)
     revisions[name] = folder.name
     return folder
+
+
+def download(name: str, revision: str | None) -> None:
+    """Bring all of a model into the cache, of which `model_folder` may have needed only part."""
+    if not located(name).is_dir():
+        try:
+            _with_weights(name, TEXT_FILES, revision=revision)
+        except Exception:  # without a network, what is cached has to do
+            model_folder(name, revision)
 
 
 def weight_files(folder: Path, name: str = WEIGHTS[0]) -> list[Path]:

@@ -13,7 +13,8 @@ from ruamel.yaml import YAML
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, located, write_text
 from didascalia.utils.machine import machine
-from didascalia.utils.schema import Settings, read_yaml, validate
+from didascalia.utils.schema import Settings, validate
+from didascalia.utils.yaml_files import read_yaml
 
 LOCK_FILE, FORMAT = Path("params.lock"), 1
 HEADER = (
@@ -77,9 +78,10 @@ class Lock:
         if value is not None:
             self.entries[name] = value
 
-    def pin(self, name: str, find: Callable[[], Any]) -> Pin:
+    def pin(self, name: str, find: Callable[[], Any], needs_network: bool = False) -> Pin:
         """As `settle`, for something on this machine that a job must find unchanged."""
-        self.pins[name] = Pin(self.study, name, self.settle(name, find), find)
+        value = self.settle(name, lambda: find() if self.online or not needs_network else None)
+        self.pins[name] = Pin(self.study, name, value, find)
         return self.pins[name]
 
     def mismatches(self) -> Iterator[str]:

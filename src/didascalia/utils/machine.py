@@ -18,7 +18,8 @@ from pydantic import Field, PositiveInt
 
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import located
-from didascalia.utils.schema import Settings, read_yaml, validate
+from didascalia.utils.schema import Settings, validate
+from didascalia.utils.yaml_files import read_yaml
 
 LOCAL_FILE = Path("local.yaml")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # of glibc's malloc.h

@@ -1,4 +1,4 @@
-"""The base of every typed setting, and YAML files read into one with errors a user can act on."""
+"""The base of every typed setting, and its validation, with errors that a user can act on."""
 
 import difflib
 import os
@@ -16,7 +16,6 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from ruamel.yaml import YAML, YAMLError
 
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import digest, located
@@ -41,6 +40,12 @@ LanguageCode = Annotated[str, AfterValidator(_language_code)]
 ByKind = BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value)
 
 
+def _user_path(path: Any) -> Any:
+    if not isinstance(path, str):
+        return path
+    return located(path if located(path).exists() else path.replace("\\", "/"))  # from Windows
+
+
 def _as_given(path: Path) -> str:
     root = Path(os.environ.get("DVC_ROOT", "."))
     moved = path.is_relative_to(root) and not root.samefile(".")
@@ -49,7 +54,7 @@ def _as_given(path: Path) -> str:
 
 # Marks a path to the user's own files, as in `Annotated[FilePath, *USER_PATH]`.
 USER_PATH = (
-    BeforeValidator(lambda path: located(path) if isinstance(path, str) else path),
+    BeforeValidator(_user_path),
     PlainSerializer(_as_given, when_used="json"),
 )
 
@@ -84,9 +89,9 @@ class Settings(BaseModel):
         sections = {name: value for name, value in self if isinstance(value, Settings)}
         return self.model_copy(update={name: s.resolved(lock) for name, s in sections.items()})
 
-    def pinned(self, lock: "Lock", name: str) -> Self:
+    def pinned(self, lock: "Lock", name: str, needs_network: bool = False) -> Self:
         """A copy whose keys take the lock's `name` in place of this machine's `local_state`."""
-        copy = self.needing(pin := lock.pin(name, self.local_state))
+        copy = self.needing(pin := lock.pin(name, self.local_state, needs_network))
         copy._pin = pin
         return copy
 
@@ -94,6 +99,12 @@ class Settings(BaseModel):
         """What this machine has behind these settings, in a few words for the lock."""
         fingerprint = self.fingerprint()
         return f"local copy {digest(fingerprint)[:16]}" if _has_content(fingerprint) else PUBLISHED
+
+    def download_models(self) -> None:
+        """Bring the pretrained models of these settings and their sections into the hub's cache."""
+        for _, section in self:
+            if isinstance(section, Settings):
+                section.download_models()
 
     def is_mirrored(self) -> bool:
         """Whether the lock names a local copy of published data."""
@@ -135,6 +146,8 @@ class Settings(BaseModel):
         for key in content:
             if key not in cls.model_fields:
                 shown = str(key).encode(errors="replace").decode()
+                if ":" in shown:
+                    raise ValueError(f"`{shown}` needs a space after its colon")
                 raise ValueError(f"unknown key `{shown}`. {suggest(shown, [*cls.model_fields])}")
         return content
 
@@ -152,22 +165,6 @@ def suggest(wrong: str, choices: list[str]) -> str:
     return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(choices)}."
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML 1.2 file."""
-    try:
-        content = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except (YAMLError, RecursionError, ValueError, TypeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or " ".join(str(error).split())
-        raise DidascaliaError(
-            f"{path}{place}: {problem}. Save it as UTF-8 YAML, indented with spaces."
-        ) from None
-    if not isinstance(content, dict | None):
-        raise DidascaliaError(f"{path} must hold `key: value` lines.")
-    return content or {}
-
-
 def validate(kind: type[S], content: Any, path: Path | str, *parents: str) -> S:
     """Type `content`, which stands in `path` under the keys `parents`."""
     try:
@@ -180,6 +177,10 @@ def validate(kind: type[S], content: Any, path: Path | str, *parents: str) -> S:
             problem = f"the key `{error['loc'][-1]}` is missing"
         elif error["type"] == "path_not_directory":
             problem = f"there is no folder {error['input']}. Put it there, or correct the path"
+        elif error["type"] == "model_type" and re.match(r"\w+:\S", str(error["input"])):
+            problem = f"`{error['input']}` needs a space after its colon"
+        elif error["type"] == "int_from_float":
+            problem = f"{error['input']} is no whole number. Write thousands without a point"
         elif error["type"] != "value_error" and not isinstance(error["input"], dict):
             problem += f", not {error['input']!r}"
         stop = "" if problem.endswith("?") else "."

@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterable
 
+import regex
+
 from didascalia.utils.errors import DidascaliaError
 
 YES = frozenset({"x", "y", "yes", "ok", "1", "true", "si", "sì", "ja", "oui", "✓", "✔"})
@@ -12,6 +14,16 @@ NO = frozenset({"", "n", "no", "0", "false", "nein", "non"})
 CHECKED, UNUSABLE = "x", "unusable"
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+# What a failed formula leaves, in any locale, and what databases and pandas write for nothing.
+_ERROR_VALUE = regex.compile(
+    r"#[¡¿]?\p{Lu}[\p{Lu}\d /._]*[!?]|#\p{Lu}/?\p{Lu}|#(YOK|HIÁNYZIK|GETTING_DATA)|#{3,}"
+    r"|Err:\d{3}|NaN|nan|NULL|null|None|N/A|<NA>|\\N"
+)
+
+
+def is_error_value(cell: str) -> bool:
+    """Whether a cell holds the like of `#VALUE!` or `#N/A`, which is no one's text."""
+    return _ERROR_VALUE.fullmatch(cell) is not None
 
 
 def guarded(cell: object) -> object:

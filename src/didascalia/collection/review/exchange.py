@@ -10,12 +10,12 @@ from typing import Any
 
 from didascalia.collection.review.translations import TranslationReview
 from didascalia.collection.sheets import SheetRow, read_sheet, write_sheet
-from didascalia.data.readers.model import MAX_CAPTION, clean
+from didascalia.data.readers.model import MAX_CAPTION, clean, without_html
 from didascalia.data.reviews import follow_moves
 from didascalia.data.text.tokens import tokenize
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, digest, read_json, write_json
-from didascalia.utils.spreadsheets import is_ticked
+from didascalia.utils.spreadsheets import is_error_value, is_ticked
 
 COLUMNS = ("split", "image", "source", "translation", "ok", "sheet")
 WIDTHS = (7, 30, 60, 60, 6, 24)
@@ -66,6 +66,8 @@ def import_sheet(session: TranslationReview, path: Path, encoding: str | None = 
                 continue
             if not 0 < len(text) <= MAX_CAPTION:
                 raise _fault(path, place, f"write a text of 1 to {MAX_CAPTION:,} characters.")
+            if is_error_value(text):
+                raise _fault(path, place, f"{text} is an error value. Write the translation there.")
             if current and _short(current) not in exported and not is_from_here:
                 hint = "Remove the row, or withdraw that decision on the page."
                 raise _fault(path, place, f"since the export this became {current!r}. {hint}")
@@ -105,7 +107,7 @@ def _taken_before(
 def _match(session: TranslationReview, path: Path, records: list[SheetRow]) -> list[int]:
     """Each row's item, whose photograph may have moved since the export."""
     numbers = {key: number for number, key in enumerate(session.keys)}
-    keys = [(cells["image"], cells["source"]) for _, cells in records]
+    keys = [(cells["image"], without_html(cells["source"])) for _, cells in records]
     moved = follow_moves(set(keys), numbers)
     for (place, _), key in zip(records, keys, strict=True):
         if moved.get(key, key) not in numbers:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from didascalia.collection.review.session import Item, ReviewSession
 from didascalia.data.captions import read_captions
-from didascalia.data.readers.model import clean
+from didascalia.data.readers.model import clean, without_html
 from didascalia.data.reviews import Decision, Decisions, Key
 from didascalia.pipeline.study import load_study
 from didascalia.utils.errors import DidascaliaError
@@ -104,5 +104,6 @@ class TranslationReview(ReviewSession):
             split = part if part in ("dev", "test") else "train"
             for c in read_captions(Path(folder)) if Path(folder).exists() else ():
                 if c.source and not c.human:
-                    items[clean(c.image), clean(c.source)] = Item(split, c.image, c.source, c.text)
+                    key = clean(c.image), without_html(c.source)
+                    items[key] = Item(split, c.image, c.source, c.text)
         return items

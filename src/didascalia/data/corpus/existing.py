@@ -7,17 +7,16 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from pydantic import BeforeValidator, Field
 
 from didascalia.data.captions import Caption, read_captions, write_captions
-from didascalia.data.corpus.pairing import paired
+from didascalia.data.corpus.pairing import ids_by_number, ids_by_source
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.columns import AmbiguousError
 from didascalia.data.readers.folder import metadata_files
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources import flickr8k_cn, mscoco_it, multi30k, shapes
-from didascalia.data.text.language import wrong_language
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.utils.cache import remembered_digests
-from didascalia.utils.errors import DidascaliaError
+from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import located
 from didascalia.utils.progress import log
 from didascalia.utils.schema import USER_PATH, Settings
@@ -36,7 +35,10 @@ class CaptionFile(Settings):
     def fingerprint(self) -> Any:
         """The pairs as they are read, or the bytes where it takes a language to choose them."""
         try:
-            return [pair._replace(place="") for pair in read_pairs(self.file, self.layout).pairs]
+            reading = read_pairs(self.file, self.layout)
+            return [
+                pair._replace(place=reading.sources.get(pair.place, "")) for pair in reading.pairs
+            ]
         except AmbiguousError:
             files = metadata_files(self.file) if self.file.is_dir() else [self.file]
             return remembered_digests(files), self.layout.model_dump()
@@ -46,15 +48,22 @@ class CaptionFile(Settings):
         reading = read_pairs(self.file, self.layout, language)
         for note in reading.notes:
             log.warning(note)
-        if found := wrong_language([pair.text for pair in reading.pairs], language):
-            log.warning(
-                f"{self.file} should hold `{language}` captions, but they look like {found}. "
-                f"Check the file and its `layout` under `languages.{language}` in params.yaml."
-            )
+        reading.check_language(
+            f"Check the file and its `layout` under `languages.{language}` in params.yaml."
+        )
         matched = match_images(reading, {caption.image for caption in originals})
         pairs = [p._replace(image=matched[p.image]) for p in reading.pairs if p.image in matched]
-        captions = zip(paired(pairs, originals), pairs, strict=True)
-        return [caption._replace(human=self.human and pair.human) for caption, pair in captions]
+        if (ids := ids_by_source(pairs, reading.sources, originals)) is None:
+            ids = ids_by_number(pairs, originals)
+        elif stale := [pair.place for pair, name in zip(pairs, ids, strict=True) if not name]:
+            log.warning(
+                f"{self.file}: {len(stale):,} rows translate a sentence that is no caption of "
+                f"their image, and are not used ({some(stale)}). Translate those captions again."
+            )
+        captions = zip(pairs, ids, strict=True)
+        return [
+            Caption(name, p.image, p.text, self.human and p.human) for p, name in captions if name
+        ]
 
 
 def _name_or_file(value: Any) -> Any:

@@ -1,13 +1,31 @@
 """Tell which caption each row of a file of translations belongs to."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from didascalia.data.captions import Caption
 from didascalia.data.readers.model import Pair
+from didascalia.data.text.language import is_sentence
 
 
-def paired(pairs: list[Pair], originals: list[Caption]) -> list[Caption]:
-    """`pairs` as captions, each with the id of its original. One without gets an id of its own."""
+def ids_by_source(
+    pairs: list[Pair], sources: Mapping[str, str], originals: list[Caption]
+) -> list[str] | None:
+    """The id of the caption that each pair says it translates, or "" if there is no such caption.
+
+    None if there are no `sources`, or they are something else, such as the photographs' credits.
+    """
+    ids = {(caption.image, caption.text): caption.id for caption in originals}
+    said = [sources.get(pair.place, "") for pair in pairs]
+    found = [ids.get((pair.image, text), "") for pair, text in zip(pairs, said, strict=True)]
+    if not (any(found) or 2 * sum(map(is_sentence, {*said})) > len(said)):
+        return None
+    by_number = ids_by_number(pairs, originals)  # for rows that leave `source` empty
+    return [new if text else old for text, new, old in zip(said, found, by_number, strict=True)]
+
+
+def ids_by_number(pairs: list[Pair], originals: list[Caption]) -> list[str]:
+    """The id of each pair's original. One without gets an id of its own."""
     ids: dict[str, dict[str, str]] = defaultdict(dict)  # by image, then by number
     for caption in originals:
         ids[caption.image][caption.number or caption.id.removeprefix(caption.image)] = caption.id
@@ -23,10 +41,7 @@ def paired(pairs: list[Pair], originals: list[Caption]) -> list[Caption]:
     if not numbers_agree:
         found = _in_order(pairs, ids)
     uses = Counter(found)
-    return [
-        Caption(name if name and uses[name] == 1 else f"unpaired-{n}", pair.image, pair.text)
-        for n, (pair, name) in enumerate(zip(pairs, found, strict=True))
-    ]
+    return [name if name and uses[name] == 1 else f"unpaired-{n}" for n, name in enumerate(found)]
 
 
 def _in_order(pairs: list[Pair], ids: dict[str, dict[str, str]]) -> list[str | None]:

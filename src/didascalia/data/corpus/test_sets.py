@@ -4,10 +4,17 @@ from pathlib import Path
 
 from didascalia.data.captions import write_captions
 from didascalia.data.corpus.parts import NEW_IMAGES, CorpusSettings, shuffled
-from didascalia.data.corpus.photographs import Inventory, check_photographs
+from didascalia.data.corpus.photographs import (
+    Inventory,
+    check_photographs,
+    keep_apart,
+    load_prints,
+)
+from didascalia.data.duplicates import Duplicates, examples, refuse_many
 from didascalia.data.sources import AnySource
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_json
+from didascalia.utils.progress import log
 
 
 def read_test_set(output: Path, name: str, source: AnySource, settings: CorpusSettings) -> None:
@@ -21,4 +28,20 @@ def read_test_set(output: Path, name: str, source: AnySource, settings: CorpusSe
         raise DidascaliaError(
             f"The test set {name} has {usable} usable images, and needs at least 2. "
             f"Add some, or remove `test_sets.{name}` from params.yaml."
+        )
+
+
+def screen_test_set(
+    output: Path, images: Path, seen: list[Path], name: str, duplicates: Duplicates
+) -> None:
+    """Store its inventory without the photographs that any model learns from, or is chosen on.
+
+    They leave the set, and not the training, so that adding a set trains nothing again.
+    """
+    inventory = Inventory.load(images)
+    copies = keep_apart(output, inventory, load_prints([images]), seen, duplicates)
+    refuse_many(copies, len(inventory.kept), f"the test set {name}", "training or dev")
+    if copies:
+        log.warning(
+            f"{len(copies):,} images are not scored, as models saw them: {examples(copies)}"
         )

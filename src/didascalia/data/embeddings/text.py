@@ -22,7 +22,8 @@ from didascalia.data.embeddings.wikipedia import (
     text_cache,
 )
 from didascalia.data.sources.scenes import Scene
-from didascalia.data.text.tokens import base_language, split
+from didascalia.data.text.letters import base_language, has_sign_letters
+from didascalia.data.text.tokens import split
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import atomic
 from didascalia.utils.progress import Progress, log
@@ -63,6 +64,8 @@ def file_paragraphs(path: Path) -> Iterator[str]:
 
 def _write(path: Path, paragraphs: Any, language: str, words: int, origin: str) -> None:
     progress, done = Progress("words read", words), 0
+    # Signs count as words, so that where a stored text ends depends on no list of letters.
+    counted_as = "" if has_sign_letters(language) else language
     with (
         atomic(path) as temporary,
         temporary.open("wb") as raw,
@@ -71,7 +74,7 @@ def _write(path: Path, paragraphs: Any, language: str, words: int, origin: str) 
     ):
         try:
             for paragraph in paragraphs:
-                if tokens := split(paragraph, language):
+                if tokens := split(paragraph, counted_as):
                     file.write(" ".join(paragraph.split()).encode() + b"\n")
                     progress.update(len(tokens))
                     done += len(tokens)

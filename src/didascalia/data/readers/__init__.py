@@ -34,10 +34,12 @@ def read_pairs(path: Path, layout: Layout | None = None, language: str | None = 
         is_json = text.lstrip()[:1] in ("{", "[") or ".json" in "".join(path.suffixes).lower()
         (read_json_captions if is_json else read_delimited)(reading, text)
         reading.description += f", {encoding}"
-    if reading.imageless:
-        reading.notes.append(
-            f"{path}: rows without an image are left out: {some(reading.imageless)}"
-        )
+    remarks = {
+        "rows without an image are left out": reading.imageless,
+        "error values such as #VALUE! are no captions, and are left out": reading.errors,
+        "HTML such as &amp; and <br> is read as a browser shows it": reading.marked_up,
+    }
+    reading.notes += [f"{path}: {what}: {some(at)}" for what, at in remarks.items() if at]
     if pending_file(path).exists():
         reading.notes.append(
             f"{path} lacks its latest captions, says {pending_file(path)}. To bring them in, "

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from didascalia.data.duplicates import Duplicates, Prints
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout, Pair, Reading
 from didascalia.utils.cache import remembered_digests
 from didascalia.utils.images import scan_images
-from didascalia.utils.perceptual_hash import file_hashes, matches
 
 SPLITS = ("train", "dev", "test")  # a photograph that is in two belongs to the later
 
@@ -58,17 +58,12 @@ class Collection:
             groups[digest].append(name)
         return [group for group in groups.values() if len(group) > 1]
 
-    def twins(self, names: Iterable[str], among: Iterable[str]) -> dict[str, str]:
-        """Those of `names` that show the photograph of another file `among` these, and which."""
-        names, among = (sorted(set(group).intersection(self.files)) for group in (names, among))
-        hashes = (file_hashes([self.folder / name for name in group]) for group in (names, among))
-        return {
-            name: twin
-            for name, found in zip(names, matches(*hashes), strict=True)
-            if (twin := next((among[n] for n in found if among[n] != name), None))
-        }
+    def prints(self, names: Iterable[str]) -> Prints:
+        """Those of the named images that have a file."""
+        return Prints.of({n: self.folder / n for n in sorted({*names}.intersection(self.files))})
 
-    def leaks(self, split_of: Mapping[str, str]) -> dict[str, str]:
+    def leaks(self, split_of: Mapping[str, str], duplicates: Duplicates) -> dict[str, str]:
         """Each training or dev image that has a twin in a later split, and that twin."""
         train, dev, test = ([n for n in split_of if split_of[n] == split] for split in SPLITS)
-        return self.twins(train, dev + test) | self.twins(dev, test)
+        found = self.prints(train).copies_in(self.prints(dev + test), duplicates)
+        return found | self.prints(dev).copies_in(self.prints(test), duplicates)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from didascalia.data.readers.model import Reading, clean, setting
+from didascalia.data.readers.model import Reading, address_path, clean, setting, without_html
 from didascalia.data.text.language import is_sentence
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.images import SUFFIXES
 from didascalia.utils.schema import LANGUAGE_CODE
@@ -32,7 +32,8 @@ class AmbiguousError(DidascaliaError):
 
 def names_image(cell: str) -> bool:
     """Whether `cell` looks like an image's file name."""
-    return len(cell) < 1000 and _FILE_NAME.search(clean(cell)) is not None
+    name = address_path(cell) if "?" in cell and " " not in cell.strip() else cell
+    return len(name) < 1000 and _FILE_NAME.search(clean(name)) is not None
 
 
 def heading(cell: str) -> str:
@@ -56,6 +57,7 @@ class Columns:
             self._mention_rivals(ours)
         self.checked = self._headed(self.names[self.captions[0]] + "checked")
         self.confidence = self._headed(self.names[self.captions[0]] + "confidence")
+        self.source = self._headed("source")
         self.split = self._headed("split|set|subset")
         self.number = self._headed("(caption|comment|sentence)(number|num|no|index|idx)")
         self.id = self._headed("(caption|sentence|sent|annotation)id") or self._headed("id")
@@ -80,6 +82,8 @@ class Columns:
             human, texts = CHECKED in marks, [] if UNUSABLE in marks else texts
             with suppress(ValueError):
                 self.reading.confidences[place] = float(cells[self.confidence[0]].replace(",", "."))
+        for column in self.source:
+            self.reading.sources[place] = without_html(unguarded(cells[column]))
         for text in texts or [""]:
             self.reading.add(image, text, place, split, number if len(texts) == 1 else "", human)
 

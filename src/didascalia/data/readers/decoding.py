@@ -2,26 +2,39 @@
 
 import re
 from pathlib import Path
+from typing import NoReturn
+
+import regex
 
 from didascalia.data.readers.model import Reading, setting
 from didascalia.utils.download.archives import read_gzipped
 from didascalia.utils.errors import DidascaliaError, some
 
 HINT = f"save it as UTF-8, or give {setting('encoding')}."
+NEAR_TIE, WESTERN = 0.85, "Windows-1252"
+# What a wrong code page makes of a word, as of a Mac's café and of Polish mały: cafŽ, ma³y.
+_GARBLED = regex.compile(r"\p{Ll}(?![A-Z])\p{Lu}|\p{L}[\p{No}¿¡£¥±]\p{Ll}")
 _CERTAIN = re.compile("(?i)utf|ascii")
 
 
-def detect_encoding(content: bytes) -> str:
-    """The likeliest of the encodings that programs write today."""
+def detect_encoding(content: bytes) -> str | None:
+    """The one of the encodings that programs write today, or None if the detector is not sure."""
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
     best, *rest = chardet.detect_all(
         content, ignore_threshold=True, encoding_era=era, max_bytes=len(content) + 1
     )
-    # A near tie, as on a few Italian words, goes to the commonest code page.
-    near = [guess["encoding"] for guess in rest if guess["confidence"] > 0.85 * best["confidence"]]
-    return "Windows-1252" if "Windows-1252" in near else best["encoding"] or "utf-8"
+    if _CERTAIN.match(encoding := best["encoding"] or "utf-8"):
+        return encoding
+    near = (g["encoding"] for g in [best, *rest] if g["confidence"] > NEAR_TIE * best["confidence"])
+    texts = {name: content.decode(name, "replace") for name in near if name}
+    # A few Italian words always tie, and refusing them would refuse most such files.
+    if WESTERN in texts and not _GARBLED.search(texts[WESTERN]):
+        return WESTERN
+    return (
+        encoding if len({*texts.values()}) == 1 and not _GARBLED.search(texts[encoding]) else None
+    )
 
 
 def read_text(
@@ -29,7 +42,7 @@ def read_text(
 ) -> tuple[str, str]:
     """The text of `path`, gzipped or not, and its encoding. A guess is added to `notes`."""
     content = read_gzipped(path)
-    taken = encoding or detect_encoding(content)
+    taken = encoding or detect_encoding(content) or _refuse(path)
     try:
         text = content.decode(taken).replace("\ufeff", "").rstrip("\x1a\0")
     except LookupError:
@@ -44,16 +57,26 @@ def read_text(
 
 def read_together(paths: list[Path], reading: Reading) -> dict[Path, str]:
     """Short files' texts. One sentence says little of its encoding, so they share one guess."""
-    joined = b"".join(read_gzipped(path) + b"\n" for path in paths)  # far faster than one by one
-    is_utf8 = b"\0" not in joined and detect_encoding(joined) in ("ascii", "utf-8")
-    encoding = reading.layout.encoding or ("utf-8" if is_utf8 else None)
-    read = {path: read_text(path, encoding) for path in paths}
-    guessed = [path for path, (_, taken) in read.items() if not _CERTAIN.match(taken)]
-    if guessed and not encoding:
-        taken = detect_encoding(b"\n".join(map(read_gzipped, guessed)))
-        read |= {path: read_text(path, taken) for path in guessed}
-        reading.notes.append(_guess_note(some(guessed, 1), taken, read[guessed[0]][0]))
-    return {path: text for path, (text, _) in read.items()}
+    if given := reading.layout.encoding:
+        return {path: read_text(path, given)[0] for path in paths}
+    contents = {path: read_gzipped(path) for path in paths}
+    # UTF-8 and UTF-16 speak for themselves.
+    encodings = {path: None if b"\0" in content else "utf-8" for path, content in contents.items()}
+    others = [
+        p for p, c in contents.items() if encodings[p] and c.decode(errors="ignore").encode() != c
+    ]
+    if others:
+        taken = detect_encoding(b"\n".join(map(contents.__getitem__, others))) or _refuse(others[0])
+        encodings |= dict.fromkeys(others, taken)
+        reading.notes.append(_guess_note(some(others, 1), taken, read_text(others[0], taken)[0]))
+    return {path: read_text(path, encoding)[0] for path, encoding in encodings.items()}
+
+
+def _refuse(path: Path) -> NoReturn:
+    raise DidascaliaError(
+        f"{path} is not Unicode, and its encoding cannot be told for sure. Either {HINT} "
+        "Western Windows writes cp1252, and Excel for Mac mac-roman."
+    )
 
 
 def _guess_note(name: object, encoding: str, text: str) -> str:

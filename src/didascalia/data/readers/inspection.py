@@ -8,6 +8,7 @@ from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.model import Reading
 from didascalia.utils.errors import some
 from didascalia.utils.images import damage
+from didascalia.utils.perceptual_hash import twins
 
 SHOWN = 10
 
@@ -41,12 +42,12 @@ def remarks(reading: Reading, collection: Collection | None) -> Iterator[str]:
         for copies in collection.copies()[:SHOWN]:
             yield f"duplicate files of one photograph, which are kept in one split: {some(copies)}"
         identical = {name for copies in collection.copies() for name in copies[1:]}
-        distinct = set(collection.present()) - identical
-        if twins := collection.twins(distinct, distinct):
-            pairs = dict.fromkeys(" and ".join(sorted(pair)) for pair in twins.items())
+        names, _, hashes = collection.prints(set(collection.present()) - identical)
+        if alike := twins(hashes):
+            pairs = dict.fromkeys(f"{names[min(p)]} and {names[max(p)]}" for p in alike.items())
             yield (
-                f"{len(twins):,} images have a near duplicate: {some(pairs, SHOWN)}. A study keeps "
-                "them out of different splits if its `source` has `duplicates: similar`."
+                f"{len(alike):,} images have a near duplicate: {some(pairs, SHOWN)}. "
+                "A study keeps them out of different splits."
             )
 
 
@@ -59,8 +60,8 @@ def faults(reading: Reading, collection: Collection | None) -> Iterator[str]:
         splits[alias.get(pair.image, pair.image)].add(pair.split)
     leaks = [image for image, named in splits.items() if len(named) > 1]
     if collection:
-        twins = collection.leaks({image: min(map(str, named)) for image, named in splits.items()})
-        leaks += [f"{name} (as {twin})" for name, twin in twins.items()]
+        split_of = {image: min(map(str, named)) for image, named in splits.items()}
+        leaks += [f"{n} (as {twin})" for n, twin in collection.leaks(split_of, "similar").items()]
     if leaks:
         yield f"one photograph in two splits: {some(leaks, SHOWN)}. Give each one split."
     if collection:

@@ -6,33 +6,61 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from didascalia.data.readers.model import Reading, clean
+from didascalia.data.readers.model import Reading, address_path, clean
 from didascalia.utils.errors import some
 
 
 def match_images(reading: Reading, available: Iterable[str]) -> dict[str, str]:
     """Each written name's image. Only what is `available` comes out, never `../../secret`."""
-    homes, by_name = {}, defaultdict(list)
+    homes, by_ending, by_path = {}, _Index(), _Index()
     for image in available:
         homes[image], file = _split(image)
         for key in {file, file.rpartition(".")[0]}:
-            by_name[key].append(image)
-    folders, matched, claims = set(homes.values()), {}, defaultdict(set)
-    for name, place in {pair.image: pair.place for pair in reversed(reading.pairs)}.items():
+            by_path.add(homes[image] + key, image)
+            for ending in _endings(homes[image]):
+                by_ending.add(ending + key, image)
+    folders = set(homes.values())
+
+    def find(name: str) -> tuple[list[str], str]:
         home, file = _split(name)
+        if name in homes:
+            return [name], home
         # One path must end with the other: C:/photos/a.jpg is a.jpg, cats/1.jpg is not dogs/1.jpg.
         # Where a folder `cats` exists, cats/1.jpg is not 1.jpg either.
-        known = next((home[n:] for n in range(len(home)) if home[n:] in folders), "/")
-        alike = [name] if name in homes else by_name.get(file, [])
-        found = [image for image in alike if homes[image].endswith(home)]
-        found = found or [image for image in alike if homes[image] == known]
+        known = next((ending for ending in _endings(home) if ending in folders), "/")
+        return by_ending.get(home + file) or by_path.get(known + file), home
+
+    matched, written_homes, claims = {}, {}, _Index()
+    for name, place in {pair.image: pair.place for pair in reversed(reading.pairs)}.items():
+        found, home = find(name)
+        if not found:
+            found, home = find(address_path(name))
         if len(found) > 1:
             raise reading.error(place, f"{name} could be {some(found)}. Write its whole path.")
         if found:
-            matched[name] = found[0], home
-            claims[found[0]].add(home)
+            matched[name], written_homes[name] = found[0], home
+            claims.add(found[0], home)
     # A file that names in several folders lead to belongs only to the one that is its own.
-    return {n: i for n, (i, home) in matched.items() if home == homes[i] or len(claims[i]) == 1}
+    return {
+        name: image
+        for name, image in matched.items()
+        if written_homes[name] == homes[image] or image not in claims.others
+    }
+
+
+class _Index:
+    """Values by key. Most keys have one, and a list for each would keep the collector busy."""
+
+    def __init__(self) -> None:
+        self.first: dict[str, str] = {}
+        self.others: dict[str, list[str]] = defaultdict(list)
+
+    def add(self, key: str, value: str) -> None:
+        if self.first.setdefault(key, value) != value:
+            self.others[key].append(value)
+
+    def get(self, key: str) -> list[str]:
+        return [self.first[key], *self.others.get(key, ())] if key in self.first else []
 
 
 def follow_paths(reading: Reading, folder: Path) -> dict[str, str]:
@@ -58,3 +86,8 @@ def _split(name: str) -> tuple[str, str]:
     """The folder between slashes, and the file's name, without case."""
     home, _, file = f"/{clean(name).casefold()}".rpartition("/")
     return f"{home}/", file
+
+
+def _endings(home: str) -> list[str]:
+    """`/a/b/`, `/b/` and `/` for `/a/b/`."""
+    return [home[place:] for place, character in enumerate(home) if character == "/"]

@@ -1,15 +1,20 @@
 """What every reader is told, and what it returns."""
 
+import html
 import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from pydantic import Field
 
+from didascalia.data.text.language import wrong_language
+from didascalia.data.translation.languages import language_name
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.schema import Settings
+from didascalia.utils.spreadsheets import is_error_value
 
 MAX_CAPTION = 2000  # characters
 SPLITS = dict.fromkeys(("train", "training", "restval"), "train")
@@ -18,6 +23,10 @@ SPLITS |= dict.fromkeys(("test", "testing", "eval", "evaluation"), "test")
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff\ufffe\uffff]"
 )
+_ENTITY = re.compile(r"&#?\w+;")  # only with its semicolon: `R&D` and `cut&copy` are text
+_ATTRIBUTES = r"(?:\s+[\w:-]+=(?:\"[^\"<>]*\"|'[^'<>]*'|[^\s<>]+))*\s*/?>"
+_BREAK = re.compile(rf"(?i)</?(?:br|p|div|li|ul|ol|h[1-6]){_ATTRIBUTES}")
+_STYLE = re.compile(rf"(?i)</?(?:a|b|i|u|em|strong|span|font|small|sub|sup){_ATTRIBUTES}")
 
 
 class Layout(Settings):
@@ -42,6 +51,18 @@ def clean(text: str) -> str:
     return " ".join(text.split())
 
 
+def without_html(text: str) -> str:
+    """`text`, cleaned, as the web page that it was copied from showed it."""
+    for _ in range(2 * ("&" in text)):  # exports often escape twice
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return clean(_STYLE.sub("", _BREAK.sub(" ", text)) if "<" in text else text)
+
+
+def address_path(name: str) -> str:
+    """The path in a web address: `f/a b.jpg` for `f/a%20b.jpg?v=2`."""
+    return unquote(re.split("[?#]", name)[0])
+
+
 class Pair(NamedTuple):
     """An image's name and a caption, with their place in the file for messages."""
 
@@ -64,6 +85,10 @@ class Reading:
     is_ours: bool = False  # a table that `caption` wrote, whose names are paths from its folder
     pairs: list[Pair] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # places that had an image and no caption
+    blank: list[str] = field(default_factory=list)  # those images
+    errors: list[str] = field(default_factory=list)  # places that had the like of `#VALUE!`
+    marked_up: list[str] = field(default_factory=list)  # places that had HTML
+    sources: dict[str, str] = field(default_factory=dict)  # by place, the column `source`
     imageless: list[str] = field(default_factory=list)  # and the other way round
     confidences: dict[str, float] = field(default_factory=dict)  # by place, if it `is_ours`
     notes: list[str] = field(default_factory=list)  # what was guessed or left out
@@ -79,8 +104,12 @@ class Reading:
     ) -> None:
         """Take one row, cleaned and checked."""
         image, text, split = clean(image).replace("\\", "/"), clean(text), clean(split).lower()
-        if not text:
-            self.skipped.append(place)
+        if not self.is_ours and (shown := without_html(text)) != text:
+            self.marked_up.append(place)
+            text = shown
+        if not text or is_error_value(text):
+            (self.errors if text else self.skipped).append(place)
+            self.blank.append(image.removeprefix("./"))
             return
         if not image:
             raise self.error(place, "a caption without an image. Name the image on every row.")
@@ -91,6 +120,16 @@ class Reading:
             raise self.error(place, f"unknown split {split!r}. Write train, dev or test.")
         image = image.removeprefix("./")
         self.pairs.append(Pair(image, text, SPLITS.get(split), place, number, human))
+
+    def check_language(self, cure: str) -> None:
+        """Raise if the captions are surely in another language than they are said to be."""
+        texts = [pair.text for pair in self.pairs]
+        if self.language and (found := wrong_language(texts, self.language)):
+            raise DidascaliaError(
+                f"{self.path} should hold captions in {language_name(self.language)} "
+                f"(`{self.language}`), but they are in {language_name(found)} (`{found}`), such as "
+                f"{texts[0][:80]!r}. {cure}"
+            )
 
     def error(self, place: str, problem: str) -> DidascaliaError:
         """An error that names this file and `place`."""

@@ -191,7 +191,7 @@ def _texts(key: object, value: Any) -> list[str]:
     elif isinstance(value, bytes):
         value = value[8:] if key == "UserComment" else value.strip(b"\0")  # after its charset
         # A line is too short for a guess at its code page. exiftool too takes Windows-1252.
-        encoding = detect_encoding(value)
+        encoding = detect_encoding(value) or ""
         value = value.decode(encoding if "utf" in encoding.lower() else "cp1252", "replace")
     parts = str(value).split(";") if key == "XPKeywords" else [str(value)]
     return [text for part in parts if (text := _NOT_XML.sub("", part).strip())]

@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import Field
 
 from didascalia.data.captions import Caption
+from didascalia.data.duplicates import Duplicates, Prints
 from didascalia.utils.download.resources import Checksum, Resource
 from didascalia.utils.lock import Lock
 from didascalia.utils.plugins import Component
@@ -21,6 +22,7 @@ class Source(Component):
 
     language: LanguageCode = "en"
     checksums: dict[str, Checksum] = Field(default_factory=dict)  # by file name, for a mirror
+    duplicates: Duplicates = "similar"  # the study's source says it for added and test sets too
 
     def credit(self) -> str:
         """What the data is and whose, for reports."""
@@ -37,6 +39,10 @@ class Source(Component):
     @abstractmethod
     def photographs(self, names: Sequence[str]) -> list[Path]:
         """Where the named images are, fetched if need be. A missing one's path does not exist."""
+
+    def prints(self, paths: Mapping[str, Path]) -> Prints:
+        """What copies of these photographs are found by."""
+        return Prints.of(paths)
 
     def test_captions(self) -> list[Caption]:
         """What it offers as another study's test set."""

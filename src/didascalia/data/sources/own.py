@@ -9,12 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import DirectoryPath, Field
 
 from didascalia.data.captions import Caption, numbered
+from didascalia.data.duplicates import examples, refuse_many
 from didascalia.data.readers.collection import SPLITS, Collection
 from didascalia.data.readers.model import Layout, Pair
 from didascalia.data.sources.base import Source, Splits, by_split
 from didascalia.utils.cache import remembered_digests
-from didascalia.utils.errors import some
-from didascalia.utils.perceptual_hash import file_hashes, matches
+from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.progress import log
 from didascalia.utils.schema import USER_PATH
 
@@ -29,9 +29,6 @@ class Own(Source):
     # Shares of the images, for a split that the captions file does not name itself.
     dev: float = Field(0.1, gt=0, lt=0.5)
     test: float = Field(0.1, gt=0, lt=0.5)
-    # Which files count as one photograph, and so stay out of different splits. `init` writes
-    # `similar`; the default keeps the splits of projects that are older than this setting.
-    duplicates: Literal["identical", "similar"] = "identical"
     unkeyed: ClassVar[frozenset[str]] = frozenset({"captions", "images", "layout"})
 
     def fingerprint(self) -> Any:
@@ -74,9 +71,15 @@ class Own(Source):
     def split(self, collection: Collection) -> Splits:
         """The captions of each split, less those of a later split's photograph."""
         split_of = self._assign(collection)
-        if self.duplicates == "similar":
-            for name in collection.leaks(split_of):
-                del split_of[name]
+        if "train" not in split_of.values():
+            raise DidascaliaError(
+                f"{self.captions} leaves no photograph to train on. Write `train` for most rows "
+                "in its `split` column, or remove that column."
+            )
+        # Before the shards are cut, so that each is full, and no copy's words are counted.
+        copies = collection.leaks(split_of, self.duplicates)
+        refuse_many(copies, len(split_of), str(self.captions), "dev or test")
+        split_of = {name: split for name, split in split_of.items() if name not in copies}
         numbers: dict[tuple[str, str], str] = {}  # a repeated caption counts once
         rows = numbered((pair.image, pair.text) for pair in collection.pairs)
         for pair, row in zip(collection.pairs, rows, strict=True):
@@ -92,34 +95,17 @@ class Own(Source):
 
     def read(self) -> Collection:
         """The captions file, matched to the folder."""
-        return Collection.read(self.captions, self.images, self.layout, self.language)
+        collection = Collection.read(self.captions, self.images, self.layout, self.language)
+        collection.reading.check_language("Correct their `language` in params.yaml.")
+        return collection
 
     def duplicate_notes(self, collection: Collection) -> list[str]:
-        """What near duplicates across the splits cost: some images, or the scores' worth."""
-        leaks = collection.leaks(self._assign(collection))
-        examples = some(f"{name} looks like {twin}" for name, twin in leaks.items())
-        found = f"{len(leaks):,} images are near duplicates of dev or test images ({examples})"
-        if self.duplicates == "similar":
-            return [f"{found}, and are left out."] if leaks else []
-        hint = "To leave them out, add `duplicates: similar` to the study's `source`."
-        return [f"{found}, so the scores are too high. {hint}"] if leaks else []
-
-    def overlap_notes(self, name: str, test_set: "Own") -> list[str]:
-        """Whether a test set has photographs that the models learn from, or are chosen on."""
-        ours, theirs = self.read(), test_set.read()
-        splits = self.split(ours)
-        seen = {caption.image for caption in splits["train"] + splits["dev"]}
-        tested = sorted({pair.image for pair in theirs.test_pairs()}.intersection(theirs.files))
-        found = matches(
-            file_hashes(test_set.photographs(tested)),
-            file_hashes(self.photographs(sorted(seen.intersection(ours.files)))),
-        )
-        if not (twins := [image for image, alike in zip(tested, found, strict=True) if alike]):
+        """Which images are in no split because they are copies."""
+        if not (copies := collection.leaks(self._assign(collection), self.duplicates)):
             return []
         return [
-            f"{len(twins):,} of the {len(tested):,} images of the test set {name} look like "
-            f"training or dev images ({some(twins)}), so its scores are too high. "
-            "Give it a captions file without them."
+            f"{len(copies):,} images are near duplicates of dev or test images "
+            f"({examples(copies)}), and are left out."
         ]
 
     def _read_with_warnings(self) -> Collection:

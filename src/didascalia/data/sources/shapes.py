@@ -1,12 +1,13 @@
 """Synthetic scenes of coloured shapes, so that the demo needs no data set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from didascalia.data.captions import Caption, numbered
+from didascalia.data.duplicates import Prints
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.scenes import Scene
 from didascalia.utils.files import atomic
@@ -45,6 +46,11 @@ class Shapes(Source):
             with atomic(path) as temporary:
                 Scene.named(path.name).draw().save(temporary, "PNG", compress_level=1)
         return paths
+
+    def prints(self, paths: Mapping[str, Path]) -> Prints:
+        """By their bytes alone: each scene is drawn anew, and yet by design many look alike."""
+        prints = super().prints(paths)
+        return prints._replace(hashes=0 * prints.hashes)
 
 
 def describe(images: Sequence[str], language: str) -> list[Caption]:

@@ -1,35 +1,37 @@
 """Tell sentences from other text, and notice those that are in the wrong language."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import regex
 
-from didascalia.data.text.tokens import UNSPACED, base_language
-from didascalia.data.translation.languages import script_of
+from didascalia.data.text.letters import base_language
+from didascalia.data.text.tokens import UNSPACED
+from didascalia.data.translation.languages import same_language, script_of
 
-SAMPLE = 300  # sentences
-ENOUGH = 1000  # characters, below which letter statistics mislead
-ENGLISH = frozenset("a an the of in on at with and is are".split())
-# Groups whose members letter statistics confuse.
+SAMPLE, FEWEST = 200, 3  # distinct sentences
+# The shares of them that must surely be in one other language, and that may be in the stated one.
+SURE, STRAY = 0.5, 0.05
+# Groups whose members short sentences do not tell apart.
 ALIKE = (
+    "bs hr sr",
+    "co it",
     "cs sk",
-    "da no sv",
-    "es pt",
-    "hr sl sr",
+    "da nn no",
+    "es gl",
+    "gl pt",
+    "en sco",
     "id ms",
-    "ga gd",
-    "be bg mk ru sr uk",
-    "ar fa ur",
+    "bh hi mr ne sa",
+    "nr ss xh zu",
+    "nso st tn",
+    "rn rw",
+    "crs ht mfe",
+    "bo dz",
+    "fa ks ps sd ur",
 )
-# The languages that chardet has statistics for.
-KNOWN = frozenset(
-    "ar be bg br cs cy da de el en eo es et fa fi fr ga gd he hr hu id is it ja kk ko lt lv mk ms "
-    "mt nl no pl pt ro ru sk sl sr sv tg th tr uk ur vi zh".split()
-)
-# Where Unicode's property is not the script's code.
-_SCRIPTS = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hiragana Katakana", "Aran": "Arab"}
-_SCRIPTS |= {"Latf": "Latn", "Latg": "Latn", "Cyrs": "Cyrl"}
 _WORD = regex.compile(r"(?<!\S)\p{P}?(\p{L}[\p{L}\p{M}'’_\u200c\u200d-]*)\p{P}{0,2}(?!\S)")
+_UNREADABLE = regex.compile(r"[\p{Cc}\p{Cn}\p{Cs}]")  # the detector raises on these
 
 
 def is_sentence(text: str) -> bool:
@@ -46,23 +48,23 @@ def is_sentence(text: str) -> bool:
 
 
 def wrong_language(sentences: Sequence[str], language: str) -> str | None:
-    """What `sentences` look like, if that is plainly not `language`."""
-    import chardet
-    from langcodes import tag_is_valid
+    """The code of the language that `sentences` are in, if that is surely not `language`.
 
-    text, code = " ".join(sentences[:: 1 + len(sentences) // SAMPLE]), base_language(language)
-    letters, words = regex.findall(r"\p{L}", text), text.lower().split()
-    # The usual script of a language without a two-letter code is too often a guess.
-    if len(code) == 2 and tag_is_valid(code):
-        scripts = _SCRIPTS.get(script_of(language), script_of(language)).split()
-        in_script = regex.findall("|".join(rf"\p{{sc={script}}}" for script in scripts), text)
-        if len(in_script) < len(letters) / 10 and code != "sr":  # Serbian is written in two
-            return "another script"
-    is_english = sum(word in ENGLISH for word in words) > len(words) / 4 and "the" in words
-    if is_english:
-        return None if code == "en" else "English"
-    if code in KNOWN and len(text) >= ENOUGH:
-        found = chardet.detect(text.encode())["language"] or code
-        if found != code and not any({found, code} <= set(group.split()) for group in ALIKE):
-            return f"the language `{found}`"
-    return None
+    The detector would take a language or a script that it does not know for the nearest that it
+    does, so it has no say on those.
+    """
+    import pycld2
+
+    distinct, code = list(dict.fromkeys(sentences)), base_language(language)
+    if len(distinct) < FEWEST or script_of(language) != script_of(code):
+        return None
+    known = {base_language(c) for name, c in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+    if not (ours := {c for c in known if same_language(code, c)} if code not in known else {code}):
+        return None
+    alike = ours.union(*(group.split() for group in ALIKE if ours.intersection(group.split())))
+    sample = distinct[:: 1 + len(distinct) // SAMPLE]
+    verdicts = (pycld2.detect(_UNREADABLE.sub(" ", text), isPlainText=True) for text in sample)
+    votes = Counter(base_language(found[0][1]) for is_sure, _, found in verdicts if is_sure)
+    if sum(votes[each] for each in alike) > STRAY * len(sample):
+        return None
+    return next((found for found, count in votes.items() if count >= SURE * len(sample)), None)

@@ -7,6 +7,7 @@ from functools import cache
 
 import regex
 
+from didascalia.data.text.letters import has_sign_letters, one_spelling
 from didascalia.data.text.tokens import UNSPACED, usual_spaces
 
 # How many tokens each side of a gap a table looks at. The first sees only their kinds, so that
@@ -39,7 +40,7 @@ def learn_spacing(sentences: Iterable[Sentence], language: str) -> list[set[str]
     """For each of `WIDTHS`, the contexts in which the spacing so far is mostly wrong."""
     gaps = []
     for tokens, written in sentences:
-        for gap in _gaps(tokens, usual_spaces(tokens, language)):
+        for gap in _gaps(tokens, usual_spaces(tokens, language), language):
             gap.written = written[gap.index]
             if UNKNOWN not in tokens[gap.index - 1 : gap.index + 1]:  # a rare word, or a rare sign
                 gaps.append(gap)
@@ -60,15 +61,16 @@ def learn_spacing(sentences: Iterable[Sentence], language: str) -> list[set[str]
 def spaces(tokens: Sequence[str], language: str, tables: Sequence[set[str]]) -> list[bool]:
     """Whether to print a space before each token."""
     spaced = usual_spaces(tokens, language)
-    for gap in _gaps(tokens, spaced):
+    for gap in _gaps(tokens, spaced, language):
         for width, table in zip(WIDTHS, tables, strict=False):
             gap.printed ^= gap.context(width) in table
         spaced[gap.index] = gap.printed
     return spaced
 
 
-def _gaps(tokens: Sequence[str], spaced: Sequence[bool]) -> list[Gap]:
+def _gaps(tokens: Sequence[str], spaced: Sequence[bool], language: str) -> list[Gap]:
     """The gaps that may go either way. Two words always have a space between them."""
+    tokens = [_as_word(token, language) for token in tokens]
     is_word = [_kind(token) in (WORD, NUMBER) for token in tokens]
     return [
         Gap(tokens, index, spaced[index])
@@ -86,6 +88,13 @@ def _forgive_loose_punctuation(gaps: list[Gap]) -> None:
             left, right = gap.tokens[gap.index - 1], gap.tokens[gap.index]
             is_loose = is_tokenised and CHARACTER not in (_kind(left), _kind(right))
             gap.written = not (is_loose or right in ".,")
+
+
+@cache
+def _as_word(token: str, language: str) -> str:
+    """With a letter for a sign that is one at either end, so that it is spaced as a word."""
+    is_word = _kind(token) == WORD
+    return token if is_word or not has_sign_letters(language) else one_spelling(token, language)
 
 
 @cache

@@ -6,6 +6,15 @@ from functools import cache, lru_cache
 
 import regex
 
+from didascalia.data.text.letters import (
+    APOSTROPHES,
+    ELIDING,
+    base_language,
+    has_sign_letters,
+    lower,
+    one_spelling,
+)
+
 # Scripts written without spaces between words are read one grapheme cluster at a time.
 UNSPACED = (
     r"[\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
@@ -13,11 +22,11 @@ UNSPACED = (
 # In all but Chinese and Japanese, a space between two clusters ends a phrase, and so is a token.
 _PHRASED = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 SPACE = "▁"
-ELIDING = frozenset({"it", "fr", "ca", "co", "oc", "sc", "scn", "vec", "nap", "fur", "rm"})
-DOTTED_I = frozenset({"tr", "az"})  # İ is the capital of i, and I of ı
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"
 _WORD = rf"{_LETTER}+(?:(?:[-·]|(?<=\d)[.,:](?=\d)){_LETTER}+)*"
+_SIGN = rf"[{APOSTROPHES}+]"
+_SIGNED = rf"{_SIGN}*[{_LETTER}&&\p{{L}}](?:{_LETTER}|{_SIGN}|[-·:](?={_SIGN}*{_LETTER}))*"
 _CLITIC = r"['’](?i:s|re|ve|ll|d|m)\b"
 _is_unspaced = regex.compile(rf"{UNSPACED}|[\u3000-\u303f\uff01-\uff65{SPACE}]").match
 _is_clitic = regex.compile(_CLITIC).fullmatch
@@ -26,18 +35,15 @@ _is_opening = regex.compile(r"[\p{Ps}\p{Pi}¿¡$£#]").fullmatch
 _starts_with_vowel = regex.compile(r"(?i)[aeiouhyœæ\d]").match
 
 
-def base_language(language: str) -> str:
-    """`pt` for `pt-BR`, and `de` for a label such as `de-human`."""
-    return language.split("-")[0].lower()
-
-
 @cache
 def _pattern(language: str) -> regex.Pattern[str]:
     if base_language(language) in ELIDING:  # sull' + erba
         word = rf"{_WORD}(?:['’](?={_LETTER})|(?<=\b(?i:po|mo))['’])?"
     elif base_language(language) == "en":  # dog + 's, but don't and o'clock
         word = rf"{_CLITIC}|{_WORD}(?:(?!{_CLITIC})['’]{_WORD})*"
-    else:  # Swahili ng'ombe
+    elif has_sign_letters(language):  # ng'ombe, 'āina, ts+k+
+        word = rf"{_SIGNED}|{_WORD}"
+    else:  # İzmir'de
         word = rf"{_WORD}(?:['’]{_WORD})*"
     gap = rf"(?<={_PHRASED}) (?={_PHRASED})"
     return regex.compile(rf"{word}|{gap}|(?=[^\s\p{{Cf}}\p{{Cc}}])\X", regex.V1)
@@ -61,16 +67,10 @@ def _plain(sentence: str) -> str:
     return " ".join(unicodedata.normalize("NFC", sentence).split())
 
 
-def lower_i(text: str, language: str) -> str:
-    """`text` with İ and I in lower case, where the language's rule differs from Unicode's."""
-    if base_language(language) in DOTTED_I:
-        return text.replace("İ", "i").replace("I", "ı")
-    return text
-
-
+@lru_cache(1 << 18)
 def fold(token: str, language: str) -> str:
-    """The form under which a token is counted: lower case, one kind of apostrophe."""
-    return lower_i(token, language).lower().replace("’", "'")
+    """The form under which a token is counted: lower case, and one form of each letter."""
+    return one_spelling(lower(token, language), language).replace("’", "'")
 
 
 def tokenize(sentence: str, language: str) -> list[str]:
@@ -89,13 +89,11 @@ def usual_spaces(tokens: Sequence[str], language: str) -> list[bool]:
     return spaced
 
 
-def join(tokens: Sequence[str], spaced: Sequence[bool], language: str) -> str:
+def join(tokens: Sequence[str], spaced: Sequence[bool]) -> str:
     """Tokens as a sentence, with a space before those that are `spaced`."""
     shown = (" " if token == SPACE else token for token in tokens)
     pieces = (" " * space + token for space, token in zip(spaced, shown, strict=True))
-    sentence = "".join(pieces).strip()
-    first = "İ" if sentence[:1] == "i" and base_language(language) in DOTTED_I else sentence[:1]
-    return first.title() + sentence[1:]
+    return "".join(pieces).strip()
 
 
 @lru_cache(1 << 16)

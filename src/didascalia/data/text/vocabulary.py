@@ -1,17 +1,19 @@
 """The words that a model knows."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from didascalia.data.captions import read_captions
+from didascalia.data.captions import read_usable
+from didascalia.data.text.capitals import Table, learn_capitals, usual_spellings, with_capitals
 from didascalia.data.text.spacing import learn_spacing, spaces
 from didascalia.data.text.tokens import fold, join, split, tokenize, written_spaces
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import check_format, read_json, write_json
 from didascalia.utils.progress import log
 
-FILE, FORMAT = "vocabulary.json", 1
+FILE, FORMAT = "vocabulary.json", 2
 SPECIAL_TOKENS = ("<s>", "</s>", "<unk>")
 START, END, UNKNOWN = range(3)
 
@@ -20,34 +22,28 @@ class Vocabulary:
     """Words by number. They are matched in lower case, and printed in their usual spelling."""
 
     def __init__(
-        self, spellings: Sequence[str], language: str, spacing: Iterable[Iterable[str]] = ()
+        self,
+        spellings: Sequence[str],
+        language: str,
+        spacing: Iterable[Iterable[str]] = (),
+        capitals: Sequence[Table] = (),
     ) -> None:
         self.spellings, self.language = list(spellings), language
-        self.spacing = [set(table) for table in spacing]
+        self.spacing, self.capitals = [set(table) for table in spacing], capitals
         self.words = [fold(spelling, language) for spelling in spellings]
         self.token_ids = {word: token_id for token_id, word in enumerate(self.words)}
 
     @classmethod
     def count(cls, sentences: Iterable[str], language: str, min_count: int) -> "Vocabulary":
         """The words seen `min_count` times or more, the most frequent first."""
-        opening: Counter[str] = Counter()
-        inside: Counter[str] = Counter()
         sentences = list(sentences)
-        for sentence in sentences:
-            tokens = split(sentence, language)
-            opening.update(tokens[:1])
-            inside.update(tokens[1:])
-        counts: Counter[str] = Counter()
-        for token, count in (opening + inside).items():
-            counts[fold(token, language)] += count
-        # A capital at the start of a sentence says nothing; elsewhere it marks a German noun.
-        usual = {
-            fold(t, language): _uncapitalised(t, language) for t, _ in opening.most_common()[::-1]
-        }
-        usual |= {fold(token, language): token for token, _ in reversed(inside.most_common())}
+        tokens = [[*map(sys.intern, split(sentence, language))] for sentence in sentences]
+        counts = Counter(fold(token, language) for sentence in tokens for token in sentence)
         words = sorted(counts, key=lambda word: (-counts[word], word))
-        kept = [usual[word] for word in words if counts[word] >= min_count]
-        vocabulary = cls([*SPECIAL_TOKENS, *kept], language)
+        usual = usual_spellings(tokens, language)
+        kept = {word: usual[word] for word in words if counts[word] >= min_count}
+        vocabulary = cls([*SPECIAL_TOKENS, *kept.values()], language)
+        vocabulary.capitals = learn_capitals(tokens, kept, language)
         spelt = (
             [vocabulary.spellings[n] for n in vocabulary.encode(sentence)] for sentence in sentences
         )
@@ -67,13 +63,16 @@ class Vocabulary:
     def decode(self, token_ids: Iterable[int]) -> str:
         """Token ids as a sentence."""
         spelt = [self.spellings[token_id] for token_id in token_ids]
-        return join(spelt, spaces(spelt, self.language, self.spacing), self.language)
+        cased = with_capitals(spelt, self.language, self.capitals)
+        return join(cased, spaces(spelt, self.language, self.spacing))
 
     def save(self, folder: Path) -> None:
         """Write it into a job's or a model's folder."""
         stored = {"format": FORMAT, "language": self.language, "words": self.spellings}
         if any(self.spacing):
             stored["spacing"] = [sorted(table) for table in self.spacing]
+        if any(self.capitals):
+            stored["capitals"] = self.capitals
         write_json(folder / FILE, stored)
 
     @classmethod
@@ -81,18 +80,13 @@ class Vocabulary:
         """Read it from such a folder."""
         stored = read_json(folder / FILE)
         check_format(folder / FILE, stored, FORMAT)
-        return cls(stored["words"], stored["language"], stored.get("spacing", ()))
-
-
-def _uncapitalised(token: str, language: str) -> str:
-    """A sentence's first word as it would stand elsewhere: `l’` for `L’`, but `PC` as it is."""
-    has_capitals = token[1:] != token[1:].lower()
-    return token if has_capitals else fold(token[0], language) + token[1:]
+        tables = (stored.get(name, ()) for name in ("spacing", "capitals"))
+        return cls(stored["words"], stored["language"], *tables)
 
 
 def build_vocabulary(output: Path, captions: list[Path], language: str, min_count: int) -> None:
     """Count the words of these parts' captions, and store the vocabulary."""
-    sentences = (caption.text for folder in captions for caption in read_captions(folder))
+    sentences = (caption.text for caption in read_usable(captions))
     vocabulary = Vocabulary.count(sentences, language, min_count)
     if len(vocabulary) == len(SPECIAL_TOKENS):
         raise DidascaliaError(

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.utils.errors import DidascaliaError
 
 if TYPE_CHECKING:  # its tables are slow to load, and most commands need none
     from langcodes import Language
 
 NLLB = "facebook/nllb-200-distilled-600M"
+NLLB_TERMS = "a download of 2.5 GB; its licence, CC BY-NC 4.0, is non-commercial"
 # Well-resourced languages with an Opus-MT model of their own to and from English.
 OPUS_LANGUAGES = frozenset("ca cs da de es et fi fr hu id it nl ru sv uk".split())
 T5_NAMES = {"de": "German", "fr": "French", "ro": "Romanian"}
@@ -88,14 +89,18 @@ def nllb_tag(language: str) -> str:
     raise _no_translator(language)
 
 
-def default_model(source: str, target: str) -> str:
+def check_nllb(source: str, target: str, tag: str | None = None) -> None:
+    """Raise, before anything is downloaded, unless NLLB knows both languages."""
+    for language in [source] if tag else [source, target]:
+        nllb_tag(language)
+
+
+def default_model(source: str, target: str, tag: str | None = None) -> str:
     """Opus-MT where it has a good model for the pair, and otherwise NLLB."""
     pair = base_language(source), base_language(target)
     if "en" in pair and OPUS_LANGUAGES.intersection(pair):
         return "Helsinki-NLP/opus-mt-{}-{}".format(*pair)
-    for language in (source, target):
-        if not _parse(language).language:
-            raise _no_translator(language)
+    check_nllb(source, target, tag)
     return NLLB
 
 

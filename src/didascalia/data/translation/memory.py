@@ -4,6 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+import regex
+
+from didascalia.data.text.letters import base_language
+from didascalia.data.translation.budget import BUDGET
 from didascalia.data.translation.translators.base import Translator
 from didascalia.utils.cache import Store
 from didascalia.utils.errors import DidascaliaError
@@ -13,6 +17,7 @@ from didascalia.utils.machine import machine
 from didascalia.utils.progress import Progress, log
 
 MOST_FAILED = 0.1  # share of the sentences; beyond it the translator is broken
+_WORD = regex.compile(r"\b\p{Ll}+\b")  # not a name, which may well stay as it is
 _LOOP = re.compile(r"(\S.{1,40}?)\1{5}")
 
 
@@ -41,14 +46,24 @@ class Memory:
         with self.store.lock():  # or two shards would both pay for a sentence that they share
             self._inherit(sentences)
             known = self.store.memoize(sentences, lambda new: self._ask(new, allowed))
-        return [" ".join(known.get(sentence, b"").decode().split()) for sentence in sentences]
+        texts = {sentence: " ".join(text.decode().split()) for sentence, text in known.items()}
+        failed = self._failures(texts)
+        return ["" if sentence in failed else texts.get(sentence, "") for sentence in sentences]
+
+    def _failures(self, batch: dict[str, str]) -> dict[str, str]:
+        """The degenerate translations, and whole sentences that came back as they went."""
+        if len({*map(base_language, self.languages)}) == 1:
+            return degenerate(batch)
+        echoes = {s: text for s, text in batch.items() if text == s and len(_WORD.findall(s)) > 2}
+        return degenerate(batch) | echoes
 
     def _ask(self, sentences: list[str], allowed: float) -> Iterator[dict[str, bytes]]:
         characters = sum(map(len, sentences))
+        BUDGET.spend(self.translator, characters)
         log.info(f"{self.name}: {len(sentences):,} sentences, {characters:,} characters")
         progress, failed = Progress("sentences translated", len(sentences)), 0
         for batch in self.translator.translate(sentences, *self.languages):
-            bad = degenerate(batch)
+            bad = self._failures(batch)
             suspect = bad | _alike(batch)
             failed += len(suspect)
             # Being alike depends on the batch, so it can stop a run and never change a result.
@@ -59,18 +74,21 @@ class Memory:
                 raise self._broken(failed, *next(iter(suspect.items())))
 
     def _inherit(self, sentences: list[str]) -> None:
-        """Earlier releases stored paid sentences without their endpoint. The first gets them."""
-        old = Store.named("translations", [self.name], 1, machine().cache)
-        if self.translator.paid and old.path.exists():
-            heir = digest(self.identity).encode()
-            if old.memoize(["heir"], lambda _: [{"heir": heir}])["heir"] == heir:
-                self.store.put(old.get_unchecked(set(sentences) - self.store.get(sentences).keys()))
+        """Paid sentences cached with no endpoint or model are assigned to the first that asks."""
+        if not self.translator.paid:
+            return
+        earlier = self.translator.earlier_cache_key(*self.languages)
+        old, heir = Store.named("translations", earlier, 1, machine().cache), digest(self.identity)
+        claim = {"heir": heir.encode()}
+        if old.files() and old.memoize(claim, lambda _: [claim]) == claim:
+            missing = set(sentences) - self.store.get(sentences).keys() - {"heir"}
+            self.store.put(old.get_unchecked(missing) | old.get(missing))
 
     def _broken(self, count: int, sentence: str, text: str) -> DidascaliaError:
         return DidascaliaError(
-            f"{self.name} gave {count:,} empty or degenerate translations, such as {text[:80]!r} "
-            f"for {sentence!r}. They were not stored. Check this language's `translator` in "
-            "params.yaml, or choose another."
+            f"{self.name} gave {count:,} empty, looping or unchanged translations, such as "
+            f"{text[:80]!r} for {sentence!r}. They were not stored. Check this language's "
+            "`translator` in params.yaml, or choose another."
         )
 
 

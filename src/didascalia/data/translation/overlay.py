@@ -5,6 +5,7 @@ from pathlib import Path
 
 from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.photographs import Inventory
+from didascalia.data.readers.model import clean, without_html
 from didascalia.data.text.tokens import tokenize
 from didascalia.utils.errors import DidascaliaError
 from didascalia.utils.files import write_json
@@ -20,7 +21,7 @@ def reviewed(folder: Path, decisions: Decisions) -> list[Caption]:
     texts = {(image, source): text for image, source, text in decisions}
     return [
         c._replace(text=text, human=True, untranslated=False)
-        if (text := texts.get((c.image, c.source or "")))
+        if (text := texts.get((clean(c.image), without_html(c.source or ""))))
         else c
         for c in read_captions(folder)
     ]

@@ -18,7 +18,6 @@ from didascalia.utils.cache import computed_cache
 from didascalia.utils.errors import DidascaliaError, some
 from didascalia.utils.files import digest, read_json, write_json
 from didascalia.utils.machine import usable_cores
-from didascalia.utils.progress import log
 
 MAX_TOKENS = 256
 PRECISION = "int8"
@@ -100,7 +99,10 @@ def steer(
         codes = codes or [t for t in tokenizer.get_vocab() if t == tag or NLLB_TAG.fullmatch(t)]
         tokenizer.src_lang = choose(source, sorted(codes))
         if tag and same_language(target, tag) and not find_tag(target, [tag]):
-            log.warning(f"The translator's `tag: {tag}` writes {target} in another script.")
+            raise DidascaliaError(
+                f"The translator's `tag: {tag}` writes {target} in another script. Remove the tag "
+                "from params.yaml, or name the script in the language's code, as in zh-Hans."
+            )
         return "", [pattern.format(choose(target, sorted(codes), tag))]
     if family == "t5":
         choose(source, ["en"])

@@ -1,9 +1,10 @@
 """One part's captions in another language."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from didascalia.data.captions import Caption, read_captions, write_captions
+from didascalia.data.translation.budget import check_limit
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.utils.errors import DidascaliaError, some
@@ -11,30 +12,19 @@ from didascalia.utils.progress import log
 
 
 def translate(
-    output: Path,
-    captions: Path,
-    translator: AnyTranslator,
-    source: str,
-    target: str,
-    later: Sequence[Path] = (),
+    output: Path, captions: Path, translator: AnyTranslator, source: str, target: str
 ) -> None:
-    """Store a machine translation of each caption in the folder `captions`.
-
-    A paid translator starts only if it can also afford the folders that it will be given `later`.
-    """
+    """Store a machine translation of each caption in the folder `captions`."""
     originals = read_captions(captions)
-    needed = (caption.text for folder in [captions, *later] for caption in read_captions(folder))
-    check_cost(needed, translator, source, target)
     texts = Memory(translator, source, target).translate([caption.text for caption in originals])
     if empty := texts.count(""):
         log.warning(
-            f"the translator failed on {empty:,} of {len(texts):,} captions, "
-            "which keep their source text in training, and are no references"
+            f"the translator failed on {empty:,} of {len(texts):,} captions, which are left out"
         )
     write_captions(
         output,
         (
-            Caption(c.id, c.image, text or c.text, False, c.text, untranslated=not text)
+            Caption(c.id, c.image, text, False, c.text, untranslated=not text)
             for c, text in zip(originals, texts, strict=True)
         ),
     )
@@ -47,30 +37,23 @@ def translate_part(
     translator: AnyTranslator,
     source: str,
     target: str,
-    all_parts: list[str],
+    grid: Sequence[tuple[AnyTranslator, str, list[str]]] = (),
 ) -> None:
-    """Translate one of `all_parts`."""
-    later = [corpus / name for name in all_parts]
-    translate(output, corpus / part, translator, source, target, later)
+    """Translate one part. The `grid` has each translator's language and parts.
 
-
-def check_cost(
-    sentences: Iterable[str], translator: AnyTranslator, source: str, target: str
-) -> None:
-    """Say what a paid translator will be sent, and refuse more than its cap."""
-    if (limit := translator.character_limit()) is None:
-        return
-    memory = Memory(translator, source, target)
-    unknown = memory.unknown(sentences)
-    characters = sum(map(len, unknown))
-    cost = f"{memory.name} will be sent {characters:,} characters ({len(unknown):,} sentences)"
-    if characters > limit:
-        raise DidascaliaError(
-            f"{cost}, which is more than it may be. To allow it, raise the translator's "
-            f"`max_characters` under `languages.{target}` from {limit:,}."
-        )
-    if characters:
-        log.warning(cost)
+    A translator with a cap starts only if the cap allows for all that the grid needs of its kind.
+    """
+    if translator.character_limit() is not None:
+        needed: dict[tuple[str, str], int] = {}
+        for other, language, parts in (row for row in grid if row[0].kind == translator.kind):
+            memory = Memory(other, source, language)
+            unknown = memory.unknown(c.text for name in parts for c in read_captions(corpus / name))
+            needed |= {(memory.name, sentence): len(sentence) for sentence in unknown}
+        check_limit(translator, characters := sum(needed.values()))
+        if characters:
+            cost = f"{characters:,} characters ({len(needed):,} sentences)"
+            log.warning(f"The grid's captions will cost {cost} of {translator.kind}")
+    translate(output, corpus / part, translator, source, target)
 
 
 def look_up(

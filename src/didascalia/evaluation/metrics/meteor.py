@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import BARRED_I, GLOTTAL_STOP, base_language, has_sign_letters
 from didascalia.evaluation.java import Java, jar, java
 
 System = tuple[str, list[list[str]], list[str]]  # language; tokenised references and candidates
@@ -17,6 +17,8 @@ OWN = {
     "sv": ("-l", "se"),
 }
 OTHER = ("-l", "other")
+# `-norm` cuts a word at any letter that it does not know. These two it knows, and nobody writes.
+KNOWN_LETTERS = str.maketrans({GLOTTAL_STOP: "ŉ", BARRED_I: "ĸ"})
 
 
 class Meteor(NamedTuple):
@@ -38,9 +40,9 @@ def meteor_scores(systems: Sequence[System]) -> list[Meteor]:
         # Left to find this table by itself, METEOR trips over a space in the path.
         table = ("-a", jar("meteor/data/paraphrase-en.gz")) if mode == ENGLISH else ()
         with java("METEOR", *program, "-", "-", "-stdio", *mode, *table) as process:
-            for n, (_, references, candidates) in enumerate(systems):
+            for n, system in enumerate(systems):
                 if mode in modes[n].values():
-                    found[n, mode] = _score(process, references, candidates)
+                    found[n, mode] = _score(process, *system)
     return [
         Meteor(
             {name: found[n, mode] for name, mode in by_name.items()},
@@ -54,11 +56,15 @@ def _label(mode: tuple[str, ...]) -> str:
     return "+".join(["1.5", *(w.lstrip("-") for w in " ".join(mode[1:]).split() if w != "-m")])
 
 
-def _score(process: Java, references: list[list[str]], candidates: list[str]) -> float:
+def _score(
+    process: Java, language: str, references: list[list[str]], candidates: list[str]
+) -> float:
     questions = [
         " ||| ".join(["SCORE", *(text.replace("|||", "") for text in [*texts, candidate])])
         for texts, candidate in zip(references, candidates, strict=True)
     ]
+    if has_sign_letters(language):
+        questions = [question.translate(KNOWN_LETTERS) for question in questions]
     statistics = process.ask(questions, len(questions))
     *_, total = process.ask([" ||| ".join(["EVAL", *statistics])], len(statistics) + 1)
     try:

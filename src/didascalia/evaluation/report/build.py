@@ -47,6 +47,8 @@ def write_report(output: Path, inputs: ReportInputs) -> None:
         tables.baseline_table(baselines),
     ]
     statistics += [tables.diagnostics(results), *corpus_tables(inputs)]
+    for table in [*main, *by_recipe, *statistics]:
+        table.warning = tables.overlap_warning(inputs.overlap)
     decisions = [decide(inputs, language.code) for language in inputs.languages]
     conditions, curves = tables.conditions(results.scores, inputs.test_sets), _curves(inputs)
     warnings = [*tables.warnings(own_split), *untranslated_warnings(inputs)]

@@ -16,11 +16,11 @@ from didascalia.evaluation.report.differences import NOTE, difference
 from didascalia.evaluation.report.entries import unswept
 from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.results import SETTINGS, Results
-from didascalia.evaluation.report.tables import figure
+from didascalia.evaluation.report.tables import figure, overlap_warning
 from didascalia.models.recipes import Recipe
 from didascalia.models.settings import SearchSettings, TrainingSettings
 from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.schema import read_yaml
+from didascalia.utils.yaml_files import read_yaml
 
 FEWEST_SHARED = 5
 MOST_SETTINGS = 4  # as columns; more get a table of their own
@@ -174,6 +174,9 @@ def compare(runs: Sequence[tuple[str, Results]]) -> str:
         parts.append(_settings_table([group for pair in pairs for group in pair], settings).text())
     elif pairs and not settings:
         notes.append("The settings are the same.")
+    for run, results in runs:
+        if "near_duplicates" in results.scores:
+            notes.append(f"{run}: {overlap_warning(results.scores['near_duplicates'].max())}")
     for other, results in later:
         if releases := _signature_changes(first.scores, results.scores, ["didascalia"]):
             notes.append(f"{name} and {other} are from different releases ({releases}).")

@@ -22,7 +22,7 @@ def untranslated_warnings(inputs: ReportInputs) -> Iterator[str]:
         if failed:
             yield (
                 f"The {language.code} translator failed on {' and '.join(failed)} captions. They "
-                "are no references, and in training they keep their source text. "
+                "are left out of training and of the references. "
                 "`didascalia review` can correct them."
             )
 

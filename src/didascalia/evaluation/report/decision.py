@@ -8,7 +8,6 @@ from didascalia.evaluation.report.choice import best_on_dev, seeds_of
 from didascalia.evaluation.report.entries import Entry, ReportInputs
 from didascalia.evaluation.report.tables import SAME_EVERYWHERE
 from didascalia.evaluation.report.verdict import cider_gap, nearest_baseline, verdict
-from didascalia.utils.chat import is_address
 
 # Percentages of right captions: the least that the interval allows, and the share that was found.
 FOR_USE, FOR_DRAFTS = 90, 50
@@ -54,8 +53,8 @@ def _command(model: Entry, folder: str, settings: dict[str, Any]) -> str:
     if model.translator:
         language = settings["languages"].get(model.cell["language"], {})
         parts.append(language.get("from_english") or language.get("translator"))
-        if is_address(model.translator):  # nothing is sent to a server that the user has not named
-            command += ["--translator", model.translator.split()[0]]
+        if (kind := (parts[-1] or {}).get("kind")) in ("server", "azure"):  # which must be named
+            command += ["--translator", parts[-1].get("address", kind)]
     if any(":" in part.get("kind", "") for part in parts if part):
         command.append("--allow-plugins")
     return shlex.join(command)

@@ -137,6 +137,11 @@ class ReportInputs(BaseModel):
         """Those on the study's own split, and then those on each other test set."""
         return [*self.entries, *(entry for other in self.test_sets for entry in other.entries)]
 
+    @cached_property
+    def overlap(self) -> int:
+        """How many images look like one of a part that they should be kept apart from."""
+        return sum(len(inventory.overlap) for inventory in self.inventories().values())
+
     def inventories(self) -> dict[str, Inventory]:
         """Each part's usable and dropped images."""
         return {part: Inventory.load(folder) for part, folder in self.photographs.items()}

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from tabulate import tabulate
@@ -25,6 +25,7 @@ class Table:
     note: str = ""
     footer: int = 0  # how many of the last rows stand under a rule
     bold: set[tuple[int, str]] = field(default_factory=set)  # by a row's number and a column
+    warning: str = ""  # of a flaw in the figures, which every format shows with them
 
     def grid(self) -> list[list[str]]:
         """The header, then the rows."""
@@ -33,7 +34,13 @@ class Table:
 
     def csv(self) -> str:
         """For a spreadsheet."""
-        return csv_text(self.grid())
+        rows = [row | {"Warning": self.warning} for row in self.rows] if self.warning else self.rows
+        return csv_text(replace(self, rows=rows).grid())
+
+    @property
+    def footnote(self) -> str:
+        """What stands under the table."""
+        return f"{self.note} Warning: {self.warning}".lstrip() if self.warning else self.note
 
     def markdown(self) -> str:
         """For GitHub, with its title and note."""
@@ -42,9 +49,8 @@ class Table:
             place = self.grid()[0].index(column)
             rows[number][place] = f"**{rows[number][place]}**"
         lines = [f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]]
-        return "\n".join(
-            [f"## {markdown_text(self.title)}", "", *lines, "", markdown_prose(self.note), ""]
-        )
+        title, footnote = markdown_text(self.title), markdown_prose(self.footnote)
+        return "\n".join([f"## {title}", "", *lines, "", footnote, ""])
 
     def headings(self) -> tuple[list[tuple[str, int]], list[str]]:
         """The shared headings with how many columns each spans, if any, and each column's own."""
@@ -59,7 +65,7 @@ class Table:
         grid = [*(above if spans else []), header, *rows]
         lines = tabulate(grid, tablefmt="plain", disable_numparse=True)
         shown = (f"  {line}" for line in lines.splitlines())
-        return "\n".join([self.title, *shown, *textwrap.wrap(self.note, 100), ""])
+        return "\n".join([self.title, *shown, *textwrap.wrap(self.footnote, 100), ""])
 
 
 def listed(items: list[str], conjunction: str = "and") -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from didascalia.data.captions import read_captions
 from didascalia.data.corpus.parts import shuffled
 from didascalia.data.corpus.photographs import THUMBNAILS
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.evaluation.report.calibration import Calibration
 from didascalia.evaluation.report.choice import best_on_dev
 from didascalia.evaluation.report.entries import Entry, ReportInputs

@@ -34,14 +34,18 @@ PREAMBLE = r"""\documentclass{article}
 def latex_input(table: Table, conditions: str) -> str:
     """The bare table, for `\\input`. What its caption should say comes first, as comments."""
     about = textwrap.wrap(latex_text(f"{table.title}. {table.note} {conditions}"), 98)
-    return "".join(f"% {line}\n" for line in about) + _fitted(table, "tabular", ARTICLE_WIDTH)
+    body = _fitted(table, "tabular", ARTICLE_WIDTH)
+    if table.warning:  # in print, where it cannot be overlooked as a comment can
+        warning = latex_prose(f"Warning: {table.warning}")
+        body += f"\\par{{\\footnotesize\\raggedright {warning}\\par}}\n"
+    return "".join(f"% {line}\n" for line in about) + body
 
 
 def latex_document(tables: Sequence[Table], conditions: str) -> str:
     """A whole document that holds the tables."""
     sections = [
         f"\\section*{{{latex_text(table.title)}}}\n"
-        f"{_fitted(table, 'longtable', LANDSCAPE_WIDTH)}{latex_prose(table.note)}\n"
+        f"{_fitted(table, 'longtable', LANDSCAPE_WIDTH)}{latex_prose(table.footnote)}\n"
         for table in tables
     ]
     return "\n".join([PREAMBLE, latex_text(conditions), *sections, "\\end{document}\n"])

@@ -125,6 +125,7 @@ class Results:
         others = [name for name in [*scores, "meteor_own"] if name not in LEADING]
         # A newer column goes last, so that the others keep their places.
         optional = ["test_set", *_swept_settings(inputs.settings), *_with_bounds(extra)]
+        optional.append("near_duplicates")
         trailing = sorted(
             dict.fromkeys(others),
             key=lambda name: (name in optional, name in _NEWER, name in _PROSE),
@@ -192,7 +193,7 @@ def _describe(inputs: ReportInputs, entry: Entry) -> dict[str, Any]:
     language = {language.code: language for language in inputs.languages}[entry.cell["language"]]
     row = entry.cell | {"system": entry.system, "name": entry.name, "data": inputs.data}
     row |= {"split": inputs.split, "encoder": entry.networks(), "test_set": entry.test_set}
-    row |= entry.swept
+    row |= entry.swept | ({"near_duplicates": inputs.overlap} if inputs.overlap else {})
     row["translator"] = entry.translator or language.translator
     if entry.model:
         row |= {"pairs": entry.history["pairs"], "epochs": entry.history["kept_epoch"]}

@@ -98,6 +98,14 @@ def encoder_caveat(encoders: Iterable[str]) -> str:
     return f" {seen}{caveat}" if seen else ""
 
 
+def overlap_warning(count: int) -> str:
+    """What stands beside every score of a study that keeps `count` near duplicates."""
+    return bool(count) * (
+        f"The study keeps {count:,} near duplicates between training, dev and test images "
+        "(`duplicates: identical`), so its scores may be too high."
+    )
+
+
 def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
     """A table in the paper's form for each language and recipe."""
     for (language, recipe), rows in results.scores.groupby(["language", "recipe"], sort=False):

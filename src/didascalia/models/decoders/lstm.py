@@ -32,15 +32,20 @@ class Lstm(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """The outputs for `inputs` of shape captions × steps × width, from a zero state."""
-        return self.layer(inputs.transpose(0, 1))[0].transpose(0, 1)
+        return self._in_float32(inputs.transpose(0, 1)).transpose(0, 1)
 
     def forward_packed(self, inputs: Tensor, sizes: list[int]) -> Tensor:
         """The same for packed `inputs`."""
         if inputs.is_cpu and not torch.is_autocast_enabled("cpu"):
             return _Recurrence.apply(self.gates(inputs), self.layer.weight_hh_l0, sizes)
         if sizes[0] == sizes[-1]:  # a full grid, which is what a CUDA graph can capture
-            return self.layer(inputs.unflatten(0, (len(sizes), -1)))[0].flatten(0, 1)
-        return self.layer(PackedSequence(inputs, torch.tensor(sizes)))[0].data
+            return self._in_float32(inputs.unflatten(0, (len(sizes), -1))).flatten(0, 1)
+        return self._in_float32(PackedSequence(inputs, torch.tensor(sizes))).data
+
+    def _in_float32(self, inputs: Any) -> Any:
+        """Autocast gives cuDNN float16 whatever was asked for, and small gradients vanish in it."""
+        with torch.autocast(inputs.data.device.type, enabled=False):
+            return self.layer(inputs.float())[0]
 
     def step(self, gates: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         """The next hidden and cell states, given `self.gates(inputs)`."""

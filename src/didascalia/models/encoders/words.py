@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from didascalia.data.text.letters import GLOTTAL_STOP
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.models.device import GPU_BATCH, batch_invariant, choose_device, rounding
 from didascalia.models.encoders.encoder import precision_on, weights_digest
@@ -86,7 +87,9 @@ def encode_words(output: Path, vocabulary: Path, encoder: EncoderSettings) -> No
     """Store a centred vector of length 1 for each word, and zeros for what is no word."""
     words = Vocabulary.load(vocabulary).words
     token_ids = [n for n in range(len(SPECIAL_TOKENS), len(words)) if words[n][0].isalnum()]
-    found = TextEncoder(encoder, choose_device()).encode_once([words[n] for n in token_ids]).float()
+    # SigLIP has seen the keyboard's apostrophe, and hardly the letter that it stands for.
+    texts = [words[n].replace(GLOTTAL_STOP, "'") for n in token_ids]
+    found = TextEncoder(encoder, choose_device()).encode_once(texts).float()
     found = torch.nn.functional.normalize(found)
     vectors = found.new_zeros(len(words), found.shape[1])
     vectors[token_ids] = torch.nn.functional.normalize(found - found.mean(0))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from didascalia.data.text.tokens import lower_i
+from didascalia.data.text.letters import lower
 from didascalia.models.encoders.words import TextEncoder
 from didascalia.models.settings import EncoderSettings
 
@@ -34,4 +34,4 @@ class Check:
         return (found == torch.arange(len(rows))).float().mean().item()
 
     def _encode(self, texts: Sequence[str]) -> Tensor:
-        return self.text_encoder.encode([lower_i(t, self.language).lower() for t in texts]).float()
+        return self.text_encoder.encode([lower(text, self.language) for text in texts]).float()

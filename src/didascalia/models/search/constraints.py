@@ -1,13 +1,17 @@
 """Bar, inside the search, what the training captions hardly ever do. No word list is needed."""
 
 from math import inf
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from didascalia.data.text.vocabulary import END, Vocabulary
+from didascalia.models.folder import CONSTRAINTS
 from didascalia.models.search.consensus import Examples
+from didascalia.models.tensors import load_tensors
 
 # A word may be said again if this share of the captions that have it, have it twice. The bar
 # is low for the commonest words, such as "a", and high for the likes of "toilet" and "bed".
@@ -16,10 +20,17 @@ REPEATABLE, REPEATABLE_IF_COMMONEST, COMMONEST = 0.2, 0.05, 15
 COMMON = 10
 
 
-class Constraints:
+class Constraints(NamedTuple):
     """No second use of a content word, and no ending on a word such as "with"."""
 
-    def __init__(self, examples: Examples, vocabulary: Vocabulary, device: torch.device) -> None:
+    # Each is a mask of the vocabulary.
+    single: Tensor
+    dangling: Tensor
+    closing: Tensor
+
+    @classmethod
+    def of(cls, examples: Examples, vocabulary: Vocabulary) -> "Constraints":
+        """Those that the training captions show."""
         is_word, size = np.array([word[0].isalnum() for word in vocabulary.words]), len(vocabulary)
         words, captions = examples.words(is_word)
         said, counts = np.unique(captions * size + words, return_counts=True)
@@ -35,9 +46,16 @@ class Constraints:
         dangling = (uses >= COMMON) & (endings < uses / 100)
         closing = np.array([word in ".!?。！？" for word in vocabulary.words])
         closing[END] = True
-        self.single, self.dangling, self.closing = (
-            torch.from_numpy(mask).to(device) for mask in (single, dangling, closing)
-        )
+        return cls(*map(torch.from_numpy, (single, dangling, closing)))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Constraints":
+        """Read them from a shared model's folder, which has no captions to work them out from."""
+        return cls(**load_tensors(folder / CONSTRAINTS))
+
+    def to(self, device: torch.device) -> "Constraints":
+        """On the device of the search."""
+        return Constraints(*(mask.to(device) for mask in self))
 
     def apply(self, log_probs: Tensor, words: Tensor) -> None:
         """Rule out what may not follow `words`, of shape images × hypotheses × steps."""

@@ -39,13 +39,15 @@ class CaptionGenerator:
         examples: Examples | None,
         familiarity: Familiarity | None = None,
         encoder: FeatureSettings | None = None,
+        constraints: Constraints | None = None,
     ) -> None:
         self.vocabulary, self.device = model.vocabulary, next(model.decoder.parameters()).device
-        self.familiarity, self.consensus, constrain = familiarity, None, None
+        self.familiarity, self.consensus = familiarity, None
         if examples and settings.consensus:
             self.consensus = Consensus(examples, self.vocabulary, settings)
         if examples and settings.constrained:
-            constrain = Constraints(examples, self.vocabulary, self.device).apply
+            constraints = Constraints.of(examples, self.vocabulary)
+        constrain = constraints.to(self.device).apply if constraints else None
         self.check = None
         if isinstance(encoder, EncoderSettings) and settings.check:
             self.check = Check(encoder, self.vocabulary.language, self.device)

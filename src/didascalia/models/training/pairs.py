@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from didascalia.data.captions import BORROWED, read_captions
+from didascalia.data.captions import BORROWED, read_usable
 from didascalia.data.text.vocabulary import END, START, Vocabulary
 from didascalia.models.decoders.base import IGNORED, Batch
 from didascalia.models.encoders.features import load_features
@@ -43,7 +43,7 @@ class Pairs:
     ) -> "Pairs":
         """The pairs of these parts, but for those of dropped images."""
         rows, table = load_features(features)
-        usable = [c for folder in captions for c in read_captions(folder) if c.image in rows]
+        usable = [caption for caption in read_usable(captions) if caption.image in rows]
         token_ids = [vocabulary.encode(caption.text) for caption in usable]
         borrowed = sum(caption.image.startswith(BORROWED) for caption in usable)
         return cls(

@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from didascalia.models.confidence import Generated, Signals
-from didascalia.models.device import GPU_BATCH, choose_device
+from didascalia.models.device import choose_device, gpu_batch
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import load_features
 from didascalia.models.folder import Description
@@ -27,6 +27,7 @@ from didascalia.utils.machine import machine
 from didascalia.utils.progress import Progress
 
 CPU_BATCH = 16  # images that are searched at once
+QUESTION_TOKENS = 200  # ample for three neighbours' captions
 SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
 SHORTLIST = 2  # candidates that the published model is asked about
 IS_IT_TRUE = 'Does this image show "{}"? Answer yes or no.'
@@ -47,8 +48,8 @@ class Features(NamedTuple):
 class BothEncoders:
     """SigLIP, and the vision-language model's own."""
 
-    def __init__(self, siglip: Encoder, vision: VisionEncoder) -> None:
-        self.siglip, self.vision, self.batch_size = siglip, vision, _batch_size(siglip.device)
+    def __init__(self, siglip: Encoder, vision: VisionEncoder, batch_size: int) -> None:
+        self.siglip, self.vision, self.batch_size = siglip, vision, batch_size
 
     def preprocess(self, image: Image.Image) -> tuple[Tensor, Tensor]:
         """A picture as each takes it."""
@@ -73,11 +74,12 @@ class TunedGenerator:
         device: torch.device,
         fast_gpu: bool,
     ) -> None:
-        self.vlm, self.search, self.batch_size = vlm, search, _batch_size(device)
+        self.vlm, self.search = vlm, search
         self.network: Any = load_network(vlm.name, vlm.revision, device, fast_gpu)
         self.processor = load_processor(vlm.name, vlm.revision)
         self.model = LanguageModel(self.network, self.processor, vlm.rank, vlm.int8_language)
         self.model.adapter.load(folder)
+        self.batch_size = batch_size(self.network, len(self.model.opening), search, device)
         self.neighbours, self.check = Neighbours.load(folder), Check(encoder, language, device)
         self.familiarity = Familiarity(self.neighbours.vectors)
 
@@ -137,7 +139,7 @@ def load_tuned(
     settings = description.vlm, description.encoder, description.search
     generator = TunedGenerator(folder, *settings, language, siglip.device, machine().fast_gpu)
     vision = VisionEncoder(generator.network, generator.processor, description.vlm.int8)
-    return BothEncoders(siglip, vision), generator
+    return BothEncoders(siglip, vision, generator.batch_size), generator
 
 
 def decode(
@@ -160,5 +162,12 @@ def decode(
     save_generated(output, dict(zip(names, captions, strict=True)), accuracy)
 
 
-def _batch_size(device: torch.device) -> int:
-    return CPU_BATCH if device.type == "cpu" else GPU_BATCH
+def batch_size(network: Any, opening: int, search: SearchSettings, device: torch.device) -> int:
+    """How many images are searched at once. Their prompts begin with `opening` tokens."""
+    if device.type == "cpu":
+        return CPU_BATCH
+    config, size = network.config.get_text_config(), network.dtype.itemsize
+    tokens = opening + QUESTION_TOKENS + search.beam * search.max_length
+    keys_and_values = 2 * config.num_hidden_layers * config.hidden_size * size * tokens
+    logits = 3 * 4 * search.beam * config.vocab_size  # three tables of float32
+    return gpu_batch(device, size * network.num_parameters(), keys_and_values + logits)

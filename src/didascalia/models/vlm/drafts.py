@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from didascalia.data.captions import Caption, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
+from didascalia.data.text.replies import plain_answer
 from didascalia.models.compute import Precision
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device, has_bfloat16
@@ -161,9 +162,6 @@ def _shrunk(image: Image.Image) -> Image.Image:
 
 
 def _without_dressing(reply: str) -> str:
-    """A chat model may announce its caption, quote it, set it in bold, and leave off its stop."""
-    lines = [line.strip(" *#>") for line in reply.splitlines()]
-    line = next((line for line in lines if line and not line.endswith(":")), "")
-    line = re.sub(r"(?i)^caption:[\s*]*", "", line)
-    line = line[1:-1] if re.fullmatch(r"[\"“][^\"“”]*[\"”]", line) else line
+    """The caption in a reply, with the full stop that a chat model may leave off."""
+    line = plain_answer(reply)
     return line if re.search(r"[.!?][\"”]?$", line) else f"{line}."

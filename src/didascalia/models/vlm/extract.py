@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from didascalia.data.captions import ADDED, read_captions
+from didascalia.data.captions import ADDED, read_usable
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
 from didascalia.models.device import choose_device, rounding
@@ -50,7 +50,7 @@ def encode_pairs(
         for folder, source in zip(images, sources, strict=True)
         for name in Inventory.load(folder).kept
     }
-    counts = Counter(c.image for folder in captions for c in read_captions(folder))
+    counts = Counter(caption.image for caption in read_usable(captions))
     names, pairs = [], 0
     for name in sorted(counts, key=lambda name: not name.startswith(ADDED)):
         if name in source_of and not (max_pairs and pairs >= max_pairs):

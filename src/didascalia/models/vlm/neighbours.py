@@ -8,7 +8,8 @@ import regex
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from didascalia.data.captions import read_captions, texts_by_image
+from didascalia.data.captions import read_usable, texts_by_image
+from didascalia.data.text.letters import capitalised
 from didascalia.models.encoders.features import load_features
 from didascalia.models.folder import NEIGHBOUR_CAPTIONS, NEIGHBOURS
 from didascalia.models.tensors import load_tensors, save_tensors
@@ -51,17 +52,17 @@ def question(captions: Sequence[str]) -> str:
 
 
 def read_examples(
-    captions: Sequence[Path], features: Sequence[Path]
+    captions: Sequence[Path], features: Sequence[Path], language: str
 ) -> tuple[dict[str, list[str]], Tensor]:
     """The tidied captions of each usable image, and in that order the images' vectors."""
     rows, table = load_features(features)
-    texts = texts_by_image(c for f in captions for c in read_captions(f) if c.image in rows)
-    tidied = {image: [*map(tidy, captions)] for image, captions in texts.items()}
+    texts = texts_by_image(c for c in read_usable(captions) if c.image in rows)
+    tidied = {image: [tidy(text, language) for text in found] for image, found in texts.items()}
     return tidied, table[[rows[image] for image in texts], 0]
 
 
-def tidy(caption: str) -> str:
+def tidy(caption: str, language: str = "en") -> str:
     """With a capital, a full stop and no space before punctuation, or the model learns the mess."""
     text = re.sub(r" ([,.])(?= |$)", r"\1", " ".join(caption.split()))
     is_open = regex.search(r"[\p{Latin}\p{Cyrillic}\p{Greek}]\p{M}*$", text)
-    return text[:1].upper() + text[1:] + ("." if is_open else "")
+    return capitalised(text, language) + ("." if is_open else "")

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from didascalia.data.captions import BORROWED
-from didascalia.models.device import choose_device
+from didascalia.models.device import choose_device, repeatable
 from didascalia.models.encoders.features import encoder_weights, load_features
 from didascalia.models.folder import HISTORY
 from didascalia.models.settings import TrainingSettings, VlmSettings
@@ -53,7 +53,7 @@ class Prompts:
         if number in self.kept:
             return self.kept[number]
         image, text, _ = self.examples[number]
-        prefix = self.model.read(image, text)
+        prefix = self.model.read(image, text).cpu()  # a small card has no room to keep them
         if prefix.nbytes <= self.room:
             self.kept[number], self.room = prefix, self.room - prefix.nbytes
         return prefix
@@ -71,6 +71,7 @@ def tune(
     training: TrainingSettings,
     seed: int,
     fast_gpu: bool,
+    language: str = "en",
 ) -> None:
     """Fit an adapter to the photographs in `tokens`, and store it with its neighbours."""
     encoder_weights([*features, dev_features])
@@ -78,7 +79,7 @@ def tune(
     torch.manual_seed(seed)
     processor = load_processor(vlm.name, vlm.revision)
     model = LanguageModel(network, processor, vlm.rank, vlm.int8_language)
-    texts, vectors = read_examples(captions, features)
+    texts, vectors = read_examples(captions, features, language)
     neighbours = Neighbours(vectors, [found[0] for found in texts.values()])
     places = {name: place for place, name in enumerate(texts)}
 
@@ -95,14 +96,15 @@ def tune(
         ]
 
     train = examples(texts, vectors, tokens)
-    dev = examples(*read_examples([dev_captions], [dev_features]), dev_tokens)
+    dev = examples(*read_examples([dev_captions], [dev_features], language), dev_tokens)
     dev = dev[
         : 1 + int(np.searchsorted(np.cumsum([len(e.captions) for e in dev]), training.dev_pairs))
     ]
     pairs = sum(len(example.captions) for example in train)
     epochs = max(training.epochs, math.ceil(vlm.min_pairs / pairs))
     training = training.model_copy(update={"epochs": epochs})
-    losses = fit(model, train, dev, training, seed, output / CHECKPOINT)
+    with repeatable(model.device):
+        losses = fit(model, train, dev, training, seed, output / CHECKPOINT)
     model.adapter.save(output, vlm.name, vlm.revision, model.start_token)
     neighbours.save(output)
     borrowed = sum(len(found) for name, found in texts.items() if name.startswith(BORROWED))

@@ -1,5 +1,6 @@
 """HTTP that is patient and polite: back-off, Retry-After, and picking up after a cut."""
 
+import os
 import re
 import threading
 from collections.abc import Iterator
@@ -46,6 +47,24 @@ def new_session(retry: Retry = RETRY) -> requests.Session:
     return session
 
 
+def private_session(address: str, retry: Retry = RETRY) -> requests.Session:
+    """For sending a key and the user's data to `address`, and to nobody else.
+
+    A proxy only relays HTTPS, but it reads plain HTTP, and has no business on this machine.
+    """
+    session = new_session(retry)
+    session.auth = lambda request: request  # or ~/.netrc's password would replace the key
+    session.trust_env = address.lower().startswith("https:") and not is_loopback(address)
+    session.verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
+    return session
+
+
+def is_loopback(address: str) -> bool:
+    """Whether an address leads to this machine."""
+    host = r"([\w-]+\.)*localhost|127(\.\d+)+|0\.0\.0\.0|\[::1?\]"
+    return re.match(rf"(?i)\w+://([^/]*@)?({host})(:\d+)?(/|$)", address) is not None
+
+
 def without_secrets(address: str) -> str:
     """An address without its user name and password, or its query, which may hold a token."""
     return re.sub(r"(?<=://)[^/]*@", "", address).partition("?")[0]
@@ -88,6 +107,7 @@ def stream(address: str, offset: int = 0, page: bool = False) -> Iterator[bytes]
 def _get(address: str, offset: int) -> requests.Response:
     if not hasattr(_local, "session"):  # one for each thread
         _local.session = new_session()
+    _local.session.trust_env = not is_loopback(address)  # a proxy cannot reach a mirror here
     shown, contact = without_secrets(address), machine().contact
     headers = {"Accept-Encoding": "identity", "User-Agent": user_agent(contact)}
     if offset:

@@ -22,7 +22,7 @@ async function show(wanted) {
   $("message").textContent = done < captions.length ? "" : "All are rated. Press Ctrl-C in the terminal for the counts.";
   if (photograph !== shown) {
     $("caption").textContent = ""; // never a new caption under the old photograph
-    $("photograph").src = `/images/${id}`;
+    $("photograph").src = `images/${id}`;
     await $("photograph").decode().catch(() => ($("message").textContent = "The photograph cannot be shown."));
     shown = photograph;
   }
@@ -44,7 +44,7 @@ function nextOpen(start) {
 async function rate(right) {
   if (performance.now() - shownAt < GLANCE) return;
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ right }) };
-  captions[number].right = (await ask(`/ratings/${captions[number].id}`, options)).right;
+  captions[number].right = (await ask(`ratings/${captions[number].id}`, options)).right;
   await show(right === null ? number : nextOpen(number));
 }
 
@@ -72,6 +72,6 @@ addEventListener("keydown", (event) => {
   if (action && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) act(action);
 });
 act(async () => {
-  captions = await ask("/captions");
+  captions = await ask("captions");
   await show(nextOpen(0));
 });

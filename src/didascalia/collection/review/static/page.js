@@ -55,7 +55,7 @@ function showStatus() {
 function picture(number) {
   if (!pictures.has(number)) {
     const image = Object.assign(new Image(), { id: "photograph", alt: "The photograph" });
-    image.src = address(`/images/${number}`, { at: Date.now() });
+    image.src = address(`images/${number}`, { at: Date.now() });
     pictures.set(number, { image, ready: image.decode().then(() => true, () => false) });
   }
   return pictures.get(number);
@@ -94,23 +94,23 @@ function zoom(event) {
   const { left, top, width, height } = frame.getBoundingClientRect();
   const [x, y] = event?.clientX ? [event.clientX - left, event.clientY - top] : [width / 2, height / 2];
   if (!frame.classList.toggle("zoomed")) return;
-  $("photograph").src = address(`/images/${item.number}`, { size: "zoom", at: item.started });
+  $("photograph").src = address(`images/${item.number}`, { size: "zoom", at: item.started });
   frame.scrollTo(3 * x - width / 2, 3 * y - height / 2);
 }
 
 async function start() {
   const kept = new URLSearchParams(location.hash.slice(1));
-  await show("/undecided/0");
+  await show("undecided/0");
   if (kept.get("study") !== item.study || kept.get("language") !== item.language) return;
   FILTERS.forEach((id) => ($(id).value = kept.get(id)));
-  await show(`/items/${kept.get("number")}`, {});
+  await show(`items/${kept.get("number")}`, {});
 }
 
 // Says whether it was saved. Either way, `about` becomes what the server has now.
 async function send(about, decision) {
   const { number, image, source, machine, status } = about;
   const sent = { ...session(), number, image, source, seen: about.text, shown: { machine, status } };
-  const { answer, ok } = await ask("/decisions", {
+  const { answer, ok } = await ask("decisions", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ ...sent, ...decision }),
@@ -132,8 +132,8 @@ async function decideAndGoOn(decision) {
   if (isFresh(warnedAt) || (box.value === caption() && isFresh(shownAt))) return;
   await decide(decision);
   saved.push(item.number);
-  await show(`/undecided/${item.number + 1}`).catch(async (error) => {
-    await show(`/items/${saved.pop()}`, {});
+  await show(`undecided/${item.number + 1}`).catch(async (error) => {
+    await show(`items/${saved.pop()}`, {});
     throw new Error(`Saved. ${error.message}`);
   });
 }
@@ -147,19 +147,19 @@ async function withdraw() {
   if (isFresh(warnedAt)) return;
   const before = { text: item.text || null, unusable: item.status === "unusable" };
   await decide({ text: null });
-  await show(`/items/${item.number}`, {});
+  await show(`items/${item.number}`, {});
   withdrawn = before;
   $("restore").hidden = false;
 }
 
 async function restore() {
   await decide(withdrawn);
-  await show(`/items/${item.number}`, {});
+  await show(`items/${item.number}`, {});
 }
 
 async function go(number, query) {
   refuseToLoseTyping();
-  await (isSheet() ? showSheet(number, query) : show(`/items/${number}`, query));
+  await (isSheet() ? showSheet(number, query) : show(`items/${number}`, query));
   saved = [];
 }
 
@@ -167,7 +167,7 @@ async function back() {
   if (isSheet()) return showSheet(cards[0].number, { ...filters(), back: "" });
   if (!saved.length) return go(item.number - 1, { ...filters(), back: "" });
   refuseToLoseTyping();
-  await show(`/items/${saved.at(-1)}`, {});
+  await show(`items/${saved.at(-1)}`, {});
   saved.pop();
 }
 
@@ -186,12 +186,12 @@ function setMode(sheet) {
 
 async function showSheet(first, query = filters()) {
   refuseToLoseTyping();
-  const { answer } = await ask(address(`/sheet/${first}`, query));
+  const { answer } = await ask(address(`sheet/${first}`, query));
   if (!answer.items.length) throw new Error("No more captions are like that.");
   cards = answer.items;
   setMode(true);
   showProgress(answer);
-  $("download").href = address("/contact-sheet.html", filters());
+  $("download").href = address("contact-sheet.html", filters());
   $("cards").replaceChildren(...cards.map(newCard));
   scrollTo(0, 0);
 }
@@ -201,8 +201,8 @@ function newCard(card) {
   const [image, [accept, open]] = [card.figure.querySelector("img"), card.figure.querySelectorAll("button")];
   card.shownAt = Infinity;
   image.onload = () => (card.shownAt = performance.now());
-  image.src = address(`/images/${card.number}`, { size: "sheet", at: Date.now() });
-  image.onclick = open.onclick = () => act(() => show(`/items/${card.number}`, {}));
+  image.src = address(`images/${card.number}`, { size: "sheet", at: Date.now() });
+  image.onclick = open.onclick = () => act(() => show(`items/${card.number}`, {}));
   accept.onclick = () => act(() => acceptCards([card]));
   return drawCard(card);
 }
@@ -224,7 +224,7 @@ async function acceptCards(chosen) {
     if (!(await send(card, { text: caption(card) })) && ++changed) card.shownAt = performance.now();
     drawCard(card);
   }
-  showProgress((await ask(address("/sheet/0", {}))).answer);
+  showProgress((await ask(address("sheet/0", {}))).answer);
   if (changed) throw new Error(`Not saved: ${changed} changed elsewhere. Read them again.`);
 }
 
@@ -253,7 +253,7 @@ const actions = {
   skip: () => go((isSheet() ? cards.at(-1) : item).number + 1),
   undo: async () => (box.value = caption()),
   zoom: async () => zoom(),
-  sheet: () => (isSheet() ? show(`/items/${cards[0].number}`, {}) : showSheet(item.number)),
+  sheet: () => (isSheet() ? show(`items/${cards[0].number}`, {}) : showSheet(item.number)),
   accept: () => acceptCards(cards),
   back,
   withdraw,

@@ -15,7 +15,9 @@ AnyTranslator = Annotated[Translator, *by_kind(Translator, BUILT_IN)]
 
 
 def named_translator(name: str | None) -> Translator:
-    """What `--translator` names: a model, a server's address, or else the default."""
+    """What `--translator` names: a model, a server's address, `azure`, or else the default."""
+    if name == "azure":
+        return Azure(kind="azure")
     if name and is_address(name):
         return Server(kind="server", address=name)
     return HuggingFace(kind="huggingface", model=name)

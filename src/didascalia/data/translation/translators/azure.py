@@ -1,6 +1,10 @@
-"""Azure Translator v3, the successor of the Bing service that the paper used."""
+"""Azure Translator v3, the successor of the Bing service that the paper used.
+
+Azure's own library has moved on to another version of the protocol.
+"""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -49,6 +53,10 @@ class Azure(Translator):
         """All that the service is told, and no more, so that nothing is paid for twice."""
         return [self.name(source, target), self.local_state()]
 
+    def destination(self) -> str:
+        """It spends the key of whoever runs it."""
+        return "azure"
+
     def character_limit(self) -> int:
         """`max_characters`."""
         return self.max_characters
@@ -61,10 +69,10 @@ class Azure(Translator):
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
         """Send the largest batches that the service accepts."""
-        from didascalia.utils.download.http import RETRY, new_session
+        from didascalia.utils.download.http import RETRY, private_session
 
         # Enough doublings to outlast the free tier's one-minute window several times over.
-        session = new_session(RETRY.new(total=9))
+        session = private_session(_endpoint(), RETRY.new(total=9))
         start, most = 0, MAX_TEXTS
         while start < len(sentences):
             batch = _fitting(sentences[start : start + most])
@@ -78,6 +86,13 @@ class Azure(Translator):
 
 def _endpoint() -> str:
     return (os.environ.get("AZURE_TRANSLATOR_ENDPOINT") or ENDPOINT).rstrip("/")
+
+
+def _route() -> str:
+    """A resource's own endpoint serves several services, each under a path."""
+    base = _endpoint().removesuffix("/translate")
+    is_bare = re.fullmatch(r"(?i)https://[\w-]+\.(cognitiveservices|services\.ai)\.[^/]+", base)
+    return f"{base}/translator/text/v3.0/translate" if is_bare else f"{base}/translate"
 
 
 def _fitting(sentences: Sequence[str]) -> Sequence[str]:
@@ -112,7 +127,7 @@ def _request(
 
     try:
         response = session.post(
-            f"{_endpoint()}/translate",
+            _route(),
             params={"api-version": "3.0", "from": source, "to": target},
             json=[{"Text": sentence} for sentence in batch],
             headers=_headers(),

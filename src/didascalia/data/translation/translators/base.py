@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
-from didascalia.data.text.tokens import base_language
+from didascalia.data.text.letters import base_language
 from didascalia.utils.identity import identity
 from didascalia.utils.lock import Lock
 from didascalia.utils.plugins import Component
@@ -33,6 +33,19 @@ class Translator(Component):
         """What tells this translator's sentences from another's in the cache."""
         return [identity(self), source, target]
 
+    def earlier_cache_key(self, source: str, target: str) -> list[str]:
+        """The `cache_key` under which its paid sentences may have been stored with less detail."""
+        return [self.name(source, target)]
+
+    def terms(self, source: str, target: str) -> str:
+        """What a user must know before it is chosen for them, such as a restrictive licence."""
+        return ""
+
+    def introduction(self, source: str, target: str) -> str:
+        """A sentence that names it, with its `terms`."""
+        terms = self.terms(source, target)
+        return f"{target}: translated by {self.name(source, target)}{terms and f' ({terms})'}."
+
     def memory_mb(self, source: str, target: str) -> int:
         """The memory that a job must ask for."""
         return 4000
@@ -42,7 +55,7 @@ class Translator(Component):
         return None
 
     def destination(self) -> str | None:
-        """The address that its settings send the sentences to, if they name one."""
+        """Where it sends the sentences, as `--translator` names that place, if it sends them."""
         return None
 
     def name(self, source: str, target: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, Self
 
-from didascalia.data.translation.languages import default_model
+from didascalia.data.translation.languages import NLLB, NLLB_TERMS, check_nllb, default_model
 from didascalia.data.translation.translators.base import Translator
 from didascalia.utils import hub
 from didascalia.utils.lock import Lock
@@ -25,7 +25,7 @@ class HuggingFace(Translator):
 
     def model_for(self, source: str, target: str) -> str:
         """The given model, or the default for these languages."""
-        return self.model or default_model(source, target)
+        return self.model or default_model(source, target, self.tag)
 
     def fingerprint(self) -> Any:
         """The model's name, or its folder's content."""
@@ -34,7 +34,7 @@ class HuggingFace(Translator):
     def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
         """With its model and that model's commit."""
         entry = f"translator {source} to {target}"
-        model = self.model or lock.settle(entry, lambda: default_model(source, target))
+        model = self.model or lock.settle(entry, lambda: self.model_for(source, target))
         revision = hub.locked(lock, model, self.revision)
         return self.model_copy(update={"model": model, "revision": revision})
 
@@ -45,6 +45,14 @@ class HuggingFace(Translator):
     def cache_key(self, source: str, target: str) -> list[str]:
         """Rounding can change a word."""
         return [*super().cache_key(source, target), *arithmetic("ctranslate2")]
+
+    def terms(self, source: str, target: str) -> str:
+        """NLLB's."""
+        return NLLB_TERMS if "nllb" in self.model_for(source, target).lower() else ""
+
+    def download_models(self) -> None:
+        """The one that it has resolved to."""
+        hub.download(str(self.model), self.revision)
 
     def memory_mb(self, source: str, target: str) -> int:
         """The peak comes once, while the weights are converted."""
@@ -62,6 +70,8 @@ class HuggingFace(Translator):
         """Sorted, so that a batch holds many sentences with the same number of tokens."""
         from didascalia.data.translation.seq2seq import Seq2Seq
 
+        if self.model == NLLB:
+            check_nllb(source, target, self.tag)
         model = Seq2Seq(self.model_for(source, target), self.revision, source, target, self.tag)
         ordered = sorted(sentences, key=len)
         for start in range(0, len(ordered), BATCH):

@@ -1,19 +1,20 @@
 """A language model on the user's own server, asked to translate."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator
 
+from didascalia.data.text.replies import plain_answer
 from didascalia.data.translation.languages import language_name
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils.chat import ChatServer, checked_address
+from didascalia.utils.chat import ChatServer, checked_address, served_model
+from didascalia.utils.lock import Lock
 
 PROMPT = (
     "Translate this caption of a photograph from {source} into {target}. "
     "Answer with the translation alone.\n\n{sentence}"
 )
-QUOTES = ('""', "“”", "„“", "«»")
 
 
 class Server(Translator):
@@ -23,6 +24,18 @@ class Server(Translator):
     address: Annotated[str, AfterValidator(checked_address)]  # http://HOST/v1#MODEL
     tag: str | None = None  # what the prompt calls the language, where its usual name will not do
     paid: ClassVar[bool] = True  # it may be, and few servers give the same reply twice
+
+    def resolved(self, lock: Lock) -> Self:
+        """With the model that answers at the address, which its owner may replace."""
+        return self.pinned(lock, f"server {self.address}", needs_network=True)
+
+    def local_state(self) -> str:
+        """What the server says of its model."""
+        return served_model(self.address)
+
+    def earlier_cache_key(self, source: str, target: str) -> list[str]:
+        """Without what the server says of its model."""
+        return Server(**dict(self)).cache_key(source, target)
 
     def destination(self) -> str:
         """The server's address."""
@@ -40,12 +53,4 @@ class Server(Translator):
         languages = {"source": language_name(source), "target": self.tag or language_name(target)}
         for sentence in sentences:
             reply = server.complete(PROMPT.format(sentence=sentence, **languages))
-            yield {sentence: _translation_in(reply, sentence)}
-
-
-def _translation_in(reply: str, sentence: str) -> str:
-    """Without a line that announces it, the notes that follow it, and quotation marks around it."""
-    lines = [line.strip() for line in reply.splitlines() if line.strip()]
-    text = next((line for line in lines if not line.endswith(":")), lines[0] if lines else "")
-    is_quoted = text[:1] + text[-1:] in QUOTES and sentence[:1] + sentence[-1:] not in QUOTES
-    return text[1:-1] if is_quoted else text
+            yield {sentence: plain_answer(reply, sentence)}
