@@ -18,8 +18,8 @@ from benchmarks import (
     tuning,
     waiting,
 )
-from didascalia.utils.files import read_json, write_json
-from didascalia.utils.provenance import commit, hardware
+from didascalia.pipeline.provenance import commit, hardware
+from didascalia.storage.files import read_json, write_json
 
 FILE = Path("results/benchmarks.json")
 LINES = {

@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.measure import KEPT, command_cost, drawn_photographs, unpack_last_release
 from didascalia.data.sources import Flickr8k
 from didascalia.models.folder import CAPTIONER
-from didascalia.utils.files import read_json, remove_folder, write_json
+from didascalia.storage.files import read_json, remove_folder, write_json
 
 ALIGNED = Path("results/flickr8k-aligned/models/en").absolute()
 TUNED = Path("results/right-everyday/models/en").absolute()

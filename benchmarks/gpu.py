@@ -19,10 +19,10 @@ from unittest.mock import MagicMock
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
 UNUSED = """models.settings models.folder models.tensors models.encoders.features
-utils.hub data.captions data.text.capitals data.text.spacing data.text.tokens
-utils.progress utils.files"""
+net.hub data.captions data.text.capitals data.text.spacing data.text.tokens
+progress storage.files"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
-sys.modules["didascalia.utils.machine"] = MagicMock(CAP_VARIABLE="no cap")
+sys.modules["didascalia.settings.machine"] = MagicMock(CAP_VARIABLE="no cap")
 HAS_TRANSFORMERS = find_spec("transformers")
 if not HAS_TRANSFORMERS:
     sys.modules["safetensors"] = MagicMock()

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.measure import Work, in_turns
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout, Pair, Reading
-from didascalia.utils.perceptual_hash import SCALE, SHAPE, twins
+from didascalia.images.perceptual_hash import SCALE, SHAPE, twins
 
 
 def names() -> dict[str, Any]:

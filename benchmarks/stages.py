@@ -20,7 +20,7 @@ from didascalia.data.captions import read_captions, texts_by_image
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
 from didascalia.data.sources import Coco, mscoco_it
 from didascalia.evaluation.bootstrap import intervals
-from didascalia.utils.files import file_digest
+from didascalia.storage.files import file_digest
 
 COCO = {"captions_train2014.json": range(82_783), "captions_val2014.json": range(82_783, 123_400)}
 ITALIAN = [

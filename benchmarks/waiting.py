@@ -16,7 +16,7 @@ import pandas as pd
 from benchmarks.measure import KEPT
 from didascalia.data.sources import Coco
 from didascalia.pipeline.outputs import TIMINGS
-from didascalia.utils.files import read_json, remove_folder
+from didascalia.storage.files import read_json, remove_folder
 
 INIT = "didascalia init mine --captions captions.csv --images photos --languages de"
 INIT += " --translator google-t5/t5-small"  # the first walk's

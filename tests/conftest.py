@@ -11,7 +11,7 @@ from hypothesis import settings
 
 from didascalia.cli import workflow
 from didascalia.data.translation.budget import BUDGET
-from didascalia.utils.fork import can_fork
+from didascalia.pipeline.fork import can_fork
 from support import warm
 from support.projects import Project
 from support.servers import FileServer, HubServer

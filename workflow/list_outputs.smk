@@ -16,7 +16,7 @@ translations = {
 translators = {language: translator_digest(language) for language in translations}
 if not is_dry_run():
     with plain_errors():
-        LOCK.save()
+        save_lock(LOCK)
 answer = {"home": DATA, "folders": study_outputs()}
 answer |= {"translations": translations, "translators": translators}
 answer["lock"] = {"entries": LOCK.used, "before": LOCK.stored, "warnings": lock_warnings()}

@@ -6,7 +6,7 @@ The names exported here are the whole Python API. Every submodule is internal.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 if TYPE_CHECKING:
     from didascalia.data.captions import Caption

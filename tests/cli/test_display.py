@@ -6,7 +6,7 @@ import pytest
 
 from didascalia.cli import display
 from didascalia.cli.time_left import TimedJob, seconds_left
-from didascalia.utils.files import read_jsonl, write_json, write_text
+from didascalia.storage.files import read_jsonl, write_json, write_text
 
 
 def job(label, cost, inputs=(), **seen):

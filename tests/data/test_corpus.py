@@ -13,8 +13,8 @@ from didascalia.data.corpus.parts import CorpusSettings, build_corpus, cut
 from didascalia.data.corpus.photographs import Inventory, check_photographs
 from didascalia.data.sources import Coco, Flickr8k, Multi30k, Own, mscoco_it
 from didascalia.data.translation.overlay import corpus_statistics
-from didascalia.utils.download.fetch import fetch
-from didascalia.utils.files import read_json
+from didascalia.net.fetch import fetch
+from didascalia.storage.files import read_json
 from support import mirrors
 
 SMALL = CorpusSettings(shard_size=20)

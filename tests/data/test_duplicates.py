@@ -11,9 +11,9 @@ from didascalia.data.corpus.parts import CorpusSettings, build_corpus
 from didascalia.data.corpus.photographs import Inventory, check_photographs
 from didascalia.data.sources import Own
 from didascalia.data.sources.added import Added
+from didascalia.images.opening import open_image
+from didascalia.images.perceptual_hash import SHAPE, file_hashes, image_hash, twins
 from didascalia.pipeline.study import load_study
-from didascalia.utils.images import open_image
-from didascalia.utils.perceptual_hash import SHAPE, file_hashes, image_hash, twins
 
 
 def picture(seed):

@@ -14,7 +14,7 @@ from didascalia.data.embeddings.settings import ReadyVectors, SkipGramSettings, 
 from didascalia.data.embeddings.skipgram import train_skipgram
 from didascalia.data.embeddings.text import gather_text
 from didascalia.data.text.vocabulary import Vocabulary
-from didascalia.utils.files import read_json
+from didascalia.storage.files import read_json
 from support.mirrors import dump, put
 
 HERE = Path()

@@ -32,7 +32,7 @@ from didascalia.evaluation.translation_quality import measure, rate_translator
 from didascalia.models.encoders.features import save_features
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.vlm.neighbours import read_examples
-from didascalia.utils.hub import model_file, model_folder, pretrained
+from didascalia.net.hub import model_file, model_folder, pretrained
 from support.servers import AzureServer
 
 SENTENCES = ["A red circle on a white background.", "There is a blue star near a green square."]

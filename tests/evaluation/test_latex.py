@@ -10,7 +10,7 @@ from didascalia.evaluation import report
 from didascalia.evaluation.report.bibliography import bibliography, cited
 from didascalia.evaluation.report.formats import Table
 from didascalia.evaluation.report.latex import latex_input
-from didascalia.utils.hub import KNOWN_COMMITS
+from didascalia.net.hub import KNOWN_COMMITS
 from support.latex import compile_article
 
 

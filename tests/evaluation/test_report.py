@@ -24,7 +24,7 @@ from didascalia.evaluation.report.comparison import open_results
 from didascalia.evaluation.report.differences import differences
 from didascalia.evaluation.report.main_table import main_tables
 from didascalia.evaluation.report.results import Results
-from didascalia.utils.files import read_jsonl, write_jsonl
+from didascalia.storage.files import read_jsonl, write_jsonl
 from support.latex import compile_article, run_latex
 from support.projects import GIT, TINY, Project, own_data
 

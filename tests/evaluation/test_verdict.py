@@ -13,7 +13,7 @@ from didascalia.evaluation.report.entries import Entry, ReportInputs
 from didascalia.evaluation.report.gallery import gallery
 from didascalia.evaluation.report.verdict import verdict
 from didascalia.models.folder import SIGNALS
-from didascalia.utils.files import write_json, write_jsonl
+from didascalia.storage.files import write_json, write_jsonl
 
 
 def entry(system, cider, seed, name=None):

@@ -23,7 +23,7 @@ from didascalia.models.settings import DecoderSettings, EncoderSettings, Trainin
 from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.training.train import train
-from didascalia.utils.files import read_json
+from didascalia.storage.files import read_json
 from support.models import SHAPE, random_model, tiny_siglip
 
 CPU = torch.device("cpu")

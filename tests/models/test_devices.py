@@ -18,7 +18,7 @@ from didascalia.models.vlm.decode import batch_size
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.job import Job
 from didascalia.pipeline.keys import job_key
-from didascalia.utils.lock import Lock
+from didascalia.settings.lock import Lock
 
 
 class Named(list):

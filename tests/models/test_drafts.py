@@ -11,7 +11,7 @@ from didascalia.data.readers import read_pairs
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import named_translator
 from didascalia.models.vlm.drafts import first_sentence
-from didascalia.utils import chat
+from didascalia.net import chat
 from support.servers import ChatServer
 from support.vlms import tiny_vlm
 

@@ -10,11 +10,11 @@ from torchvision.models import Inception_V3_Weights, inception_v3
 from transformers import AutoImageProcessor, AutoModel
 
 from didascalia import DidascaliaError
+from didascalia.images.opening import BadImageError, open_image
 from didascalia.models.encoders import encoder as encoders
 from didascalia.models.encoders.backbones import CLASS_TOKEN_MODELS
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.settings import EncoderSettings
-from didascalia.utils.images import BadImageError, open_image
 from support.models import tiny_siglip
 
 CPU = torch.device("cpu")
@@ -57,7 +57,7 @@ def test_inception_loads_the_weights_as_timm_publishes_them(tmp_path, monkeypatc
 
     published = timm.create_model("inception_v3.tv_in1k", aux_logits=True).state_dict()
     save_file(published, tmp_path / "weights")
-    monkeypatch.setattr("didascalia.utils.hub.weights_file", lambda *_: tmp_path / "weights")
+    monkeypatch.setattr("didascalia.net.hub.weights_file", lambda *_: tmp_path / "weights")
     loaded = Encoder(EncoderSettings(), CPU).network.backbone.network.state_dict()
     assert all(torch.equal(loaded[name], published[name]) for name in loaded)
 

@@ -14,7 +14,7 @@ from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.settings import EncoderSettings, TrainingSettings
 from didascalia.models.training import fit as fitting
 from didascalia.models.training.update import Updater
-from didascalia.utils.files import file_digest, read_json
+from didascalia.storage.files import file_digest, read_json
 from support.every_rule import STUDY
 from support.models import KINDS, random_model, random_pairs, tiny_siglip
 from support.projects import PIXELS, TINY, Project

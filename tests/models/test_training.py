@@ -25,7 +25,7 @@ from didascalia.models.tensors import save_tensors
 from didascalia.models.training import fit as fitting
 from didascalia.models.training.train import train
 from didascalia.models.training.update import Updater
-from didascalia.utils.files import read_json
+from didascalia.storage.files import read_json
 from support.models import KINDS, SHAPE, random_model, random_pairs
 
 CYCLE = {"optimizer": "adamw", "learning_rate": 0.01, "schedule": "cycle", "weight_decay": 0.1}

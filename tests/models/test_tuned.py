@@ -16,7 +16,7 @@ from didascalia.models.vlm.language_model import LanguageModel
 from didascalia.models.vlm.neighbours import Neighbours, tidy
 from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_network, load_processor
 from didascalia.models.vlm.vision import SIDE, VisionEncoder
-from didascalia.utils.schema import validate
+from didascalia.settings.schema import validate
 from support.models import tiny_siglip
 from support.vlms import FAMILIES, tiny_vlm
 

@@ -14,6 +14,8 @@ import torch
 from PIL import Image
 
 from didascalia import DidascaliaError
+from didascalia.cache.identity import identity
+from didascalia.cache.store import Store
 from didascalia.data.embeddings.settings import Wikipedia
 from didascalia.data.embeddings.text import gather_text
 from didascalia.data.embeddings.wikipedia import text_cache
@@ -30,15 +32,13 @@ from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.words import TextEncoder
 from didascalia.models.recipes import Recipe
 from didascalia.models.settings import EncoderSettings, SearchSettings
+from didascalia.net.fetch import fetch, unpack
+from didascalia.net.resources import Resource
 from didascalia.pipeline.digests import load_digests
-from didascalia.utils.cache import Store
-from didascalia.utils.download.archives import unpack
-from didascalia.utils.download.fetch import fetch
-from didascalia.utils.download.resources import Resource
-from didascalia.utils.identity import identity
-from didascalia.utils.lock import LOCK_FILE, Lock
-from didascalia.utils.machine import AVX2_CAPS, cap_instructions, machine
-from didascalia.utils.schema import Settings
+from didascalia.pipeline.lock_file import load_lock, save_lock
+from didascalia.settings.lock import LOCK_FILE
+from didascalia.settings.machine import AVX2_CAPS, cap_instructions, machine
+from didascalia.settings.schema import Settings
 from support.mirrors import dump, put
 from support.models import tiny_siglip
 from support.servers import AzureServer, FileServer
@@ -50,10 +50,10 @@ ALIGNED = Recipe.model_validate({"base": "aligned", "training": {"bfloat16": "au
 
 def run(resolve, settings=None, **options):
     """What `resolve` gives in a run of a study with those `compute` settings."""
-    lock = Lock("study", **options)
+    lock = load_lock("study", **options)
     Compute(**settings or {}).resolved(lock)
     resolved = resolve(lock)
-    lock.save()
+    save_lock(lock)
     return resolved
 
 
@@ -107,9 +107,9 @@ def test_a_job_takes_the_locked_threads_and_device_whatever_it_was_given(monkeyp
 
 def test_no_cap_is_set_that_the_processor_could_not_run(monkeypatch):
     monkeypatch.setattr("os.environ", variables := {})
-    monkeypatch.setattr("didascalia.utils.machine.processor_flags", lambda: ["sse4_2"])
+    monkeypatch.setattr("didascalia.settings.machine.processor_flags", lambda: ["sse4_2"])
     assert (cap_instructions("avx2"), cap_instructions("native"), variables) == (False, True, {})
-    monkeypatch.setattr("didascalia.utils.machine.processor_flags", lambda: ["avx2", "fma"])
+    monkeypatch.setattr("didascalia.settings.machine.processor_flags", lambda: ["avx2", "fma"])
     assert (cap_instructions("avx2"), variables) == (True, AVX2_CAPS)
 
 
@@ -323,7 +323,10 @@ def test_an_undated_dump_is_locked_by_its_content_and_old_text_is_not_fetched_ag
 def test_the_lock_keeps_other_studies_and_names_its_own_damage():
     LOCK_FILE.write_text("format: 1\nstudies: {other: {threads: 7}}\n")
     run(Settings().resolved)
-    assert (Lock("other").entries, Lock("study").entries["device"]) == ({"threads": 7}, "cpu")
+    assert (load_lock("other").entries, load_lock("study").entries["device"]) == (
+        {"threads": 7},
+        "cpu",
+    )
     for text, message in {
         "format: 9\n": "has format 9",
         "<<<<<<< HEAD\nformat: 1\n": "line 2.*restore it with git",
@@ -337,6 +340,6 @@ def test_the_lock_keeps_other_studies_and_names_its_own_damage():
 
 def test_a_lock_and_digests_of_format_1_open():
     shutil.copytree(Path(__file__).parents[1] / "formats/1/lock", ".", dirs_exist_ok=True)
-    assert Lock("tiny").settle("bfloat16 on cpu", lambda: True) is False
+    assert load_lock("tiny").settle("bfloat16 on cpu", lambda: True) is False
     empty = put(Path("corpus/copy_part/dev.0123456789/captions.jsonl"), "")
     assert not load_digests(Path(), ".")[0].differences([empty.parent])

@@ -5,7 +5,7 @@ import pytest
 from didascalia import DidascaliaError
 from didascalia.pipeline import outputs
 from didascalia.pipeline.publish import publish
-from didascalia.utils.files import write_text
+from didascalia.storage.files import write_text
 
 HOME, RESULTS = Path("data/tiny"), Path("results/tiny")
 

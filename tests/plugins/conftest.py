@@ -15,7 +15,7 @@ def _plugins(tmp_path, monkeypatch):
     page = (ROOT / "docs/plugins.md").read_text()
     (tmp_path / "manual.py").write_text("\n".join(re.findall(r"(?s)```python\n(.*?)```", page)))
     monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setattr("didascalia.utils.plugins._loaded", set())
+    monkeypatch.setattr("didascalia.settings.plugins._loaded", set())
     yield
     for name, module in [*sys.modules.items()]:
         if str(vars(module).get("__file__")).startswith(str(tmp_path)):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from didascalia import DidascaliaError
+from didascalia.cache.identity import identity
 from didascalia.pipeline.study import load_study
-from didascalia.utils.identity import identity
 from support.mirrors import put
 from support.projects import changed, own_data, write_params
 

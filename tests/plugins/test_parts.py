@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from safetensors.numpy import save_file
 
 from didascalia import Captioner, DidascaliaError
+from didascalia.cache.identity import identity
 from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.existing import CaptionFile, collect
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
@@ -38,8 +39,7 @@ from didascalia.models.search.decode import decode
 from didascalia.models.settings import AnyDecoder, FeatureFile
 from didascalia.models.training.train import train
 from didascalia.pipeline.study import load_study
-from didascalia.utils.files import read_json, read_jsonl, write_json
-from didascalia.utils.identity import identity
+from didascalia.storage.files import read_json, read_jsonl, write_json
 from support.mirrors import put
 from support.models import SHAPE, random_model
 from support.projects import changed, write_params

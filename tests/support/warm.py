@@ -94,7 +94,7 @@ def serve(home, kind, owner):
     import signal
     from importlib import import_module
 
-    from didascalia.utils import fork
+    from didascalia.pipeline import fork
 
     gc.disable()
     for module in IMPORTS[kind].split():

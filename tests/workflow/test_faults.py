@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from didascalia.pipeline.outputs import PHASES, lock_study
-from didascalia.utils.files import write_text
+from didascalia.storage.files import write_text
 from support.projects import TINY, Project, changed, own_data
 
 pytestmark = pytest.mark.slow
@@ -122,7 +122,7 @@ def test_a_write_that_fails_leaves_the_old_file(small_disk):
 
 
 def test_no_network_with_and_without_a_cached_model():
-    from didascalia.utils.hub import weights_file
+    from didascalia.net.hub import weights_file
 
     weights_file("timm/resnet18.a1_in1k", None)
     program = (

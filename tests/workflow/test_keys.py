@@ -13,8 +13,8 @@ from didascalia.data.reviews import Decision, Decisions
 from didascalia.pipeline.flow import PACKAGE, shipped
 from didascalia.pipeline.outputs import PHASES
 from didascalia.pipeline.study import load_study
-from didascalia.utils.files import read_json
-from didascalia.utils.yaml_files import read_yaml
+from didascalia.storage.files import read_json
+from didascalia.storage.yaml_files import read_yaml
 from support.projects import TINY, changed, own_data, write_params
 
 pytestmark = pytest.mark.slow

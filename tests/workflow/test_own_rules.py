@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from didascalia.pipeline.flow import shipped
-from didascalia.utils.yaml_files import read_yaml
+from didascalia.storage.yaml_files import read_yaml
 from support.projects import rules
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from didascalia.pipeline.flow import shipped
-from didascalia.utils.yaml_files import read_yaml
+from didascalia.storage.yaml_files import read_yaml
 from support import mirrors
 from support.projects import Project
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from didascalia.utils.files import file_digest
+from didascalia.storage.files import file_digest
 from support import every_rule
 
 pytestmark = pytest.mark.slow

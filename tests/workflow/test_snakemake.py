@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from didascalia.utils.files import read_json
+from didascalia.storage.files import read_json
 from support.projects import TINY, rules
 
 

@@ -13,7 +13,7 @@ from didascalia.data.sources import Shapes
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.settings import EncoderSettings
 from didascalia.pipeline.digests import job_name, load_digests
-from didascalia.utils.files import read_json, write_json
+from didascalia.storage.files import read_json, write_json
 
 RESULTS = Path("results/tiny")
 ENGLISH = "en-1-random-paper-seed1"

@@ -18,7 +18,7 @@ from didascalia.models.recipes import PRESETS
 from didascalia.pipeline.digests import NUMERIC, job_name
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.outputs import PHASES, file_digests
-from didascalia.utils.files import read_json, read_jsonl, write_text
+from didascalia.storage.files import read_json, read_jsonl, write_text
 
 RECORD = Path(__file__).with_name("stage_outputs.json")
 EXACT_ANYWHERE = ("cut_corpus", "copy_part", "collect_existing", "look_up_part", "read_outside")

@@ -9,9 +9,9 @@ from didascalia.evaluation.java import has_java
 from didascalia.models.compute import device_kind, with_fast_gpu
 from didascalia.models.recipes import similarity_encoder
 from didascalia.pipeline.study import Cell, load_study
-from didascalia.utils.files import digest
-from didascalia.utils.lock import Lock
-from didascalia.utils.machine import cap_instructions
+from didascalia.storage.files import digest
+from didascalia.pipeline.lock_file import load_lock, save_lock
+from didascalia.settings.machine import cap_instructions
 
 
 def label(name, *settings):
@@ -40,7 +40,7 @@ def one_of(values):
 with plain_errors():
     NAME, STUDY = load_study(str(config.get("study", "")))
     # STUDY holds wishes. What a rule takes from it goes through `resolved`, and so the lock.
-    LOCK = Lock(NAME, online=not is_dry_run(), update=config.get("update_lock", ()))
+    LOCK = load_lock(NAME, online=not is_dry_run(), update=config.get("update_lock", ()))
     COMPUTE = STUDY.compute.resolved(LOCK)
     CAN_CAP = cap_instructions(COMPUTE.instructions)
     TRAINING_COMPUTE, FAST_GPU = with_fast_gpu(LOCK)

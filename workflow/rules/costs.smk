@@ -7,8 +7,8 @@ from didascalia.data.captions import read_captions
 from didascalia.data.corpus.parts import NEW_IMAGES
 from didascalia.models.recipes import SIGLIP
 from didascalia.pipeline.outputs import job_label
-from didascalia.utils.files import read_json
-from didascalia.utils.machine import processor_flags
+from didascalia.storage.files import read_json
+from didascalia.settings.machine import processor_flags
 
 SMALL_JOB_SECONDS = 0.5
 ENCODER_SECONDS = {SIGLIP: 0.22, "pixels": 0.002}  # a photograph; the others take about 0.1

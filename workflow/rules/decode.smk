@@ -1,8 +1,8 @@
 from functools import partial
 
 from didascalia.models.compute import Precision
-from didascalia.utils import hub
-from didascalia.utils.chat import is_address, served_model
+from didascalia.net import hub
+from didascalia.net.chat import is_address, served_model
 
 DRAFTS_ON_A_SERVER = is_address(STUDY.score.draft_baseline or "")
 

@@ -11,8 +11,8 @@ from snakemake.persistence import PersistenceBase
 from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.script import PythonScript
 
-from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.fork import can_fork, run_forked
+from didascalia.errors import DidascaliaError, describe_error
+from didascalia.pipeline.fork import can_fork, run_forked
 
 os.environ["PYTHONUTF8"] = "1"  # for the jobs, whatever the locale
 # By default torch's threads spin so long for each other that they crawl on a busy machine.
@@ -153,7 +153,7 @@ def fork_jobs(with_torch):
     if not (is_plain and can_fork() and "snakemake" in sys.argv[0]):
         return
     start_afresh = PythonScript.execute_script
-    imports = ["didascalia.utils.preload_torch"] if with_torch else []
+    imports = ["didascalia.pipeline.preload_torch"] if with_torch else []
 
     def start(script, file, edit=False):
         # A fork has one thread, until it applies its `compute`.

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from didascalia.pipeline.keys import KEY_LENGTH, job_key
 from didascalia.pipeline.outputs import phase_of
-from didascalia.utils.identity import Unkeyed, identity
+from didascalia.cache.identity import Unkeyed, identity
 
 MEMO = {}  # each setting's digest, so that the user's files are looked at once
 KEYED = {}  # the input folders of each folder that `made` has named

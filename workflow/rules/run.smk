@@ -6,8 +6,8 @@ from didascalia.cli.workflow import profile_warnings
 from didascalia.pipeline.outputs import BACKUPS, SYSTEMS_READY, aside, discard, link_folder
 from didascalia.pipeline.job import settings_in
 from didascalia.pipeline.outputs import SPENT, lock_study
-from didascalia.utils.machine import machine
-from didascalia.utils.schema import suggest
+from didascalia.settings.machine import machine
+from didascalia.settings.schema import suggest
 
 
 @cache
@@ -97,7 +97,7 @@ class StudyRun:
                     Path(DATA, SPENT).unlink(missing_ok=True)
                 remove_stale_backups()
                 stop_polling()
-            LOCK.save()
+            save_lock(LOCK)
             if forced := [folder for folder in new if is_forced(str(folder), forced_names())]:
                 discard(Path(DATA), forced)
             # Snakemake also redoes a finished job whose input is missing. Its backup answers.

@@ -1,8 +1,8 @@
 import sys
 from pathlib import Path
 
+from didascalia.errors import exit_status
 from didascalia.pipeline.publish import publish, record_digests
-from didascalia.utils.errors import exit_status
 
 results, report = Path(snakemake.params.results), Path(snakemake.input.report)
 models = [Path(folder) for folder in snakemake.input.models]

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from didascalia.utils.errors import exit_status
+from didascalia.errors import exit_status
 
 # Each module has `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 if TYPE_CHECKING:
     from didascalia.collection.captioning import Captioning

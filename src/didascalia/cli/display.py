@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from didascalia.cli.time_left import TimedJob, seconds_left
 from didascalia.pipeline.outputs import MESSAGES, RUNNING, timings
-from didascalia.utils.files import remove_folder
+from didascalia.storage.files import remove_folder
 
 QUIET_SECONDS = 30  # without a terminal, the longest wait for a line
 LAYOUT = "{percentage:3.0f}%|{bar:15}| {n}/{total} jobs, {elapsed} gone{postfix}"

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from didascalia.cli.layout import add_layout_arguments, read_layout
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 RECIPES = ("tuned", "aligned", "frugal", "paper")
 

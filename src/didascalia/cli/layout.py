@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from didascalia.data.readers.model import Layout
-from didascalia.utils.schema import validate
+from didascalia.settings.schema import validate
 
 
 def add_layout_arguments(parser: ArgumentParser) -> None:

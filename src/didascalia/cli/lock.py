@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from didascalia.cli.workflow import list_outputs
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError, some
+from didascalia.progress import log
 
 
 def add_arguments(parser: ArgumentParser) -> None:

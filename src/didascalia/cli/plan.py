@@ -8,11 +8,11 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from didascalia.cli.workflow import SNAKEMAKE, list_outputs
+from didascalia.errors import DidascaliaError
 from didascalia.pipeline.outputs import PHASES, SPENT, SYSTEMS_READY, phase_of, restore_backups
 from didascalia.pipeline.params import PARAMS, read_study
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_text
-from didascalia.utils.progress import log
+from didascalia.progress import log
+from didascalia.storage.files import write_text
 
 SECTIONS = ("corpus", "languages", "recipes", "skipgram", "score")  # that a study may leave out
 

@@ -8,7 +8,7 @@ from didascalia.data.text.letters import base_language
 from didascalia.models.compute import device_kind
 from didascalia.models.recipes import PRESETS, SIGLIP
 from didascalia.models.settings import SMOLVLM, VlmSettings
-from didascalia.utils.machine import usable_cores
+from didascalia.settings.machine import usable_cores
 
 TUNED_PAIRS = {"cpu": 400, "cuda": 10_000}  # it has little but a style to learn
 TUNED_HELD_OUT = 150  # photographs in dev and again in test, on a CPU

@@ -28,15 +28,15 @@ from didascalia.data.translation.languages import (
     same_language,
     wikipedia_name,
 )
+from didascalia.errors import DidascaliaError
+from didascalia.net.chat import checked_address, is_address
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.params import FORMAT, PARAMS
+from didascalia.pipeline.provenance import commit, libraries
 from didascalia.pipeline.study import Study
-from didascalia.utils.chat import checked_address, is_address
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_bytes, write_text
-from didascalia.utils.machine import usable_cores
-from didascalia.utils.provenance import commit, libraries
-from didascalia.utils.schema import validate
+from didascalia.settings.machine import usable_cores
+from didascalia.settings.schema import validate
+from didascalia.storage.files import write_bytes, write_text
 
 COPIED = (
     *("Snakefile", "dvc.yaml", "profiles/default/config.yaml", "profiles/slurm/config.yaml"),

@@ -12,9 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     """List the old outputs, and remove them if asked to."""
     from didascalia.cli.workflow import list_outputs
+    from didascalia.errors import DidascaliaError, some
     from didascalia.pipeline.outputs import BACKUPS, PARTIAL, PHASES, lock_study
-    from didascalia.utils.errors import DidascaliaError, some
-    from didascalia.utils.files import remove_folder
+    from didascalia.storage.files import remove_folder
 
     home, folders, *_, lock = list_outputs(arguments.study)
     if unsettled := [name for name in lock.entries if name not in lock.before]:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from didascalia.cli.caption import MODEL_HELP, PLUGINS_HELP, SIDECAR, TRANSLATOR_HELP
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 OF_A_MODEL = ("images", "output", "model", "translator", "sidecar")
 NOT_TRAINED = (

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from didascalia.cli.layout import add_layout_arguments, read_layout
-from didascalia.utils.errors import DidascaliaError, some
+from didascalia.errors import DidascaliaError, some
 
 if TYPE_CHECKING:
     from didascalia.evaluation.inputs import CaptionSet
@@ -69,8 +69,8 @@ def _add_similarity(
 ) -> None:
     from didascalia.evaluation.inputs import one_each
     from didascalia.evaluation.similarity import photograph_similarities
+    from didascalia.images.finding import scan_images
     from didascalia.models.recipes import SIGLIP, similarity_encoder
-    from didascalia.utils.images import scan_images
 
     files, each = scan_images(arguments.images)[0], []
     for system in systems:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,8 +19,8 @@ def run(arguments: Namespace) -> None:
     from didascalia.data.corpus.existing import CaptionFile
     from didascalia.data.corpus.parts import cut, shard_name
     from didascalia.pipeline.study import load_study
-    from didascalia.utils.files import write_text
-    from didascalia.utils.spreadsheets import csv_text
+    from didascalia.storage.files import write_text
+    from didascalia.storage.spreadsheets import csv_text
 
     study, language, output = load_study(arguments.study)[1], arguments.language, arguments.output
     shards = max((cell.shards for cell in study.cells() if cell.language == language), default=0)

@@ -7,16 +7,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from didascalia.cache.store import SCRATCH_VARIABLE
 from didascalia.cli.workflow import SNAKEMAKE, Outputs, list_outputs
+from didascalia.errors import DidascaliaError, some
 from didascalia.pipeline.digests import Digests, job_name, load_digests
+from didascalia.pipeline.flow import profile_cores
 from didascalia.pipeline.outputs import lock_study, phase_of
 from didascalia.pipeline.publish import is_copy
-from didascalia.utils.cache import SCRATCH_VARIABLE
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import remove_folder
-from didascalia.utils.lock import LOCK_FILE
-from didascalia.utils.machine import profile_cores
-from didascalia.utils.schema import suggest
+from didascalia.settings.lock import LOCK_FILE
+from didascalia.settings.schema import suggest
+from didascalia.storage.files import remove_folder
 
 NOT_SHARED = {"data", "logs", "results", "dvc.yaml", "dvc.lock", ".dvc", ".git", ".snakemake"}
 

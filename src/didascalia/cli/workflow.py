@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
+from didascalia.errors import DidascaliaError
 from didascalia.pipeline.flow import shipped
-from didascalia.utils.errors import DidascaliaError
 
 SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
 PROFILE = Path("profiles/default/config.yaml")

@@ -15,12 +15,12 @@ from didascalia.collection.sidecars import KINDS, Offer
 from didascalia.collection.table import CaptionTable
 from didascalia.data.readers.model import clean
 from didascalia.data.readers.xmp import Neighbours
+from didascalia.errors import DidascaliaError, describe_error
+from didascalia.images.finding import scan_images
 from didascalia.models.batches import caption_batches
 from didascalia.models.captioner import Captioner, RatedCaption
-from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.images import scan_images
-from didascalia.utils.progress import Progress
-from didascalia.utils.spreadsheets import CHECKED
+from didascalia.progress import Progress
+from didascalia.storage.spreadsheets import CHECKED
 
 # Of photographs like the training ones, one in twenty counts as unfamiliar.
 MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.2, 3

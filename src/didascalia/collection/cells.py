@@ -14,8 +14,8 @@ from didascalia.data.readers.delimited import find_fields, read_rows
 from didascalia.data.readers.json_files import parse_json
 from didascalia.data.readers.table import Row, find_headings
 from didascalia.data.readers.workbook import MAX_COLUMNS, read_sheets
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.spreadsheets import csv_text, unguarded
+from didascalia.errors import DidascaliaError, some
+from didascalia.storage.spreadsheets import csv_text, unguarded
 
 IMAGE = "image"
 NEW_CSV = f"{IMAGE}\n".encode("utf-8-sig")

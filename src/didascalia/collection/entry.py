@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from didascalia.data.readers.model import clean
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.spreadsheets import read_mark
+from didascalia.errors import DidascaliaError
+from didascalia.storage.spreadsheets import read_mark
 
 PERSON = "a person"
 CONTESTED = "edited here, after a decision on the page"

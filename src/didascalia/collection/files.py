@@ -6,8 +6,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import atomic
+from didascalia.errors import DidascaliaError
+from didascalia.storage.files import atomic
 
 
 class ChangedMeanwhileError(DidascaliaError):

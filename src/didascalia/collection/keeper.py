@@ -10,9 +10,9 @@ from didascalia.collection.record import Row
 from didascalia.collection.sidecars import KINDS, Offer, Sidecar
 from didascalia.collection.table import CaptionTable
 from didascalia.data.readers.xmp import Neighbours
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import stamp_of
-from didascalia.utils.spreadsheets import UNUSABLE
+from didascalia.errors import DidascaliaError, some
+from didascalia.storage.files import stamp_of
+from didascalia.storage.spreadsheets import UNUSABLE
 
 
 class Due(NamedTuple):

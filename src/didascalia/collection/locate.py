@@ -11,9 +11,9 @@ from pathlib import Path
 from didascalia.collection.entry import REPLACED, Entry
 from didascalia.collection.record import Row
 from didascalia.collection.table import CaptionTable
-from didascalia.utils.errors import some
-from didascalia.utils.files import stamp_of
-from didascalia.utils.progress import Progress, log
+from didascalia.errors import some
+from didascalia.progress import Progress, log
+from didascalia.storage.files import stamp_of
 
 Located = dict[Path, Row]
 

@@ -18,8 +18,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.images import open_image
+from didascalia.errors import DidascaliaError, describe_error
+from didascalia.images.opening import open_image
 
 MAX_REQUEST = 100_000
 HEADERS = {

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from didascalia.collection.entry import EMPTY, Entry
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format
+from didascalia.errors import DidascaliaError
+from didascalia.storage.files import check_format
 
 FORMAT = 1
 SCHEMA = f"""

@@ -10,9 +10,9 @@ from didascalia.data.readers.delimited import read_rows
 from didascalia.data.readers.model import clean
 from didascalia.data.readers.table import find_headings
 from didascalia.data.readers.workbook import is_workbook, read_sheets
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_bytes
-from didascalia.utils.spreadsheets import csv_text, unguarded
+from didascalia.errors import DidascaliaError
+from didascalia.storage.files import write_bytes
+from didascalia.storage.spreadsheets import csv_text, unguarded
 
 SheetRow = tuple[str, dict[str, str]]  # a row's place, and its cells by heading
 

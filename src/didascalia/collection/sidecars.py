@@ -17,8 +17,8 @@ from didascalia.data.readers.xmp import (
     Xmp,
     find_xmp,
 )
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.images import SUFFIXES
+from didascalia.errors import DidascaliaError
+from didascalia.images.finding import SUFFIXES
 
 WRITER, MACHINE_WRITER = "photoshop:CaptionWriter", "A machine, unchecked (didascalia)"
 

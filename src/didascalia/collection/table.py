@@ -28,11 +28,11 @@ from didascalia.collection.files import (
 from didascalia.collection.record import Cells, Record, Row, record_file
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.columns import CAPTION_HEADING, heading, names_image
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import check_format, damaged, pending_file, stamp_of, write_bytes
-from didascalia.utils.progress import log
-from didascalia.utils.schema import LANGUAGE_CODE
-from didascalia.utils.spreadsheets import CHECKED
+from didascalia.errors import DidascaliaError, some
+from didascalia.progress import log
+from didascalia.settings.schema import LANGUAGE_CODE
+from didascalia.storage.files import check_format, damaged, pending_file, stamp_of, write_bytes
+from didascalia.storage.spreadsheets import CHECKED
 
 DIGEST = "image_fingerprint"  # the heading
 WARNINGS = {

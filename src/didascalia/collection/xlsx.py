@@ -14,7 +14,7 @@ from openpyxl.styles import Alignment
 from openpyxl.utils import absolute_coordinate, get_column_letter, quote_sheetname, range_boundaries
 
 from didascalia.data.readers.workbook import MAX_COLUMNS
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"

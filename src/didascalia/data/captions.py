@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from didascalia.utils.files import read_jsonl, write_jsonl
+from didascalia.storage.files import read_jsonl, write_jsonl
 
 FILE = "captions.jsonl"
 BORROWED = "borrowed://"  # begins a borrowed image's name, as no path in a folder can

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.perceptual_hash import file_hashes, twins
+from didascalia.cache.store import remembered_digests
+from didascalia.errors import DidascaliaError, some
+from didascalia.images.perceptual_hash import file_hashes, twins
 
 Duplicates = Literal["identical", "similar"]  # which files count as one photograph
 MOST_COPIES = 0.1  # of a set; with more left out, it is no longer the set that the user meant

@@ -11,9 +11,9 @@ from filelock import FileLock
 
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.json_files import parse_json
-from didascalia.utils.files import append_bytes, check_format, stamp_of, write_text
-from didascalia.utils.progress import log
-from didascalia.utils.schema import Settings, validate
+from didascalia.progress import log
+from didascalia.settings.schema import Settings, validate
+from didascalia.storage.files import append_bytes, check_format, stamp_of, write_text
 
 REVIEWS = Path("reviews")
 Line = TypeVar("Line", bound=Settings)

@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field, StrictBool
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.journal import REVIEWS, Journal
 from didascalia.data.readers.model import clean
 from didascalia.data.sources.base import Source
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.files import located, write_json
-from didascalia.utils.schema import Settings
+from didascalia.settings.schema import Settings
+from didascalia.storage.files import located, write_json
 
 FORMAT = 1
 MATCHED = "ratings.json"  # in the output of `match_ratings`

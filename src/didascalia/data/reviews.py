@@ -10,9 +10,9 @@ from didascalia.data.journal import REVIEWS, Journal
 from didascalia.data.readers.model import MAX_CAPTION, clean, without_html
 from didascalia.data.sources import Own
 from didascalia.data.sources.base import Source
-from didascalia.utils.errors import some
-from didascalia.utils.files import located
-from didascalia.utils.schema import Settings
+from didascalia.errors import some
+from didascalia.settings.schema import Settings
+from didascalia.storage.files import located
 
 FORMAT = 2
 Key = tuple[str, str]  # an image, and a source sentence

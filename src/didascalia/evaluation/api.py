@@ -9,6 +9,7 @@ from warnings import warn
 
 from didascalia.data.readers.model import Layout
 from didascalia.data.text.language import wrong_language
+from didascalia.errors import DidascaliaError
 from didascalia.evaluation.bootstrap import intervals, paired_test
 from didascalia.evaluation.evaluate import evaluate
 from didascalia.evaluation.inputs import (
@@ -21,8 +22,7 @@ from didascalia.evaluation.inputs import (
 from didascalia.evaluation.java import HOW_TO_GET_JAVA, has_java
 from didascalia.evaluation.metrics.meteor import meteor_scores
 from didascalia.evaluation.tokenizers import spelling_warnings
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.schema import validate
+from didascalia.settings.schema import validate
 
 Result = dict[str, Any]
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from didascalia.cache.identity import identity
 from didascalia.data.text.letters import DOTTED_I, base_language
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.metrics import DEFAULT, REQUIRED, plugin_columns
 from didascalia.evaluation.metrics.base import CorpusMetric, Sample
 from didascalia.evaluation.tokenizers import choose_tokenizer, tokenized
-from didascalia.utils.files import digest
-from didascalia.utils.identity import identity
+from didascalia.storage.files import digest
 
 
 @dataclass

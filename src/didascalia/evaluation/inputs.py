@@ -12,7 +12,7 @@ from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.json_files import identifier, parse_json, read_coco
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import MAX_CAPTION, Layout, Pair, Reading
-from didascalia.utils.errors import DidascaliaError, some
+from didascalia.errors import DidascaliaError, some
 
 FEW_IMAGES = 30
 PLAIN = Layout()

@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 PATIENCE = 180.0  # seconds without a line of output
 # METEOR prints numbers in the JVM's locale and reads them back as English.

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar
 
 from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.readers.model import Layout
+from didascalia.errors import DidascaliaError, some
 from didascalia.evaluation.inputs import CaptionSet, one_each, read_candidates
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.progress import log
-from didascalia.utils.schema import USER_PATH, LanguageCode, Settings
+from didascalia.progress import log
+from didascalia.settings.schema import USER_PATH, LanguageCode, Settings
 
 
 class OutsideSystem(Settings):

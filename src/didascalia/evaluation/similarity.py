@@ -13,7 +13,7 @@ from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import load_features
 from didascalia.models.encoders.words import TextEncoder
 from didascalia.models.settings import EncoderSettings
-from didascalia.utils.files import write_json
+from didascalia.storage.files import write_json
 
 FILE = "similarity.json"
 

@@ -11,8 +11,8 @@ from didascalia.evaluation.diagnostics import diagnostics
 from didascalia.evaluation.evaluate import Evaluation, evaluate
 from didascalia.evaluation.metrics import DEFAULT, Metrics, plugin_columns
 from didascalia.evaluation.metrics.meteor import meteor_scores
-from didascalia.utils.files import read_jsonl, write_json, write_jsonl
-from didascalia.utils.progress import log
+from didascalia.progress import log
+from didascalia.storage.files import read_jsonl, write_json, write_jsonl
 
 SCORES, IMAGES, METEOR = "scores.json", "images.jsonl", "meteor.json"
 

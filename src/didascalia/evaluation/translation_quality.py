@@ -9,7 +9,7 @@ from didascalia.data.captions import read_captions
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.tokenizers import as_read, is_unspaced
-from didascalia.utils.files import write_json
+from didascalia.storage.files import write_json
 
 FILE = "quality.json"
 

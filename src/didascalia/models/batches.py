@@ -11,17 +11,17 @@ import torch
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.languages import default_model
 from didascalia.data.translation.translators import named_translator
+from didascalia.errors import DidascaliaError
+from didascalia.images.opening import BadImageError, open_image
 from didascalia.models.captioner import Captioner, RatedCaption
 from didascalia.models.encoders.encoder import DECODE_SIZE
 from didascalia.models.folder import CAPTIONER
 from didascalia.models.settings import SMOLVLM
 from didascalia.models.vlm.drafts import load_drafter, sentences
-from didascalia.utils import hub
-from didascalia.utils.chat import is_address
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.images import BadImageError, open_image
-from didascalia.utils.progress import log
-from didascalia.utils.schema import LANGUAGE_CODE
+from didascalia.net import hub
+from didascalia.net.chat import is_address
+from didascalia.progress import log
+from didascalia.settings.schema import LANGUAGE_CODE
 
 Outcome = list[RatedCaption] | BadImageError  # a caption from each model, or why there is none
 

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from PIL import Image
 
+from didascalia.cache.store import folder_digest
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import named_translator
 from didascalia.data.translation.translators.base import Translator
+from didascalia.errors import DidascaliaError
+from didascalia.images.opening import open_image, to_rgb
 from didascalia.models.confidence import Confidence, Generated
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import choose_device
@@ -31,14 +34,11 @@ from didascalia.models.search.constraints import Constraints
 from didascalia.models.search.decode import CaptionGenerator
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import FeatureFile
-from didascalia.utils import hub
-from didascalia.utils.cache import folder_digest
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format, file_digest, read_json
-from didascalia.utils.images import open_image, to_rgb
-from didascalia.utils.plugins import allowing_plugins
-from didascalia.utils.progress import log
-from didascalia.utils.schema import validate
+from didascalia.net import hub
+from didascalia.progress import log
+from didascalia.settings.plugins import allowing_plugins
+from didascalia.settings.schema import validate
+from didascalia.storage.files import check_format, file_digest, read_json
 
 Picture = str | os.PathLike[str] | Image.Image
 Folder = str | os.PathLike[str]

@@ -7,9 +7,9 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import PositiveInt
 
-from didascalia.utils.lock import LOCK_FILE, Lock, Pin
-from didascalia.utils.machine import machine, processor_flags, usable_cores
-from didascalia.utils.schema import Settings, validate
+from didascalia.settings.lock import LOCK_FILE, Lock, Pin
+from didascalia.settings.machine import machine, processor_flags, usable_cores
+from didascalia.settings.schema import Settings, validate
 
 S = TypeVar("S", bound=Settings)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from didascalia.utils.files import check_format, read_json, write_json
-from didascalia.utils.schema import Settings, validate
+from didascalia.settings.schema import Settings, validate
+from didascalia.storage.files import check_format, read_json, write_json
 
 FILE, FORMAT = "confidence.json", 2
 RIDGE = 30  # a small dev set cannot show much, so the prior counts as this many images

@@ -12,9 +12,9 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.machine import CAP_VARIABLE, arithmetic, machine
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError
+from didascalia.progress import log
+from didascalia.settings.machine import CAP_VARIABLE, arithmetic, machine
 
 GPU_BATCH = 128
 _gpu_slots: list[object] = []

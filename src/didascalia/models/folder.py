@@ -7,7 +7,7 @@ from pydantic import Field
 from didascalia.data.text import vocabulary
 from didascalia.data.translation.translators import AnyTranslator
 from didascalia.models.settings import AnyEncoder, AnyModel, SearchSettings, VlmSettings
-from didascalia.utils.schema import Settings
+from didascalia.settings.schema import Settings
 
 WEIGHTS, DECODER, HISTORY = "weights.safetensors", "decoder.json", "history.json"
 EXAMPLES, FAMILIAR, CAPTIONER = "examples.safetensors", "familiar.safetensors", "captioner.json"

@@ -13,6 +13,8 @@ from torch import Tensor
 
 from didascalia.data.captions import BORROWED, read_usable, texts_by_image
 from didascalia.data.sources.base import Source
+from didascalia.errors import DidascaliaError
+from didascalia.images.opening import open_image
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import DECODE_SIZE, Encoder
@@ -20,11 +22,9 @@ from didascalia.models.encoders.features import load_features
 from didascalia.models.folder import FEATURES_INDEX, HISTORY, PLUGIN_FILES
 from didascalia.models.search.decode import save_generated
 from didascalia.models.settings import ModelSettings
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import read_json, write_json
-from didascalia.utils.images import open_image
-from didascalia.utils.plugins import load_class
-from didascalia.utils.progress import Progress
+from didascalia.progress import Progress
+from didascalia.settings.plugins import load_class
+from didascalia.storage.files import read_json, write_json
 
 BATCH = 32
 

@@ -17,7 +17,7 @@ from didascalia.models.settings import (
     VlmSettings,
     VocabularySettings,
 )
-from didascalia.utils.schema import Settings
+from didascalia.settings.schema import Settings
 
 SIGLIP = "google/siglip2-base-patch16-224"
 FRUGAL: dict[str, dict[str, Any]] = {

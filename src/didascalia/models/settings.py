@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from didascalia.models.compute import with_precision
-from didascalia.utils import hub
-from didascalia.utils.lock import Lock
-from didascalia.utils.plugins import Component, by_kind
-from didascalia.utils.schema import USER_PATH, Settings
+from didascalia.net import hub
+from didascalia.settings.lock import Lock
+from didascalia.settings.plugins import Component, by_kind
+from didascalia.settings.schema import USER_PATH, Settings
 
 # Raised when the same settings come to give other features. Keys and the cache follow it.
 FEATURES_VERSION = 2

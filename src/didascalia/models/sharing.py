@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.errors import DidascaliaError
 from didascalia.models import confidence
 from didascalia.models.confidence import Confidence
 from didascalia.models.folder import (
@@ -21,8 +22,7 @@ from didascalia.models.folder import (
 from didascalia.models.search.consensus import Examples
 from didascalia.models.search.constraints import Constraints
 from didascalia.models.tensors import save_tensors
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import atomic_folder, check_format, read_json, write_json, write_text
+from didascalia.storage.files import atomic_folder, check_format, read_json, write_json, write_text
 
 SHARED = [*MODEL_FILES, CAPTIONER, CARD, FAMILIAR, EXAMPLES, CONSTRAINTS, confidence.FILE]
 WITHOUT_CAPTIONS = (

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from didascalia.errors import DidascaliaError, some
 from didascalia.pipeline.outputs import MANIFEST, PHASES, file_digests, phase_of
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import check_format, read_json
-from didascalia.utils.schema import Settings, validate
+from didascalia.settings.schema import Settings, validate
+from didascalia.storage.files import check_format, read_json
 
 DIGESTS, FORMAT = "digests.json", 1
 # Of all the libraries, those most likely to change a byte.

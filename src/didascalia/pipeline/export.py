@@ -28,7 +28,7 @@ from didascalia.models.folder import (
     Description,
 )
 from didascalia.models.recipes import Recipe
-from didascalia.utils.files import read_json, write_json, write_text
+from didascalia.storage.files import read_json, write_json, write_text
 
 CARD_TEXT = """\
 ---

@@ -14,16 +14,16 @@ from typing import Any
 from filelock import FileLock
 from pydantic import validate_call
 
+from didascalia.cache.identity import Unkeyed
 from didascalia.data.translation.budget import Budget
+from didascalia.errors import DidascaliaError, describe_error
 from didascalia.pipeline import outputs
 from didascalia.pipeline.keys import job_key
-from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.files import CHECKPOINT, write_json
-from didascalia.utils.identity import Unkeyed
-from didascalia.utils.plugins import describe_crash
-from didascalia.utils.progress import Progress, log, log_to
-from didascalia.utils.provenance import provenance
-from didascalia.utils.schema import Settings
+from didascalia.pipeline.provenance import provenance
+from didascalia.progress import Progress, log, log_to
+from didascalia.settings.plugins import describe_crash
+from didascalia.settings.schema import Settings
+from didascalia.storage.files import CHECKPOINT, write_json
 
 NOT_ARGUMENTS = ("version", "compute", "instructions")  # params that no stage takes
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from didascalia.utils.files import digest
-from didascalia.utils.identity import Memo, identity
+from didascalia.cache.identity import Memo, identity
+from didascalia.storage.files import digest
 
 KEY_LENGTH = 10
 

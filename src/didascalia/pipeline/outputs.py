@@ -9,8 +9,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import (
+from didascalia.errors import DidascaliaError
+from didascalia.storage.files import (
     atomic_folder,
     check_format,
     file_digest,

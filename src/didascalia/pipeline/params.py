@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format
-from didascalia.utils.schema import Name, Settings, suggest, validate
-from didascalia.utils.yaml_files import read_yaml
+from didascalia.errors import DidascaliaError
+from didascalia.settings.schema import Name, Settings, suggest, validate
+from didascalia.storage.files import check_format
+from didascalia.storage.yaml_files import read_yaml
 
 PARAMS, FORMAT = Path("params.yaml"), 1
 

@@ -9,7 +9,7 @@ from typing import Any
 from didascalia.models.folder import CARD
 from didascalia.pipeline.digests import DIGESTS, Digests, job_name
 from didascalia.pipeline.outputs import MANIFEST, verify
-from didascalia.utils.files import atomic_folder, file_digest, read_json, write_bytes, write_json
+from didascalia.storage.files import atomic_folder, file_digest, read_json, write_bytes, write_json
 
 PROVENANCE = "provenance.json"
 CARD_KEYS = (

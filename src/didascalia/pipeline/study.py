@@ -25,15 +25,15 @@ from didascalia.data.sources.added import Added
 from didascalia.data.sources.borrowed import Borrowed
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.translators import AnyTranslator, Azure, Translator
+from didascalia.errors import DidascaliaError
 from didascalia.evaluation.metrics import DEFAULT, Metrics
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
 from didascalia.models.recipes import PRESETS, Recipe
+from didascalia.net.chat import checked_name
 from didascalia.pipeline.params import PARAMS, read_study
 from didascalia.pipeline.sweeps import Variant, check_sweep, on_presets, variants
-from didascalia.utils.chat import checked_name
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.schema import ByKind, LanguageCode, Name, Settings, suggest, validate
+from didascalia.settings.schema import ByKind, LanguageCode, Name, Settings, suggest, validate
 
 # `shards: 2` means `shards: [2]`.
 Several = BeforeValidator(lambda value: value if isinstance(value, list) else [value])

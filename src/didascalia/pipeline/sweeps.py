@@ -7,8 +7,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from didascalia.models.recipes import PRESETS, Recipe
-from didascalia.utils.files import digest
-from didascalia.utils.schema import suggest
+from didascalia.settings.schema import suggest
+from didascalia.storage.files import digest
 
 LONGEST_NAME = 120  # it becomes part of a file's name
 

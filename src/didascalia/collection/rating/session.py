@@ -8,7 +8,7 @@ from didascalia.data.ratings import Rater, Rating, Ratings, by_image, photograph
 from didascalia.data.readers.model import clean
 from didascalia.evaluation.report.rating_tables import rating_tables
 from didascalia.evaluation.rightness import FEWEST, Rightness
-from didascalia.utils.files import digest
+from didascalia.storage.files import digest
 
 
 class Systems(NamedTuple):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from didascalia.collection.rating.session import Item, RatingSession
 from didascalia.collection.sheets import read_sheet, write_sheet
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.spreadsheets import NO, YES
+from didascalia.errors import DidascaliaError
+from didascalia.storage.spreadsheets import NO, YES
 
 COLUMNS, WIDTHS = ("photograph", "caption", "right", "id"), (50, 70, 8, 16)
 # A cross means yes to some people and no to others.

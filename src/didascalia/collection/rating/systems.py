@@ -7,12 +7,12 @@ from statistics import fmean
 from didascalia.collection.rating.session import Systems
 from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.model import Layout
+from didascalia.errors import DidascaliaError, some
 from didascalia.evaluation.systems import IMAGES, SCORES
 from didascalia.pipeline.study import Study
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import read_json, read_jsonl
-from didascalia.utils.progress import log
-from didascalia.utils.schema import suggest
+from didascalia.progress import log
+from didascalia.settings.schema import suggest
+from didascalia.storage.files import read_json, read_jsonl
 
 SCORING_RULES = ("score_system", "score_baseline", "score_outside")
 

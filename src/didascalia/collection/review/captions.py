@@ -17,8 +17,8 @@ from didascalia.collection.locate import Located, Paths
 from didascalia.collection.review.session import Item, ReviewSession
 from didascalia.collection.table import CaptionTable
 from didascalia.data.readers.model import clean
-from didascalia.utils.errors import DidascaliaError, describe_error
-from didascalia.utils.spreadsheets import CHECKED, UNUSABLE
+from didascalia.errors import DidascaliaError, describe_error
+from didascalia.storage.spreadsheets import CHECKED, UNUSABLE
 
 # The table is written again at most this often, and for at most this share of the time.
 SAVE_SECONDS, SAVE_SHARE = 0.5, 0.05

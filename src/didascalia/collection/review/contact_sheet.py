@@ -9,8 +9,8 @@ from jinja2 import Environment
 from didascalia.collection.loopback import jpeg_bytes
 from didascalia.collection.review.session import Filter, ReviewSession
 from didascalia.collection.sheets import refuse_to_overwrite
-from didascalia.utils.files import atomic
-from didascalia.utils.images import BadImageError
+from didascalia.images.opening import BadImageError
+from didascalia.storage.files import atomic
 
 THUMBNAIL = 400  # pixels
 PAGE = Environment(autoescape=True).from_string("""<!doctype html>

@@ -13,9 +13,9 @@ from didascalia.collection.sheets import SheetRow, read_sheet, write_sheet
 from didascalia.data.readers.model import MAX_CAPTION, clean, without_html
 from didascalia.data.reviews import follow_moves
 from didascalia.data.text.tokens import tokenize
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format, digest, read_json, write_json
-from didascalia.utils.spreadsheets import is_error_value, is_ticked
+from didascalia.errors import DidascaliaError
+from didascalia.storage.files import check_format, digest, read_json, write_json
+from didascalia.storage.spreadsheets import is_error_value, is_ticked
 
 COLUMNS = ("split", "image", "source", "translation", "ok", "sheet")
 WIDTHS = (7, 30, 60, 60, 6, 24)

@@ -9,8 +9,8 @@ from didascalia.collection.review.session import Item, ReviewSession
 from didascalia.data.captions import read_captions
 from didascalia.data.readers.model import clean, without_html
 from didascalia.data.reviews import Decision, Decisions, Key
+from didascalia.errors import DidascaliaError
 from didascalia.pipeline.study import load_study
-from didascalia.utils.errors import DidascaliaError
 
 
 class TranslationReview(ReviewSession):

@@ -8,8 +8,8 @@ from didascalia.data.corpus.photographs import Inventory, keep_apart, open_all
 from didascalia.data.sources.added import Added
 from didascalia.data.sources.base import Source
 from didascalia.data.sources.borrowed import Borrowed
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError, some
+from didascalia.progress import log
 
 MOST_DAMAGED = 0.01
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.pairing import ids_by_number, ids_by_source
 from didascalia.data.readers import read_pairs
@@ -15,11 +16,10 @@ from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources import flickr8k_cn, mscoco_it, multi30k, shapes
 from didascalia.data.text.letters import base_language
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import located
-from didascalia.utils.progress import log
-from didascalia.utils.schema import USER_PATH, Settings
+from didascalia.errors import DidascaliaError, some
+from didascalia.progress import log
+from didascalia.settings.schema import USER_PATH, Settings
+from didascalia.storage.files import located
 
 Published = Literal["mscoco-it", "multi30k", "multi30k-descriptions", "shapes", flickr8k_cn.Kind]
 

@@ -11,10 +11,10 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from didascalia.data.captions import Caption, write_captions
 from didascalia.data.sources import AnySource
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_json
-from didascalia.utils.progress import log
-from didascalia.utils.schema import Settings
+from didascalia.errors import DidascaliaError
+from didascalia.progress import log
+from didascalia.settings.schema import Settings
+from didascalia.storage.files import write_json
 
 NEW_IMAGES = "new-images.json"
 T = TypeVar("T")

@@ -14,10 +14,10 @@ from didascalia.data.captions import read_captions
 from didascalia.data.corpus.parts import NEW_IMAGES, CorpusSettings
 from didascalia.data.duplicates import Duplicates, Prints, refuse_many
 from didascalia.data.sources.base import Source
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import read_json, write_json
-from didascalia.utils.images import BadImageError, open_image
-from didascalia.utils.progress import Progress, log
+from didascalia.errors import DidascaliaError, some
+from didascalia.images.opening import BadImageError, open_image
+from didascalia.progress import Progress, log
+from didascalia.storage.files import read_json, write_json
 
 THUMBNAIL_SIZE = 320
 FILE, THUMBNAILS, PRINTS = "images.json", "thumbnails.zip", "prints.safetensors"

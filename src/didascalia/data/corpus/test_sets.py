@@ -12,9 +12,9 @@ from didascalia.data.corpus.photographs import (
 )
 from didascalia.data.duplicates import Duplicates, examples, refuse_many
 from didascalia.data.sources import AnySource
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_json
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError
+from didascalia.progress import log
+from didascalia.storage.files import write_json
 
 
 def read_test_set(output: Path, name: str, source: AnySource, settings: CorpusSettings) -> None:

@@ -16,11 +16,11 @@ from safetensors.numpy import save_file
 from didascalia.data.embeddings.settings import ALIGNED, ReadyVectors
 from didascalia.data.text.tokens import fold
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
-from didascalia.utils.download.fetch import fetch
-from didascalia.utils.download.resources import Resource
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_json
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError
+from didascalia.net.fetch import fetch
+from didascalia.net.resources import Resource
+from didascalia.progress import log
+from didascalia.storage.files import write_json
 
 COVERAGE = "coverage.json"
 MAX_VECTORS = 500_000  # published files put the most frequent words first

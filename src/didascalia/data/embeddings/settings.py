@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, FilePath, PositiveInt, model_validator
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.embeddings.wikipedia import local_dump, newest_dump, text_cache
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.download.resources import Checksum, is_address
-from didascalia.utils.files import write_bytes
-from didascalia.utils.lock import Lock
-from didascalia.utils.schema import USER_PATH, Settings
+from didascalia.net.resources import Checksum, is_address
+from didascalia.settings.lock import Lock
+from didascalia.settings.schema import USER_PATH, Settings
+from didascalia.storage.files import write_bytes
 
 ALIGNED = "aligned.safetensors"  # a vocabulary's vectors, as training reads them
 UserFile = Annotated[FilePath, *USER_PATH]

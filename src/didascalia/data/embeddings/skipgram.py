@@ -8,8 +8,8 @@ from gensim.models import Word2Vec
 from didascalia.data.embeddings import text as unpaired
 from didascalia.data.embeddings.settings import SkipGramSettings
 from didascalia.data.text.tokens import tokenize
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError
+from didascalia.progress import log
 
 FILE = "vectors.bin"
 

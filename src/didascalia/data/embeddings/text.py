@@ -24,9 +24,9 @@ from didascalia.data.embeddings.wikipedia import (
 from didascalia.data.sources.scenes import Scene
 from didascalia.data.text.letters import base_language, has_sign_letters
 from didascalia.data.text.tokens import split
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import atomic
-from didascalia.utils.progress import Progress, log
+from didascalia.errors import DidascaliaError
+from didascalia.progress import Progress, log
+from didascalia.storage.files import atomic
 
 FILE = "text.txt.gz"
 MAX_LINE = 100_000  # characters; text8-style files are one endless line

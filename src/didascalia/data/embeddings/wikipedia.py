@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import IO, Any
 from xml.etree import ElementTree
 
-from didascalia.utils.download.http import NotFoundError, stream, without_secrets
-from didascalia.utils.download.resources import Resource, local_mirror
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest
-from didascalia.utils.machine import machine
+from didascalia.errors import DidascaliaError
+from didascalia.net.http import NotFoundError, stream, without_secrets
+from didascalia.net.resources import Resource, local_mirror
+from didascalia.settings.machine import machine
+from didascalia.storage.files import digest
 
 EXPORTS = "other/mediawiki_content_current"
 UNDATED = "{0}/latest/{0}-latest-pages-articles.xml.bz2"  # Wikimedia is retiring it for the exports

@@ -9,8 +9,8 @@ from didascalia.data.readers.json_files import read_json_captions
 from didascalia.data.readers.model import Layout, Reading
 from didascalia.data.readers.records import read_parquet
 from didascalia.data.readers.workbook import is_workbook, read_workbook
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import pending_file
+from didascalia.errors import DidascaliaError, some
+from didascalia.storage.files import pending_file
 
 
 def read_pairs(path: Path, layout: Layout | None = None, language: str | None = None) -> Reading:

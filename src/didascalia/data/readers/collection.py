@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.duplicates import Duplicates, Prints
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout, Pair, Reading
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.images import scan_images
+from didascalia.images.finding import scan_images
 
 SPLITS = ("train", "dev", "test")  # a photograph that is in two belongs to the later
 

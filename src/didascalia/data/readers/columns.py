@@ -7,10 +7,10 @@ from contextlib import suppress
 from didascalia.data.readers.model import Reading, address_path, clean, setting, without_html
 from didascalia.data.text.language import is_sentence
 from didascalia.data.text.letters import base_language
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.images import SUFFIXES
-from didascalia.utils.schema import LANGUAGE_CODE
-from didascalia.utils.spreadsheets import CHECKED, UNUSABLE, read_mark, unguarded
+from didascalia.errors import DidascaliaError, some
+from didascalia.images.finding import SUFFIXES
+from didascalia.settings.schema import LANGUAGE_CODE
+from didascalia.storage.spreadsheets import CHECKED, UNUSABLE, read_mark, unguarded
 
 SAMPLE = 200  # rows looked at to understand a table
 IMAGE_HEADING = re.compile(

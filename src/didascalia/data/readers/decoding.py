@@ -7,8 +7,8 @@ from typing import NoReturn
 import regex
 
 from didascalia.data.readers.model import Reading, setting
-from didascalia.utils.download.archives import read_gzipped
-from didascalia.utils.errors import DidascaliaError, some
+from didascalia.errors import DidascaliaError, some
+from didascalia.storage.archives import read_gzipped
 
 HINT = f"save it as UTF-8, or give {setting('encoding')}."
 NEAR_TIE, WESTERN = 0.85, "Windows-1252"

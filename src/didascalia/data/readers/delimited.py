@@ -8,7 +8,7 @@ from pathlib import Path
 from didascalia.data.readers.columns import SAMPLE, names_image
 from didascalia.data.readers.model import Layout, Reading, setting
 from didascalia.data.readers.table import Row, evidence, read_table
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "a space"}
 

@@ -7,8 +7,8 @@ from didascalia.data.readers.decoding import read_text, read_together
 from didascalia.data.readers.json_files import parse_json
 from didascalia.data.readers.model import SPLITS, Reading, setting
 from didascalia.data.readers.xmp import Neighbours, read_caption
-from didascalia.utils.errors import some
-from didascalia.utils.images import SUFFIXES, find_images, scan_images
+from didascalia.errors import some
+from didascalia.images.finding import SUFFIXES, find_images, scan_images
 
 METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 # Google Takeout's `a.jpg.supplemental-metadata.json`, cut to any length. `a(1).jpg`'s ends in (1).

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.model import Reading
-from didascalia.utils.errors import some
-from didascalia.utils.images import damage
-from didascalia.utils.perceptual_hash import twins
+from didascalia.errors import some
+from didascalia.images.opening import damage
+from didascalia.images.perceptual_hash import twins
 
 SHOWN = 10
 

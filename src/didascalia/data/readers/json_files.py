@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from didascalia.data.readers.columns import CAPTION_HEADING, IMAGE_HEADING, heading, names_image
 from didascalia.data.readers.model import Reading
 from didascalia.data.readers.records import read_records
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 _SPACE = re.compile(r"\s*")
 _TRUE = (True, "true")

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from didascalia.data.readers.model import Reading, address_path, clean
-from didascalia.utils.errors import some
+from didascalia.errors import some
 
 
 def match_images(reading: Reading, available: Iterable[str]) -> dict[str, str]:

@@ -12,9 +12,9 @@ from pydantic import Field
 
 from didascalia.data.text.language import wrong_language
 from didascalia.data.translation.languages import language_name
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.schema import Settings
-from didascalia.utils.spreadsheets import is_error_value
+from didascalia.errors import DidascaliaError
+from didascalia.settings.schema import Settings
+from didascalia.storage.spreadsheets import is_error_value
 
 MAX_CAPTION = 2000  # characters
 SPLITS = dict.fromkeys(("train", "training", "restval"), "train")

@@ -5,7 +5,7 @@ from typing import Any
 
 from didascalia.data.readers.columns import CAPTION_HEADING, SAMPLE, Columns
 from didascalia.data.readers.model import Reading
-from didascalia.utils.errors import some
+from didascalia.errors import some
 
 MAX_PATHS, MAX_DEPTH = 1000, 20
 

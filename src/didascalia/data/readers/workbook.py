@@ -7,8 +7,8 @@ from pathlib import Path
 from didascalia.data.readers.columns import SAMPLE
 from didascalia.data.readers.model import Reading, setting
 from didascalia.data.readers.table import Row, evidence, read_table
-from didascalia.utils.download.archives import open_zip
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
+from didascalia.storage.archives import open_zip
 
 MAX_COLUMNS = 200
 

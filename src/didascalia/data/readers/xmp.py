@@ -12,8 +12,9 @@ from lxml import etree
 
 from didascalia.data.readers.decoding import detect_encoding
 from didascalia.data.text.language import is_sentence
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.images import CAPTION_SUFFIXES, read_metadata
+from didascalia.errors import DidascaliaError
+from didascalia.images.finding import CAPTION_SUFFIXES
+from didascalia.images.opening import read_metadata
 
 NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",

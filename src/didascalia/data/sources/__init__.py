@@ -9,7 +9,7 @@ from didascalia.data.sources.flickr8k_cn import Flickr8kCn, Kind
 from didascalia.data.sources.multi30k import Multi30k
 from didascalia.data.sources.own import Own
 from didascalia.data.sources.shapes import Shapes
-from didascalia.utils.plugins import by_kind
+from didascalia.settings.plugins import by_kind
 
 BUILT_IN = {"shapes": Shapes, "flickr8k": Flickr8k, "multi30k": Multi30k, "coco": Coco, "own": Own}
 AnySource = Annotated[

@@ -13,8 +13,8 @@ from didascalia.data.readers.matching import follow_paths
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.own import Own
-from didascalia.utils.progress import log
-from didascalia.utils.schema import USER_PATH
+from didascalia.progress import log
+from didascalia.settings.schema import USER_PATH
 
 
 class Added(Source):

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from didascalia.data.captions import Caption
 from didascalia.data.duplicates import Duplicates, Prints
-from didascalia.utils.download.resources import Checksum, Resource
-from didascalia.utils.lock import Lock
-from didascalia.utils.plugins import Component
-from didascalia.utils.schema import LanguageCode
+from didascalia.net.resources import Checksum, Resource
+from didascalia.settings.lock import Lock
+from didascalia.settings.plugins import Component
+from didascalia.settings.schema import LanguageCode
 
 Splits = dict[str, list[Caption]]  # train, dev and test
 

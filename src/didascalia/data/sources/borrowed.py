@@ -12,7 +12,7 @@ from didascalia.data.sources import flickr8k_cn
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.coco import Coco
 from didascalia.data.sources.flickr8k import Flickr8k
-from didascalia.utils.download.resources import Resource
+from didascalia.net.resources import Resource
 
 TERMS = {
     "flickr8k": "a download of 1.1 GB; for research and education, under Flickr's terms",

@@ -9,16 +9,16 @@ from typing import Any, Literal
 from filelock import FileLock
 from pydantic import PositiveInt
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.captions import Caption
 from didascalia.data.sources import mscoco_it
 from didascalia.data.sources.base import Source, Splits, by_split, photograph_sizes
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.download.archives import plain_name, unpack
-from didascalia.utils.download.resources import Resource, find_local, local_mirror
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest, read_json, write_bytes
-from didascalia.utils.machine import machine
-from didascalia.utils.progress import Progress
+from didascalia.errors import DidascaliaError
+from didascalia.net.fetch import plain_name, unpack
+from didascalia.net.resources import Resource, find_local, local_mirror
+from didascalia.progress import Progress
+from didascalia.settings.machine import machine
+from didascalia.storage.files import digest, read_json, write_bytes
 
 ANNOTATIONS = Resource(
     "coco",
@@ -163,7 +163,7 @@ class Coco(Source):
 
 
 def _get(address: str, path: Path) -> None:
-    from didascalia.utils.download.http import NotFoundError, stream
+    from didascalia.net.http import NotFoundError, stream
 
     # An image that the server does not have is dropped later; any other failure is an error.
     with suppress(NotFoundError):

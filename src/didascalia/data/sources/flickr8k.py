@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.captions import numbered
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.sources.base import Source, Splits, by_split, photograph_sizes
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.download.archives import plain_name, unpack
-from didascalia.utils.download.resources import Resource, find_local
+from didascalia.net.fetch import plain_name, unpack
+from didascalia.net.resources import Resource, find_local
 
 TEXT = Resource("flickr8k", "Flickr8k_text.zip", "md5:bf6c1abcb8e4a833b7f922104de18627")
 IMAGES = Resource("flickr8k", "Flickr8k_Dataset.zip", "md5:f18a1e2920de5bd84dae7cf08ec78978")

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.captions import Caption
 from didascalia.data.readers import read_pairs
 from didascalia.data.sources.base import Splits, by_split
 from didascalia.data.sources.flickr8k import Flickr8k
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.download.fetch import fetch
-from didascalia.utils.download.resources import Resource, find_local
-from didascalia.utils.schema import LanguageCode
+from didascalia.net.fetch import fetch
+from didascalia.net.resources import Resource, find_local
+from didascalia.settings.schema import LanguageCode
 
 Kind = Literal["flickr8k-cn", "flickr8k-cn-baidu", "flickr8k-cn-google"]
 # Each set's tag in its file's name, and that file's SHA-256.

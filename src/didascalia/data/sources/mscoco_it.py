@@ -7,9 +7,9 @@ from didascalia.data.captions import Caption
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.json_files import identifier, parse_json, read_coco
 from didascalia.data.readers.model import clean
-from didascalia.utils.download.fetch import fetch
-from didascalia.utils.download.resources import Resource
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
+from didascalia.net.fetch import fetch
+from didascalia.net.resources import Resource
 
 CHECKSUMS = {
     "trainingset_train2014": "git:a6cc1531cfc6f5a5fa594b9ca1facf72aa65cbfe",

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.captions import Caption, numbered
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.model import clean
 from didascalia.data.sources.base import Splits, by_split
 from didascalia.data.sources.flickr8k import Flickr8k
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.download.fetch import fetch
-from didascalia.utils.download.resources import Resource
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
+from didascalia.net.fetch import fetch
+from didascalia.net.resources import Resource
 
 # Multi30k's own splits, which are not Flickr8k's and only say where a line is to be found.
 TASK_1, TASK_2 = ("train", "val", "test_2016_flickr"), ("train", "val", "test_2016")

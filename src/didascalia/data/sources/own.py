@@ -8,15 +8,15 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import DirectoryPath, Field
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.captions import Caption, numbered
 from didascalia.data.duplicates import examples, refuse_many
 from didascalia.data.readers.collection import SPLITS, Collection
 from didascalia.data.readers.model import Layout, Pair
 from didascalia.data.sources.base import Source, Splits, by_split
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.progress import log
-from didascalia.utils.schema import USER_PATH
+from didascalia.errors import DidascaliaError, some
+from didascalia.progress import log
+from didascalia.settings.schema import USER_PATH
 
 
 class Own(Source):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 SIZE = 224
 # English: (colour, Italian masculine, Italian feminine)

@@ -10,8 +10,8 @@ from didascalia.data.captions import Caption, numbered
 from didascalia.data.duplicates import Prints
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.scenes import Scene
-from didascalia.utils.files import atomic
-from didascalia.utils.machine import machine
+from didascalia.settings.machine import machine
+from didascalia.storage.files import atomic
 
 CAPTIONS_PER_IMAGE = 3
 

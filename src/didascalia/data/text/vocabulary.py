@@ -9,9 +9,9 @@ from didascalia.data.captions import read_usable
 from didascalia.data.text.capitals import Table, learn_capitals, usual_spellings, with_capitals
 from didascalia.data.text.spacing import learn_spacing, spaces
 from didascalia.data.text.tokens import fold, join, split, tokenize, written_spaces
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format, read_json, write_json
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError
+from didascalia.progress import log
+from didascalia.storage.files import check_format, read_json, write_json
 
 FILE, FORMAT = "vocabulary.json", 2
 SPECIAL_TOKENS = ("<s>", "</s>", "<unk>")

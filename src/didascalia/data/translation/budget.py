@@ -6,8 +6,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import read_json, write_json
+from didascalia.errors import DidascaliaError
+from didascalia.storage.files import read_json, write_json
 
 
 class Budget:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from didascalia.data.text.letters import base_language
-from didascalia.utils.errors import DidascaliaError
+from didascalia.errors import DidascaliaError
 
 if TYPE_CHECKING:  # its tables are slow to load, and most commands need none
     from langcodes import Language

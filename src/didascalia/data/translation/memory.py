@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
+from didascalia.cache.store import Store
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.budget import BUDGET
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils.cache import Store
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest
-from didascalia.utils.lock import Lock
-from didascalia.utils.machine import machine
-from didascalia.utils.progress import Progress, log
+from didascalia.errors import DidascaliaError
+from didascalia.progress import Progress, log
+from didascalia.settings.lock import Lock
+from didascalia.settings.machine import machine
+from didascalia.storage.files import digest
 
 MOST_FAILED = 0.1  # share of the sentences; beyond it the translator is broken
 _WORD = regex.compile(r"\b\p{Ll}+\b")  # not a name, which may well stay as it is

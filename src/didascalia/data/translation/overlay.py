@@ -7,8 +7,8 @@ from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.readers.model import clean, without_html
 from didascalia.data.text.tokens import tokenize
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import write_json
+from didascalia.errors import DidascaliaError
+from didascalia.storage.files import write_json
 
 Decisions = list[tuple[str, str, str]]  # image, source sentence, validated translation
 ENOUGH_VALIDATED = 100  # images; CIDEr's weights mean little on fewer

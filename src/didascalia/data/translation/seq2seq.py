@@ -12,12 +12,12 @@ import ctranslate2
 from filelock import FileLock
 from transformers import AutoConfig, AutoTokenizer
 
+from didascalia.cache.store import computed_cache
 from didascalia.data.translation.languages import T5_NAMES, find_tag, same_language
-from didascalia.utils import hub
-from didascalia.utils.cache import computed_cache
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.files import digest, read_json, write_json
-from didascalia.utils.machine import usable_cores
+from didascalia.errors import DidascaliaError, some
+from didascalia.net import hub
+from didascalia.settings.machine import usable_cores
+from didascalia.storage.files import digest, read_json, write_json
 
 MAX_TOKENS = 256
 PRECISION = "int8"

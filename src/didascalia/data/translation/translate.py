@@ -7,8 +7,8 @@ from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.translation.budget import check_limit
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import AnyTranslator
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.progress import log
+from didascalia.errors import DidascaliaError, some
+from didascalia.progress import log
 
 
 def translate(

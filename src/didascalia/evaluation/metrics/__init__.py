@@ -10,8 +10,8 @@ from didascalia.evaluation.metrics.bleu import Bleu
 from didascalia.evaluation.metrics.chrf import Chrf
 from didascalia.evaluation.metrics.cider import Cider
 from didascalia.evaluation.metrics.rouge import Rouge
-from didascalia.utils.plugins import by_kind
-from didascalia.utils.schema import ByKind
+from didascalia.settings.plugins import by_kind
+from didascalia.settings.schema import ByKind
 
 BUILT_IN = {"bleu": Bleu, "rouge": Rouge, "cider": Cider, "chrf": Chrf}
 # Models are chosen and compared by these, so they are always taken.

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.plugins import Component
+from didascalia.errors import DidascaliaError
+from didascalia.settings.plugins import Component
 
 
 class Sample(NamedTuple):

@@ -20,7 +20,7 @@ from didascalia.evaluation.report.page import Page, Plot, page_title
 from didascalia.evaluation.report.plots import curve_plot, rendered, score_plot, sweep_plot
 from didascalia.evaluation.report.rating_tables import study_rating_tables
 from didascalia.evaluation.report.results import Results, write_frame
-from didascalia.utils.files import write_bytes, write_json, write_text
+from didascalia.storage.files import write_bytes, write_json, write_text
 
 SMALL_COPY = 300  # pixels; the originals of published sets have 500 or more
 

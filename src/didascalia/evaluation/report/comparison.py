@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from ruamel.yaml import YAML
 
+from didascalia.errors import DidascaliaError
 from didascalia.evaluation.report.differences import NOTE, difference
 from didascalia.evaluation.report.entries import unswept
 from didascalia.evaluation.report.formats import Table
@@ -19,8 +20,7 @@ from didascalia.evaluation.report.results import SETTINGS, Results
 from didascalia.evaluation.report.tables import figure, overlap_warning
 from didascalia.models.recipes import Recipe
 from didascalia.models.settings import SearchSettings, TrainingSettings
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.yaml_files import read_yaml
+from didascalia.storage.yaml_files import read_yaml
 
 FEWEST_SHARED = 5
 MOST_SETTINGS = 4  # as columns; more get a table of their own

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from didascalia.data.translation.overlay import STATISTICS
 from didascalia.evaluation.report.entries import ReportInputs
 from didascalia.evaluation.report.formats import Table
-from didascalia.utils.files import read_json
+from didascalia.storage.files import read_json
 
 
 def corpus_tables(inputs: ReportInputs) -> Iterator[Table]:

@@ -12,7 +12,7 @@ from didascalia.data.ratings import MATCHED
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.rightness import Rightness
 from didascalia.models.folder import HISTORY, SIGNALS
-from didascalia.utils.files import read_json, read_jsonl
+from didascalia.storage.files import read_json, read_jsonl
 
 CELL = ["language", "shards", "embedding", "recipe", "seed"]
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from tabulate import tabulate
 
-from didascalia.utils.spreadsheets import csv_text
+from didascalia.storage.spreadsheets import csv_text
 
 CODE = re.compile(r"`([^`]+)`")  # in our own sentences
 

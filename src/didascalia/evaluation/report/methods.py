@@ -15,7 +15,7 @@ from didascalia.evaluation.report.formats import listed
 from didascalia.evaluation.report.latex import latex_text
 from didascalia.evaluation.report.results import GROUP, Results
 from didascalia.evaluation.report.tables import whose
-from didascalia.utils.chat import is_address
+from didascalia.net.chat import is_address
 
 DECODERS = {
     "show-and-tell": r"an LSTM~\cite{vinyals2015show}",

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from didascalia.errors import DidascaliaError
 from didascalia.evaluation.bootstrap import COLUMNS, intervals
 from didascalia.evaluation.report.entries import CELL, Entry, ReportInputs, unswept
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import (
+from didascalia.storage.files import (
     check_format,
     digest,
     read_json,
@@ -23,7 +23,7 @@ from didascalia.utils.files import (
     write_json,
     write_text,
 )
-from didascalia.utils.spreadsheets import csv_text
+from didascalia.storage.spreadsheets import csv_text
 
 SETTINGS, SCORES, PER_IMAGE, FORMAT = "settings.json", "scores.csv", "per_image.csv.gz", 1
 GROUP = [*CELL[:-1], "test_set"]  # cells that differ only in their seed

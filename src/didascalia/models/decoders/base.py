@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from didascalia.data.text.vocabulary import END
+from didascalia.errors import DidascaliaError
 from didascalia.models.settings import DecoderSettings
-from didascalia.utils.errors import DidascaliaError
 
 # What a decoder keeps during a search. Every tensor has one row per image.
 State = tuple[Tensor, ...]

@@ -6,14 +6,14 @@ from pathlib import Path
 import torch
 
 from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.errors import DidascaliaError
 from didascalia.models.decoders.base import Decoder
 from didascalia.models.folder import DECODER, FORMAT, WEIGHTS
 from didascalia.models.settings import DECODERS, AnyDecoder, DecoderSettings
 from didascalia.models.tensors import load_tensors, save_tensors
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import check_format, damaged, read_json, write_json
-from didascalia.utils.plugins import load_class
-from didascalia.utils.schema import Settings, validate
+from didascalia.settings.plugins import load_class
+from didascalia.settings.schema import Settings, validate
+from didascalia.storage.files import check_format, damaged, read_json, write_json
 
 
 class StoredDecoder(Settings):

@@ -10,13 +10,13 @@ from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from didascalia.errors import DidascaliaError
 from didascalia.models.encoders.base import ImageEncoder
 from didascalia.models.encoders.siglip import ImageTower, is_siglip, load_tower
 from didascalia.models.kernels import OneDnnMode
 from didascalia.models.settings import EncoderSettings
-from didascalia.utils import hub
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import read_json
+from didascalia.net import hub
+from didascalia.storage.files import read_json
 
 # The `model_type`s of transformers whose tokens are known to be a class token first, patches last.
 CLASS_TOKEN_MODELS = (

@@ -11,16 +11,16 @@ from PIL import Image
 from safetensors.torch import load, save
 from torch import Tensor
 
+from didascalia.cache.identity import identity
+from didascalia.cache.store import Store, remembered_digests
+from didascalia.errors import DidascaliaError
+from didascalia.images.opening import open_image
 from didascalia.models.device import GPU_BATCH, batch_invariant, has_bfloat16, rounding
 from didascalia.models.encoders.backbones import Pretrained
 from didascalia.models.int8 import has_int8, quantize
 from didascalia.models.settings import FEATURES_VERSION, EncoderSettings, FeatureSettings
-from didascalia.utils.cache import Store, remembered_digests
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.identity import identity
-from didascalia.utils.images import open_image
-from didascalia.utils.plugins import load_class
-from didascalia.utils.progress import Progress
+from didascalia.progress import Progress
+from didascalia.settings.plugins import load_class
 
 DECODE_SIZE = 600  # twice the largest usual input, so that a quick JPEG decode costs no detail
 

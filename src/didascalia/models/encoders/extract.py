@@ -10,11 +10,11 @@ from torch import Tensor
 
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
+from didascalia.errors import DidascaliaError, some
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import save_features
 from didascalia.models.settings import FeatureFile, FeatureSettings
-from didascalia.utils.errors import DidascaliaError, some
 
 
 def extract(output: Path, images: Path, source: Source, encoder: FeatureSettings) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from didascalia.errors import DidascaliaError
 from didascalia.models.folder import FEATURES_INDEX
 from didascalia.models.tensors import load_tensors, save_tensors
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import read_json, write_json
+from didascalia.storage.files import read_json, write_json
 
 FILE = "features.safetensors"
 

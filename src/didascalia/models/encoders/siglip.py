@@ -14,9 +14,9 @@ from torch.nn.functional import scaled_dot_product_attention
 from didascalia.models.encoders.merging import Tokens
 from didascalia.models.kernels import FrozenLinear, linear
 from didascalia.models.settings import EncoderSettings
-from didascalia.utils import hub
-from didascalia.utils.files import read_json
-from didascalia.utils.machine import reuse_freed_memory
+from didascalia.net import hub
+from didascalia.settings.machine import reuse_freed_memory
+from didascalia.storage.files import read_json
 
 # The base model's, which a config.json leaves out.
 DEFAULTS = {

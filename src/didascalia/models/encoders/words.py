@@ -8,8 +8,11 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from didascalia.cache.identity import identity
+from didascalia.cache.store import Store
 from didascalia.data.text.letters import GLOTTAL_STOP
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
+from didascalia.errors import DidascaliaError
 from didascalia.models.device import GPU_BATCH, batch_invariant, choose_device, rounding
 from didascalia.models.encoders.encoder import precision_on, weights_digest
 from didascalia.models.encoders.siglip import TextTower, is_siglip, load_tower
@@ -17,11 +20,8 @@ from didascalia.models.folder import WORD_VECTORS
 from didascalia.models.int8 import quantize
 from didascalia.models.settings import WORD_VECTORS_VERSION, EncoderSettings
 from didascalia.models.tensors import save_tensors
-from didascalia.utils import hub
-from didascalia.utils.cache import Store
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.identity import identity
-from didascalia.utils.progress import Progress
+from didascalia.net import hub
+from didascalia.progress import Progress
 
 CPU_BATCH = 16  # words between two writes to the cache
 INT8_BATCH = 8

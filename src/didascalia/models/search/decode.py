@@ -20,8 +20,8 @@ from didascalia.models.search.constraints import Constraints
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.settings import EncoderSettings, FeatureSettings, SearchSettings
 from didascalia.models.training.pairs import Pairs
-from didascalia.utils.files import write_json
-from didascalia.utils.progress import Progress
+from didascalia.progress import Progress
+from didascalia.storage.files import write_json
 
 HYPOTHESES = {"cpu": 512, "cuda": 4096}  # searched at once
 CANDIDATES = 4  # for consensus to choose from, for each place in the beam

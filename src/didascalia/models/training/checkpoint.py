@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from didascalia.errors import DidascaliaError
 from didascalia.models.tensors import load_tensors, save_tensors
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.progress import log
+from didascalia.progress import log
 
 
 @dataclass

@@ -10,13 +10,13 @@ import torch
 from torch.nn.functional import cross_entropy
 from torch.optim.lr_scheduler import LambdaLR
 
+from didascalia.errors import DidascaliaError
 from didascalia.models.decoders.base import Decoder
 from didascalia.models.settings import TrainingSettings
 from didascalia.models.training.checkpoint import Checkpoint
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.training.update import Updater
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.progress import Progress, log
+from didascalia.progress import Progress, log
 
 HALF_LIFE = 146_590  # updates; im2txt's eight epochs of all COCO
 WARM_UP = 0.1  # of a cycle

@@ -10,6 +10,7 @@ import torch
 
 from didascalia.data.embeddings.settings import ALIGNED
 from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.errors import DidascaliaError
 from didascalia.models.decoders.base import Decoder
 from didascalia.models.decoders.model import Model
 from didascalia.models.device import can_train_fast, choose_device
@@ -21,9 +22,8 @@ from didascalia.models.training.alignment import alignment
 from didascalia.models.training.fit import epochs_since_best, fit
 from didascalia.models.training.pairs import Pairs
 from didascalia.models.training.update import Updater
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import CHECKPOINT, write_json
-from didascalia.utils.progress import log
+from didascalia.progress import log
+from didascalia.storage.files import CHECKPOINT, write_json
 
 
 def train(

@@ -17,7 +17,7 @@ from didascalia.models.folder import ADAPTER, ADAPTER_CONFIG
 from didascalia.models.int8 import RotatedInt8Linear
 from didascalia.models.kernels import linear
 from didascalia.models.tensors import load_tensors, save_tensors
-from didascalia.utils.files import damaged, write_json
+from didascalia.storage.files import damaged, write_json
 
 PREFIX = "base_model.model."  # of the names in peft's files
 _is_active = ContextVar("is_active", default=True)  # each thread has its own

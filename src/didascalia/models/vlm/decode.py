@@ -23,8 +23,8 @@ from didascalia.models.vlm.language_model import LanguageModel, Prefix
 from didascalia.models.vlm.neighbours import Neighbours, question
 from didascalia.models.vlm.network import load_network, load_processor
 from didascalia.models.vlm.vision import VisionEncoder
-from didascalia.utils.machine import machine
-from didascalia.utils.progress import Progress
+from didascalia.progress import Progress
+from didascalia.settings.machine import machine
 
 CPU_BATCH = 16  # images that are searched at once
 QUESTION_TOKENS = 200  # ample for three neighbours' captions

@@ -13,6 +13,8 @@ from didascalia.data.captions import Caption, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
 from didascalia.data.text.replies import plain_answer
+from didascalia.errors import DidascaliaError, some
+from didascalia.images.opening import open_image
 from didascalia.models.compute import Precision
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device, has_bfloat16
@@ -20,12 +22,10 @@ from didascalia.models.encoders.encoder import DECODE_SIZE
 from didascalia.models.int8 import has_int8, quantize
 from didascalia.models.kernels import OneDnnMode
 from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_processor
-from didascalia.utils import hub
-from didascalia.utils.chat import ChatServer, is_address
-from didascalia.utils.errors import DidascaliaError, some
-from didascalia.utils.images import open_image
-from didascalia.utils.machine import reuse_freed_memory
-from didascalia.utils.progress import Progress, log
+from didascalia.net import hub
+from didascalia.net.chat import ChatServer, is_address
+from didascalia.progress import Progress, log
+from didascalia.settings.machine import reuse_freed_memory
 
 PROMPT = "Write a short caption for this image."
 OPENING = " A photo of"  # of the answer. Left to begin it, a small model rambles.

@@ -9,19 +9,19 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from didascalia.cache.identity import identity
+from didascalia.cache.store import Store
 from didascalia.data.captions import ADDED, read_usable
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.sources.base import Source
+from didascalia.images.opening import open_image
 from didascalia.models.device import choose_device, rounding
 from didascalia.models.encoders.encoder import DECODE_SIZE
 from didascalia.models.encoders.features import save_features
 from didascalia.models.settings import IMAGE_TOKENS_VERSION, VisionSettings
 from didascalia.models.vlm.network import load_network, load_processor
 from didascalia.models.vlm.vision import VisionEncoder
-from didascalia.utils.cache import Store
-from didascalia.utils.identity import identity
-from didascalia.utils.images import open_image
-from didascalia.utils.progress import Progress
+from didascalia.progress import Progress
 
 
 def encode_tokens(

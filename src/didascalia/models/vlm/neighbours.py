@@ -13,7 +13,7 @@ from didascalia.data.text.letters import capitalised
 from didascalia.models.encoders.features import load_features
 from didascalia.models.folder import NEIGHBOUR_CAPTIONS, NEIGHBOURS
 from didascalia.models.tensors import load_tensors, save_tensors
-from didascalia.utils.files import read_json, write_json
+from didascalia.storage.files import read_json, write_json
 
 LONGEST = 200  # characters of a neighbour's caption that go into a prompt
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 
+from didascalia.errors import DidascaliaError
 from didascalia.models.device import can_train_fast
-from didascalia.utils import hub
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.machine import reuse_freed_memory
+from didascalia.net import hub
+from didascalia.settings.machine import reuse_freed_memory
 
 # The families that can be tuned, and what makes each one's processor give a single tile. Their
 # language models take a picture as a fixed number of ordinary tokens.

@@ -20,8 +20,8 @@ from didascalia.models.training.fit import check_losses, rate_factor
 from didascalia.models.vlm.language_model import LanguageModel, Prefix
 from didascalia.models.vlm.neighbours import Neighbours, question, read_examples
 from didascalia.models.vlm.network import load_network, load_processor
-from didascalia.utils.files import CHECKPOINT, write_json
-from didascalia.utils.progress import Progress
+from didascalia.progress import Progress
+from didascalia.storage.files import CHECKPOINT, write_json
 
 CHECKPOINT_SECONDS = 60.0
 PREFIX_BYTES = 2e9  # of prompts that are kept from one epoch to the next

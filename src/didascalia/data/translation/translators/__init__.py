@@ -7,8 +7,8 @@ from didascalia.data.translation.translators.azure import Azure
 from didascalia.data.translation.translators.base import Translator
 from didascalia.data.translation.translators.huggingface import HuggingFace
 from didascalia.data.translation.translators.server import Server
-from didascalia.utils.chat import is_address
-from didascalia.utils.plugins import by_kind
+from didascalia.net.chat import is_address
+from didascalia.settings.plugins import by_kind
 
 BUILT_IN = {"huggingface": HuggingFace, "apertium": Apertium, "azure": Azure, "server": Server}
 AnyTranslator = Annotated[Translator, *by_kind(Translator, BUILT_IN)]

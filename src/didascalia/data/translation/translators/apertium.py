@@ -12,12 +12,12 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
+from didascalia.cache.store import remembered_digests
 from didascalia.data.translation.languages import same_language
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils.cache import remembered_digests
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest
-from didascalia.utils.lock import Lock
+from didascalia.errors import DidascaliaError
+from didascalia.settings.lock import Lock
+from didascalia.storage.files import digest
 
 BATCH = 4000
 _RESERVED = re.compile(r"([\\\[\]{}^$/@<>])")

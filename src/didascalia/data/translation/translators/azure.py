@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from pydantic import NonNegativeInt
 
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils.errors import DidascaliaError
-from didascalia.utils.files import digest
-from didascalia.utils.lock import Lock
+from didascalia.errors import DidascaliaError
+from didascalia.settings.lock import Lock
+from didascalia.storage.files import digest
 
 if TYPE_CHECKING:  # slow to import, and most runs ask no service
     import requests
@@ -69,7 +69,7 @@ class Azure(Translator):
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
         """Send the largest batches that the service accepts."""
-        from didascalia.utils.download.http import RETRY, private_session
+        from didascalia.net.http import RETRY, private_session
 
         # Enough doublings to outlast the free tier's one-minute window several times over.
         session = private_session(_endpoint(), RETRY.new(total=9))
@@ -123,7 +123,7 @@ def _request(
     """The batch's translations, or None if Azure wants a smaller one."""
     import requests
 
-    from didascalia.utils.download.http import RETRY, TIMEOUT
+    from didascalia.net.http import RETRY, TIMEOUT
 
     try:
         response = session.post(

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
+from didascalia.cache.identity import identity
 from didascalia.data.text.letters import base_language
-from didascalia.utils.identity import identity
-from didascalia.utils.lock import Lock
-from didascalia.utils.plugins import Component
+from didascalia.settings.lock import Lock
+from didascalia.settings.plugins import Component
 
 
 class Translator(Component):

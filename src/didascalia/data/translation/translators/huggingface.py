@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Literal, Self
 
 from didascalia.data.translation.languages import NLLB, NLLB_TERMS, check_nllb, default_model
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils import hub
-from didascalia.utils.lock import Lock
-from didascalia.utils.machine import arithmetic
+from didascalia.net import hub
+from didascalia.settings.lock import Lock
+from didascalia.settings.machine import arithmetic
 
 BATCH = 512
 NLLB_MEMORY_MB = 8000  # converting NLLB-600M peaks at 4,800, and a batch is translated on top

@@ -8,8 +8,8 @@ from pydantic import AfterValidator
 from didascalia.data.text.replies import plain_answer
 from didascalia.data.translation.languages import language_name
 from didascalia.data.translation.translators.base import Translator
-from didascalia.utils.chat import ChatServer, checked_address, served_model
-from didascalia.utils.lock import Lock
+from didascalia.net.chat import ChatServer, checked_address, served_model
+from didascalia.settings.lock import Lock
 
 PROMPT = (
     "Translate this caption of a photograph from {source} into {target}. "

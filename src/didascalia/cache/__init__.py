@@ -1,0 +1,1 @@
+"""What is costly to compute or to get again, and the identities that it is stored under."""

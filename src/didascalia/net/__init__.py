@@ -1,0 +1,1 @@
+"""Downloads, the model hub, and model servers."""

@@ -1,0 +1,60 @@
+"""CSV in which a spreadsheet takes no text for a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+import regex
+
+from didascalia.errors import DidascaliaError
+
+YES = frozenset({"x", "y", "yes", "ok", "1", "true", "si", "sì", "ja", "oui", "✓", "✔"})
+NO = frozenset({"", "n", "no", "0", "false", "nein", "non"})
+CHECKED, UNUSABLE = "x", "unusable"
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+# What a failed formula leaves, in any locale, and what databases and pandas write for nothing.
+_ERROR_VALUE = regex.compile(
+    r"#[¡¿]?\p{Lu}[\p{Lu}\d /._]*[!?]|#\p{Lu}/?\p{Lu}|#(YOK|HIÁNYZIK|GETTING_DATA)|#{3,}"
+    r"|Err:\d{3}|NaN|nan|NULL|null|None|N/A|<NA>|\\N"
+)
+
+
+def is_error_value(cell: str) -> bool:
+    """Whether a cell holds the like of `#VALUE!` or `#N/A`, which is no one's text."""
+    return _ERROR_VALUE.fullmatch(cell) is not None
+
+
+def guarded(cell: object) -> object:
+    """`cell`, behind the apostrophe by which spreadsheets know text, if it needs one."""
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell
+
+
+def unguarded(cell: str) -> str:
+    """`cell` as it was before `guarded`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def is_ticked(cell: str, place: str) -> bool:
+    """Whether a person's mark in a cell says yes."""
+    mark = cell.strip().lower()
+    if mark not in YES and mark not in NO:
+        raise DidascaliaError(f"{place}: {cell!r} is neither yes nor no. Write x, or nothing.")
+    return mark in YES
+
+
+def read_mark(cell: str, place: str) -> str:
+    """What a table of captions says under `_checked`: CHECKED, UNUSABLE or nothing."""
+    if cell.strip().lower() == UNUSABLE:
+        return UNUSABLE
+    return CHECKED if is_ticked(cell, place) else ""
+
+
+def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
+    """Rows as CSV, with each cell guarded."""
+    csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n").writerows(
+        map(guarded, row) for row in rows
+    )
+    return text.getvalue()

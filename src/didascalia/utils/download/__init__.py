@@ -1,1 +1,0 @@
-"""Fetch files into the cache, or find them where the user already has them."""
