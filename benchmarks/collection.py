@@ -14,7 +14,6 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import command_cost, drawn_photographs, unpack_last_release
-from didascalia.cli.workflow import list_outputs
 from didascalia.collection.entry import Entry
 from didascalia.collection.keeper import SidecarKeeper
 from didascalia.collection.record import Row
@@ -25,6 +24,7 @@ from didascalia.collection.review.translations import TranslationReview
 from didascalia.collection.sheets import write_sheet
 from didascalia.collection.table import CaptionTable
 from didascalia.data.sources.scenes import Scene
+from didascalia.pipeline.listing import list_outputs
 
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
 DECISIONS, ROWS, SHOWN = 56_000, 20_000, 15

@@ -15,16 +15,17 @@ from benchmarks.tutorial import Tutorial
 from didascalia.data.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.models import kernels
-from didascalia.models.decoders.model import Model
-from didascalia.models.decoders.show_and_tell import ShowAndTell
 from didascalia.models.encoders.features import save_features
-from didascalia.models.recipes import Recipe
-from didascalia.models.search.beam import BeamSearch
-from didascalia.models.search.consensus import Examples
-from didascalia.models.search.decode import CaptionGenerator
-from didascalia.models.settings import DecoderSettings, TrainingSettings
-from didascalia.models.training.pairs import Pairs
-from didascalia.models.training.update import Updater
+from didascalia.models.interface import Dataset
+from didascalia.models.kinds import recipe_from
+from didascalia.models.lstm.beam import BeamSearch
+from didascalia.models.lstm.consensus import Examples
+from didascalia.models.lstm.decoders.show_and_tell import ShowAndTell
+from didascalia.models.lstm.network import Network
+from didascalia.models.lstm.pairs import Pairs
+from didascalia.models.lstm.search import Search
+from didascalia.models.lstm.settings import DecoderSettings, TrainingSettings
+from didascalia.models.lstm.update import Updater
 
 SHAPE, WIDTH, BATCH, PAIRS, IMAGES, SIDE = (1, 2048), 512, 32, 640, 1000, 2048
 
@@ -106,7 +107,7 @@ def search() -> dict[str, Any]:
 
 def _growing(images: int) -> Work:
     """The frugal recipe on five captions an image."""
-    folder, recipe = tempfile.TemporaryDirectory(), Recipe.model_validate({"base": "frugal"})
+    folder, recipe = tempfile.TemporaryDirectory(), recipe_from({"base": "frugal"})
     path, count, shape = Path(folder.name), 5 * images, (17, 384)
     vocabulary = Vocabulary([*SPECIAL_TOKENS, *(f"w{n}" for n in range(3000))], "en")
     texts = map(vocabulary.decode, synthetic_pairs(count, 3000, (1, 1))[1])
@@ -115,14 +116,14 @@ def _growing(images: int) -> Work:
 
     def work() -> dict[str, float]:
         times = [time.process_time()]
-        pairs = Pairs.read([Path(folder.name)], [path], vocabulary, torch.device("cpu"))
+        pairs = Pairs.of(Dataset([Path(folder.name)], [path]), vocabulary, torch.device("cpu"))
         times.append(time.process_time())
-        model = Model.new(recipe.decoder, vocabulary, shape)
+        model = Network.new(recipe.decoder, vocabulary, shape)
         updater = Updater(model.decoder, recipe.training)
         for batch in pairs.batches(np.random.default_rng(0).permutation(count)[:3200], BATCH):
             updater(batch)
         times.append(time.process_time())
-        CaptionGenerator(model, recipe.search, Examples.of(pairs))
+        Search(model, recipe.search, Examples.of(pairs))
         spent = np.diff([*times, time.process_time()]) / [count, 3200, count]
         return dict(zip(("read", "update", "index"), (1e6 * spent).round().tolist(), strict=True))
 

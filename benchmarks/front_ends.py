@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from didascalia.cli.workflow import list_outputs
+from didascalia.pipeline.listing import list_outputs
 from didascalia.pipeline.outputs import link_folder, timings, verify
 
 PARAMS = """\

@@ -18,7 +18,8 @@ from unittest.mock import MagicMock
 
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
-UNUSED = """models.settings models.folder models.tensors models.encoders.features
+UNUSED = """models.lstm.settings models.vlm.recipe models.interface models.tensors
+models.encoders.settings
 net.hub data.captions data.text.capitals data.text.spacing data.text.tokens
 progress storage.files"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
@@ -32,15 +33,15 @@ import torch
 
 from benchmarks.synthetic import marked, rates, synthetic_pairs
 from benchmarks.tutorial import Tutorial
-from didascalia.models.decoders.aligned import Aligned
-from didascalia.models.decoders.attentive import Attentive
-from didascalia.models.decoders.show_and_tell import ShowAndTell
 from didascalia.models.encoders.siglip import DEFAULTS, ImageTower
-from didascalia.models.search.beam import BeamSearch
-from didascalia.models.search.consensus import Examples
-from didascalia.models.search.constraints import Constraints
-from didascalia.models.training.pairs import Pairs
-from didascalia.models.training.update import Updater
+from didascalia.models.lstm.beam import BeamSearch
+from didascalia.models.lstm.consensus import Examples
+from didascalia.models.lstm.constraints import Constraints
+from didascalia.models.lstm.decoders.aligned import Aligned
+from didascalia.models.lstm.decoders.attentive import Attentive
+from didascalia.models.lstm.decoders.show_and_tell import ShowAndTell
+from didascalia.models.lstm.pairs import Pairs
+from didascalia.models.lstm.update import Updater
 
 CELL = 20 * 2300 * 15  # pairs seen by a 20-shard cell that stops after 15 epochs
 

@@ -12,7 +12,6 @@ from benchmarks.synthetic import rates
 from didascalia.models.device import GPU_BATCH
 from didascalia.models.vlm.beam import beam_search
 from didascalia.models.vlm.language_model import LanguageModel
-from didascalia.models.vlm.vision import VisionEncoder
 
 IMAGE, END = 1, 2  # tokens
 QUESTION = "A question of about the usual number of tokens, one a letter."
@@ -51,11 +50,13 @@ class Tuned:
         network = copy.deepcopy(network).to(device, dtype)
         torch.manual_seed(0)  # the same adapter in every copy
         self.model = LanguageModel(network, _processor(), 8)
-        self.vision = VisionEncoder(network, None, int8=False)
+        self.network = network
         self.optimizer = torch.optim.AdamW(self.model.adapter.weights().values(), 8e-4, fused=True)
 
+    @torch.no_grad()
     def read(self, pixels: list[torch.Tensor]) -> list[torch.Tensor]:
-        return [self.model.read(tokens, QUESTION) for tokens in self.vision.run(pixels)]
+        outputs = (self.network.get_image_features(each.to(self.model.device)) for each in pixels)
+        return [self.model.read(each.pooler_output[0].half(), QUESTION) for each in outputs]
 
     def update(self, prefixes: list[torch.Tensor]) -> float:
         loss = self.model.losses(prefixes, [CAPTIONS] * len(prefixes)).mean()

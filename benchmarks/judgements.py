@@ -10,7 +10,7 @@ from scipy.stats import kendalltau
 from didascalia.data.sources import Flickr8k
 from didascalia.evaluation.similarity import similarities
 from didascalia.models.encoders.encoder import Encoder
-from didascalia.models.recipes import similarity_encoder
+from didascalia.models.encoders.settings import similarity_encoder
 
 
 def similarity() -> dict[str, Any]:

@@ -21,8 +21,8 @@ from didascalia.data.sources.multi30k import translations
 from didascalia.data.translation.translators import HuggingFace
 from didascalia.models.device import has_bfloat16
 from didascalia.models.encoders.encoder import Encoder
-from didascalia.models.recipes import SIGLIP, Recipe
-from didascalia.models.settings import EncoderSettings
+from didascalia.models.encoders.settings import SIGLIP, EncoderSettings
+from didascalia.models.kinds import recipe_from
 
 ENCODER, TRANSLATOR, PHOTOGRAPHS = "timm/resnet50.a1_in1k", "google-t5/t5-small", 64
 CPU, FLOAT32 = torch.device("cpu"), {"bfloat16": False, "int8": False}
@@ -94,7 +94,7 @@ def features() -> dict[str, Any]:
 
 
 def siglip_features() -> dict[str, Any]:
-    default = Recipe.model_validate({"base": "aligned"}).encoder
+    default = recipe_from({"base": "aligned"}).encoder
     changes = {"ours": {}, "float32": FLOAT32, "merged": {"merge": 80}}
     ours = {name: default.model_copy(update=each) for name, each in changes.items()}
     return _encoding(_plain_siglip, ours, 16, 3)
@@ -104,11 +104,13 @@ def siglip_quality() -> dict[str, Any]:
     """One model captions Flickr8k's dev images from this processor's features, and from float32."""
     source, line = Flickr8k(kind="flickr8k"), {}
     references = texts_by_image(source.load()["dev"])
-    captioner = Captioner.load(ALIGNED, "cpu")
+    model = Captioner.load(ALIGNED, "cpu").model
     for name, changes in (("ours", {}), ("float32", FLOAT32)):
-        encoder = Encoder(captioner.encoder.settings.model_copy(update=changes), CPU)
-        written = captioner.generate(encoder.encode_files(source.photographs([*references])))
-        said = {image: each.caption for image, each in zip(references, written, strict=True)}
+        encoder = Encoder(model.settings.encoder.model_copy(update=changes), CPU)
+        features = encoder.encode_files(source.photographs([*references]))
+        with torch.no_grad():
+            written = model.generate([], features)
+        said = {image: each.text for image, each in zip(references, written, strict=True)}
         line[name] = {"dev_cider": round(score(references, said, meteor=False)["cider"], 1)}
     return line
 

@@ -15,11 +15,11 @@ import numpy as np
 
 import didascalia
 from benchmarks.measure import Work, in_turns
-from didascalia.cli.workflow import list_outputs
 from didascalia.data.captions import read_captions, texts_by_image
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
 from didascalia.data.sources import Coco, mscoco_it
 from didascalia.evaluation.bootstrap import intervals
+from didascalia.pipeline.listing import list_outputs
 from didascalia.storage.files import file_digest
 
 COCO = {"captions_train2014.json": range(82_783), "captions_val2014.json": range(82_783, 123_400)}

@@ -11,11 +11,11 @@ from benchmarks.measure import Work, in_turns
 from didascalia.data.captions import texts_by_image
 from didascalia.data.sources import Flickr8k
 from didascalia.models.encoders.encoder import Encoder
-from didascalia.models.recipes import Recipe
+from didascalia.models.kinds import recipe_from
 from didascalia.models.vlm.network import chat_prompt, load_network, load_processor
 
 PHOTOGRAPHS, CPU = 4, torch.device("cpu")  # one update of ours, of five captions each
-RECIPE = Recipe.model_validate({"base": "tuned"})
+RECIPE = recipe_from({"base": "tuned"})
 VLM = RECIPE.vlm
 Pairs = dict[Path, list[str]]
 
@@ -24,12 +24,13 @@ def _ours(pairs: Pairs) -> Work:
     """All that the recipe does for a photograph: both encoders, its neighbours, and the update."""
     from didascalia.models.vlm.language_model import LanguageModel
     from didascalia.models.vlm.neighbours import Neighbours, question
-    from didascalia.models.vlm.train import Example, Prompts
+    from didascalia.models.vlm.train import Prompted, Prompts
     from didascalia.models.vlm.vision import VisionEncoder
 
     network, processor = load_network(VLM.name, None, CPU), load_processor(VLM.name, None)
     model = LanguageModel(network, processor, VLM.rank, VLM.int8_language)
-    siglip, vision = Encoder(RECIPE.encoder, CPU), VisionEncoder(network, processor, VLM.int8)
+    siglip = Encoder(RECIPE.encoder, CPU)
+    vision = Encoder(VLM.vision(), CPU, VisionEncoder(VLM.vision(), network))
     optimizer = torch.optim.AdamW(model.adapter.weights().values(), fused=True)
 
     def work() -> None:
@@ -40,7 +41,7 @@ def _ours(pairs: Pairs) -> Work:
         )
         neighbours = Neighbours(vectors, [captions[0] for captions in pairs.values()])
         examples = [
-            Example(
+            Prompted(
                 tokens[row],
                 question(neighbours.nearest(vectors[row], VLM.neighbours, row)),
                 [*map(model.encode, captions)],

@@ -9,8 +9,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from didascalia.cli import workflow
 from didascalia.data.translation.budget import BUDGET
+from didascalia.pipeline import listing
 from didascalia.pipeline.fork import can_fork
 from support import warm
 from support.projects import Project
@@ -57,7 +57,7 @@ def _warm_starts(_own_machine):
         with FileLock(f"{home}/lock"):
             if not Path(home, "settings").exists():
                 warm.install(Path(home), int(owner))
-        Project.stand_ins, workflow.SNAKEMAKE[0] = home, f"{home}/python"
+        Project.stand_ins, listing.SNAKEMAKE[0] = home, f"{home}/python"
 
 
 @pytest.fixture(autouse=True)

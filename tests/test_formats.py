@@ -12,9 +12,9 @@ from didascalia.collection.table import CaptionTable
 from didascalia.data.ratings import Ratings
 from didascalia.data.reviews import Decisions
 from didascalia.data.sources.scenes import Scene
-from didascalia.evaluation.report.comparison import open_results
 from didascalia.pipeline.outputs import verify
 from didascalia.pipeline.study import load_study
+from didascalia.report.runs import open_results
 
 
 @pytest.fixture(autouse=True)

@@ -9,14 +9,8 @@ slurm-init-seconds-before-status-checks: 5
 #   slurm_partition: ...
 # set-resources:  # the rules that ask for a GPU
 #   encode_part: {slurm_partition: gpu}
-#   encode_tokens: {slurm_partition: gpu}
-#   encode_pairs: {slurm_partition: gpu}
 #   encode_words: {slurm_partition: gpu}
 #   train_cell: {slurm_partition: gpu}
-#   tune_cell: {slurm_partition: gpu}
-#   train_model: {slurm_partition: gpu}
 #   decode_cell: {slurm_partition: gpu}
-#   decode_tuned: {slurm_partition: gpu}
-#   decode_model: {slurm_partition: gpu}
 #   draft_captions: {slurm_partition: gpu}
 #   score_similarity: {slurm_partition: gpu}

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from didascalia.evaluation.api import score
     from didascalia.evaluation.metrics.base import Metric, Sample
     from didascalia.models.captioner import Captioner
-    from didascalia.models.decoders.base import Decoder
     from didascalia.models.encoders.base import ImageEncoder
+    from didascalia.models.interface import CaptionModel, Example
     from didascalia.models.kernels import accelerate
-    from didascalia.models.plugin import CaptionModel, Example
+    from didascalia.models.lstm.decoders.base import Decoder
 
 __all__ = ["Captioner", "DidascaliaError", "score"]
 # For plug-ins.
@@ -29,14 +29,14 @@ __all__ += ["Caption", "Example", "Sample", "accelerate"]
 _HOMES = {
     "Captioner": "models.captioner",
     "score": "evaluation.api",
-    "CaptionModel": "models.plugin",
-    "Decoder": "models.decoders.base",
+    "CaptionModel": "models.interface",
+    "Decoder": "models.lstm.decoders.base",
     "ImageEncoder": "models.encoders.base",
     "Metric": "evaluation.metrics.base",
     "Source": "data.sources.base",
     "Translator": "data.translation.translators.base",
     "Caption": "data.captions",
-    "Example": "models.plugin",
+    "Example": "models.interface",
     "Sample": "evaluation.metrics.base",
     "accelerate": "models.kernels",
 }

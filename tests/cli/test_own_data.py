@@ -14,10 +14,10 @@ import pytest
 from PIL import Image
 
 from didascalia import Captioner, DidascaliaError
-from didascalia.cli.planning import Size, choose_recipes, duration
 from didascalia.data.captions import texts_by_image
 from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.flow import shipped
+from didascalia.pipeline.project.recipes import Amounts, choose_recipes, duration
 from didascalia.pipeline.study import load_study
 from support import mirrors
 from support.projects import PIXELS, Project
@@ -161,7 +161,8 @@ def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
     os.chdir("p")
     assert load_study()[1].grid[0].recipes == ["aligned"]
     plan = choose_recipes(None, "en", are_photographs=True)
-    time, warning = duration(plan, Size(500_000, 100_000, 300), 1, 0)
+    study = {"corpus": {"shard_size": 2300}, "grid": [{"languages": "en"}]}
+    time, warning = duration(plan, study, "en", Amounts(500_000, 100_000, 300))
     assert "hours" in time
     assert "With `shards: [2]`" in warning
 

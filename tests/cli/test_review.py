@@ -14,23 +14,23 @@ import pytest
 import requests
 
 from didascalia import DidascaliaError
-from didascalia.cli import workflow
 from didascalia.collection.loopback import open_server
 from didascalia.collection.review.server import create_app
 from didascalia.collection.review.translations import TranslationReview
 from didascalia.data.reviews import Decision, Decisions
 from didascalia.data.sources import Own
+from didascalia.pipeline import listing
 from support.pages import enter, expect, free_port, serve
 from support.projects import own_data, rules
 
-outputs_once = functools.cache(workflow.list_outputs)
+outputs_once = functools.cache(listing.list_outputs)
 EDIT = "=Un'auto <b>è</b> qui"
 
 
 @pytest.fixture(autouse=True)
 def _ask_the_workflow_once(monkeypatch):
     """Every copy of the project has the same outputs, and each question starts Snakemake."""
-    monkeypatch.setattr(workflow, "list_outputs", lambda study=None: outputs_once())
+    monkeypatch.setattr(listing, "list_outputs", lambda study=None: outputs_once())
 
 
 def decided():
@@ -38,7 +38,7 @@ def decided():
 
 
 def new_session():
-    outputs = workflow.list_outputs()
+    outputs = listing.list_outputs()
     return TranslationReview(None, None, outputs.translations, outputs.translators)
 
 
@@ -224,7 +224,7 @@ def test_a_workbook_goes_out_and_comes_back_and_only_re_scores(project, didascal
         "score_baseline",
         "score_system",
         "keep_model",
-        "write_report",
+        "write_findings",
     }
     assert pd.read_csv(project.scores)["human_references"].tolist() == [0, 100]
     assert "it,test,validated,12,36" in (project.scores.parent / "tables/corpus.csv").read_text()

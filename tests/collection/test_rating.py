@@ -2,13 +2,13 @@
 
 import csv
 import json
+import math
 import shutil
 import threading
 from pathlib import Path
 
 import pytest
 from PIL import Image
-from scipy.stats import binomtest
 
 from didascalia.collection.loopback import open_server
 from didascalia.collection.rating.server import create_app
@@ -99,13 +99,16 @@ def test_a_doubtful_sheet_is_refused_whole(didascalia, old, new, message):
 
 
 @pytest.mark.parametrize(("right", "count"), [(0, 12), (7, 10), (80, 100), (50, 50)])
-def test_the_interval_and_the_test_are_scipys(right, count):
+def test_the_interval_is_wilsons_and_the_test_is_exact(right, count):
     rated = Rightness({str(n): n < right for n in range(count)}, {"person"})
-    low, high = binomtest(right, count).proportion_ci(method="wilson")
-    assert rated.interval() == pytest.approx((100 * low, 100 * high), abs=1e-3)
+    for bound in (rated.tally().low / 100, rated.tally().high / 100):  # where z is 1.96
+        assert (right / count - bound) ** 2 == pytest.approx(
+            1.96**2 * bound * (1 - bound) / count, rel=1e-3
+        )
     other = Rightness({str(n): n % 3 == 0 for n in range(count)}, {"person"})
-    only_first, only_second, p = sign_test(rated, other)
-    assert p == pytest.approx(binomtest(only_first, only_first + only_second).pvalue)
+    *sides, p = sign_test(rated, other)
+    tail = sum(math.comb(sum(sides), k) for k in range(min(sides) + 1)) / 2 ** sum(sides)
+    assert p == pytest.approx(min(1, 2 * tail))
 
 
 def test_captions_that_are_rated_only_by_coincidence_give_no_figure():
@@ -116,7 +119,7 @@ def test_captions_that_are_rated_only_by_coincidence_give_no_figure():
         verdicts[str(n)]["A cat."] = False, "person"
     rated = Rightness.of(lucky, verdicts)
     assert 30 <= len(rated.marks) <= 32
-    assert rated.percent < 40
+    assert rated.tally().percent < 40
 
 
 def test_the_page_rates_by_keys(browser):

@@ -26,13 +26,14 @@ from didascalia.data.translation.overlay import choose_references, corpus_statis
 from didascalia.data.translation.seq2seq import Seq2Seq, steer
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
 from didascalia.evaluation.baselines import write_baseline
-from didascalia.evaluation.report.corpus_tables import corpus_tables, untranslated_warnings
-from didascalia.evaluation.report.entries import Language, ReportInputs
 from didascalia.evaluation.translation_quality import measure, rate_translator
 from didascalia.models.encoders.features import save_features
-from didascalia.models.training.pairs import Pairs
-from didascalia.models.vlm.neighbours import read_examples
+from didascalia.models.interface import Dataset
+from didascalia.models.lstm.pairs import Pairs
+from didascalia.models.vlm.neighbours import tidied
 from didascalia.net.hub import model_file, model_folder, pretrained
+from didascalia.report.findings.entries import LanguageEntry
+from didascalia.report.findings.study import LanguageFindings, untranslated
 from support.servers import AzureServer
 
 SENTENCES = ["A red circle on a white background.", "There is a blue star near a green square."]
@@ -164,8 +165,8 @@ def test_no_model_learns_a_caption_that_the_translator_failed_on(monkeypatch):
     build_vocabulary(it, [it], "it", 1)
     vocabulary = Vocabulary.load(it)
     assert sorted(vocabulary.words[3:]) == [".", "cane", "un"]
-    assert len(Pairs.read([it], [it], vocabulary, torch.device("cpu"))) == 1
-    assert read_examples([it], [it], "it")[0] == {"a.jpg": ["Un cane."]}
+    assert len(Pairs.of(Dataset([it], [it]), vocabulary, torch.device("cpu"))) == 1
+    assert tidied(Dataset([it], [it]), "it")[0] == {"a.jpg": ["Un cane."]}
     write_baseline(Path("nearest"), "nearest", it, [it], [it])
     assert {caption.text for caption in read_captions(Path("nearest"))} == {"Un cane."}
     assert [caption.text for caption in read_captions(it)] == ["Un cane.", "", ""]  # as scored
@@ -187,14 +188,9 @@ def test_a_failed_translation_is_no_reference_and_the_report_says_so(monkeypatch
     ]
 
     corpus_statistics(Path("counts"), [], Path("en"), it, decisions, "it")
-    language = Language(code="it", translator="", references="references", statistics="counts")
-    inputs = ReportInputs.model_construct(
-        languages=[language], photographs={}, settings={"score": {"split": "test"}}
-    )
-    (warning,) = untranslated_warnings(inputs)
-    assert "it translator failed on 1 test captions" in warning
-    row = next(corpus_tables(inputs)).rows[-1]
-    assert (row["Split"], row["Status"], row["Sentences"]) == ("test", "untranslated", "1")
+    entry = LanguageEntry(code="it", origin={}, references="references", statistics="counts")
+    (warning,) = untranslated({"it": LanguageFindings.of(entry)})
+    assert warning == {"code": "untranslated", "language": "it", "captions": {"test": 1}}
 
 
 def test_quality_is_sacrebleus(azure):

@@ -11,18 +11,19 @@ from didascalia import DidascaliaError
 from didascalia.data.captions import Caption, write_captions
 from didascalia.data.sources.scenes import Scene
 from didascalia.data.text.vocabulary import END, Vocabulary
-from didascalia.models.decoders.model import Model
+from didascalia.models.cells import train_cell
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import save_features
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.encoders.siglip import DEFAULTS, ImageTower
 from didascalia.models.encoders.words import TextEncoder, encode_words
-from didascalia.models.search.beam import BeamSearch
-from didascalia.models.search.consensus import Examples
-from didascalia.models.search.constraints import Constraints
-from didascalia.models.settings import DecoderSettings, EncoderSettings, TrainingSettings
+from didascalia.models.kinds import recipe_from
+from didascalia.models.lstm.beam import BeamSearch
+from didascalia.models.lstm.consensus import Examples
+from didascalia.models.lstm.constraints import Constraints
+from didascalia.models.lstm.network import Network
+from didascalia.models.lstm.pairs import Pairs
 from didascalia.models.tensors import load_tensors, save_tensors
-from didascalia.models.training.pairs import Pairs
-from didascalia.models.training.train import train
 from didascalia.storage.files import read_json
 from support.models import SHAPE, random_model, tiny_siglip
 
@@ -103,14 +104,13 @@ def test_dev_decides_whether_the_word_vectors_are_used(known):
     features = torch.randn(170, *SHAPE) + (vectors[words + 3, None] if known else 0)
     save_features(Path(), [*map(str, range(170))], features.half(), "")
     save_tensors(Path("words.safetensors"), {"vectors": vectors})
-    here, settings = (
-        Path(),
-        (DecoderSettings(kind="aligned", width=16), TrainingSettings(epochs=1, learning_rate=0.01)),
-    )
-    train(here, here, [here], [here], here, here, None, *settings, 1, False, here)
+    here, training = Path(), {"epochs": 1, "learning_rate": 0.01}
+    written = {"base": "paper", "decoder": {"kind": "aligned", "width": 16}, "training": training}
+    data = [here], [here], here, here
+    train_cell(here, recipe_from(written), "en", 1, *data, vocabulary=here, text_tower_vectors=here)
     history = read_json(Path("history.json"))
     assert history["alignment"] > 0.9 if known else 0.4 < history["alignment"] < 0.6
-    assert history["word_vectors"] == Model.load(here, CPU).decoder.word_vectors.any() == known
+    assert history["word_vectors"] == Network.load(here, CPU).decoder.word_vectors.any() == known
 
 
 def test_the_search_does_not_repeat_or_break_off_unless_the_training_captions_do():

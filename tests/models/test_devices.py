@@ -12,9 +12,9 @@ from transformers import LlamaConfig
 
 from didascalia.models import device
 from didascalia.models.compute import Compute, device_kind
-from didascalia.models.decoders.lstm import Lstm
-from didascalia.models.settings import SearchSettings
-from didascalia.models.vlm.decode import batch_size
+from didascalia.models.lstm.decoders.lstm import Lstm
+from didascalia.models.lstm.settings import SearchSettings
+from didascalia.models.vlm.tuned import batch_size
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.job import Job
 from didascalia.pipeline.keys import job_key
@@ -57,7 +57,11 @@ def test_jobs_that_start_in_turn_take_the_cards_in_turn(two_cards):
     def run(name):
         key = job_key("rule", {}, dict(params.items()), {})
         output, wildcards = [f"data/a/train/rule/{name}.{key}"], SimpleNamespace(key=key)
-        job = Job(SimpleNamespace(output=output, input=Named(), params=params, wildcards=wildcards))
+        job = Job(
+            SimpleNamespace(
+                output=output, threads=1, input=Named(), params=params, wildcards=wildcards
+            )
+        )
         try:
             job.run(stage)
         finally:

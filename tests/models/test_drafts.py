@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from didascalia.data.readers import read_pairs
+from didascalia.data.text.replies import first_sentence
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import named_translator
-from didascalia.models.vlm.drafts import first_sentence
 from didascalia.net import chat
 from support.servers import ChatServer
 from support.vlms import tiny_vlm
@@ -47,7 +47,9 @@ def photograph(empty_cache):
 def test_with_no_model_smolvlm_drafts_in_a_form_that_init_reads(
     didascalia, photograph, monkeypatch
 ):
-    monkeypatch.setattr("didascalia.models.batches.SMOLVLM", "HuggingFaceTB/SmolVLM-256M-Instruct")
+    monkeypatch.setattr(
+        "didascalia.models.captioner.DEFAULT_MODEL", "HuggingFaceTB/SmolVLM-256M-Instruct"
+    )
     status, out, _ = didascalia("caption", photograph)
     Path("drafts.tsv").write_text(out)
     (pair,) = read_pairs(Path("drafts.tsv")).pairs

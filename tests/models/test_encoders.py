@@ -14,7 +14,7 @@ from didascalia.images.opening import BadImageError, open_image
 from didascalia.models.encoders import encoder as encoders
 from didascalia.models.encoders.backbones import CLASS_TOKEN_MODELS
 from didascalia.models.encoders.encoder import Encoder
-from didascalia.models.settings import EncoderSettings
+from didascalia.models.encoders.settings import EncoderSettings
 from support.models import tiny_siglip
 
 CPU = torch.device("cpu")

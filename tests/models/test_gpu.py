@@ -11,9 +11,10 @@ import torch
 from didascalia import Captioner
 from didascalia.data.sources.scenes import Scene
 from didascalia.models.encoders.encoder import Encoder
-from didascalia.models.settings import EncoderSettings, TrainingSettings
-from didascalia.models.training import fit as fitting
-from didascalia.models.training.update import Updater
+from didascalia.models.encoders.settings import EncoderSettings
+from didascalia.models.lstm import fit as fitting
+from didascalia.models.lstm.settings import TrainingSettings
+from didascalia.models.lstm.update import Updater
 from didascalia.storage.files import file_digest, read_json
 from support.every_rule import STUDY
 from support.models import KINDS, random_model, random_pairs, tiny_siglip
@@ -100,5 +101,5 @@ def test_the_pretrained_recipes_give_the_same_bytes_twice_on_a_card(tmp_path, fa
         project.run("snakemake")
         files = [*project.outputs("*/*/*.safetensors"), *project.outputs("*/*/captions.jsonl")]
         made.append({str(f.relative_to(project.folder)): file_digest(f) for f in files})
-    assert any("tune_cell" in name for name in made[0])
+    assert any("train_cell" in name for name in made[0])
     assert made[0] == made[1]

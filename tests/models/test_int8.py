@@ -8,11 +8,12 @@ from torch.nn.functional import cosine_similarity
 
 from didascalia.data.sources.scenes import Scene
 from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.encoders.words import TextEncoder
 from didascalia.models.int8 import Int8Linear, RotatedInt8Linear, has_int8
-from didascalia.models.settings import EncoderSettings
 from didascalia.models.vlm.language_model import LanguageModel
 from didascalia.models.vlm.network import load_network, load_processor
+from didascalia.models.vlm.recipe import VisionSettings
 from didascalia.models.vlm.vision import VisionEncoder
 from support.models import tiny_siglip
 from support.vlms import tiny_vlm
@@ -80,8 +81,11 @@ def test_a_vision_language_model_keeps_its_tokens_and_losses(family):
     name, tokens, losses = tiny_vlm(Path("base"), family), [], []
     for int8 in (True, False):
         network, processor = load_network(name, None, CPU), load_processor(name, None)
-        model = LanguageModel(network, processor, 4, int8)
-        vision = VisionEncoder(network, processor, int8)
+        model, settings = (
+            LanguageModel(network, processor, 4, int8),
+            VisionSettings(name=name, int8=int8),
+        )
+        vision = Encoder(settings, CPU, VisionEncoder(settings, network))
         tokens.append(vision.run([*map(vision.preprocess, PICTURES)]))
         prefix, captions = model.read(tokens[0][0], "Caption."), [model.encode("A red cat.")]
         with torch.no_grad():

@@ -7,9 +7,10 @@ import torch
 
 from didascalia.data.text.vocabulary import END, START, UNKNOWN
 from didascalia.evaluation.baselines import most_typical
-from didascalia.models.search.beam import BeamSearch, Hypothesis
-from didascalia.models.search.consensus import RIDGE, Consensus, Examples
-from didascalia.models.training.pairs import Pairs
+from didascalia.models.lstm.beam import BeamSearch
+from didascalia.models.lstm.consensus import RIDGE, Consensus, Examples
+from didascalia.models.lstm.pairs import Pairs
+from didascalia.models.search import Hypothesis
 from support.models import KINDS, SHAPE, random_model, random_pairs
 
 

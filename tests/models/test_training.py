@@ -15,16 +15,16 @@ from didascalia import Decoder, DidascaliaError
 from didascalia.data.captions import Caption, write_captions
 from didascalia.data.text.vocabulary import END, START
 from didascalia.models import kernels
-from didascalia.models.decoders.model import Model
+from didascalia.models.cells import decode_cell, train_cell
 from didascalia.models.device import can_train_fast, choose_device, has_bfloat16
 from didascalia.models.encoders.features import save_features
 from didascalia.models.kernels import Dropout
-from didascalia.models.search.decode import decode
-from didascalia.models.settings import DecoderSettings, SearchSettings, TrainingSettings
+from didascalia.models.kinds import recipe_from
+from didascalia.models.lstm import fit as fitting
+from didascalia.models.lstm.network import Network
+from didascalia.models.lstm.settings import TrainingSettings
+from didascalia.models.lstm.update import Updater
 from didascalia.models.tensors import save_tensors
-from didascalia.models.training import fit as fitting
-from didascalia.models.training.train import train
-from didascalia.models.training.update import Updater
 from didascalia.storage.files import read_json
 from support.models import KINDS, SHAPE, random_model, random_pairs
 
@@ -77,7 +77,7 @@ def test_the_packed_path_equals_the_plain_forward(kind, padded):
 )
 @pytest.mark.parametrize("kind", KINDS)
 def test_training_in_bfloat16_follows_float32(kind, monkeypatch):
-    monkeypatch.setattr("didascalia.models.decoders.attentive.FEATURE_DROPOUT", 0)
+    monkeypatch.setattr("didascalia.models.lstm.decoders.attentive.FEATURE_DROPOUT", 0)
     batch, decoder = random_pairs()[0].batch(np.arange(10)), random_model(kind).decoder
     plain = Updater(decoder, TrainingSettings())
     in_bf16 = Updater(copy.deepcopy(decoder), TrainingSettings(bfloat16="auto"))
@@ -119,7 +119,7 @@ def test_dropout_keeps_the_stated_share_and_the_mean():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_gpu_path_of_padding_replay_and_bfloat16_follows_the_plain_one(kind, monkeypatch):
-    monkeypatch.setattr("didascalia.models.decoders.attentive.FEATURE_DROPOUT", 0)
+    monkeypatch.setattr("didascalia.models.lstm.decoders.attentive.FEATURE_DROPOUT", 0)
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # its bfloat16 LSTM needs AVX-512
     pairs, decoder = random_pairs(64)[0], random_model(kind).decoder
     settings = TrainingSettings(learning_rate=0.3)
@@ -184,10 +184,11 @@ def test_pretrained_vectors_stay_if_frozen_and_dropped_images_are_left_out(tmp_p
         tmp_path / "vectors/aligned.safetensors",
         {"numbers": torch.arange(3, 7), "vectors": vectors},
     )
-    settings = TrainingSettings(epochs=3, freeze_vectors=frozen)
-    folders = tmp_path, tmp_path, [tmp_path], [tmp_path], tmp_path, tmp_path
-    train(*folders, tmp_path / "vectors", DecoderSettings(width=16), settings, 1, fast_gpu=True)
-    rows = Model.load(tmp_path, torch.device("cpu")).decoder.embedding.weight[3:7]
+    training = {"epochs": 3, "freeze_vectors": frozen}
+    recipe = recipe_from({"base": "paper", "decoder": {"width": 16}, "training": training})
+    words = {"vocabulary": tmp_path, "skipgram_vectors": tmp_path / "vectors"}
+    train_cell(tmp_path, recipe, "en", 1, [tmp_path], [tmp_path], tmp_path, tmp_path, **words)
+    rows = Network.load(tmp_path, torch.device("cpu")).decoder.embedding.weight[3:7]
     similarity = torch.cosine_similarity(rows, vectors - vectors.mean(0)).min().item()
     assert similarity > 0.9
     assert (similarity > 0.999999) == frozen
@@ -207,7 +208,7 @@ def test_only_a_card_with_bfloat16_can_train_fast(monkeypatch):
 
 
 def test_a_bare_gpu_machine_needs_none_of_the_workflow_libraries():
-    stages = "encoders.extract", "training.train", "search.decode"
+    stages = "encoders.extract", "cells", "lstm.model"
     modules = ", ".join(f"didascalia.models.{stage}" for stage in stages)
     loaded = subprocess.check_output(
         [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"]
@@ -241,8 +242,8 @@ def test_the_gpu_check_of_the_tuned_recipe_runs_on_the_cpu(monkeypatch):
 def test_features_of_two_revisions_of_an_encoder_never_meet_in_a_model(tmp_path):
     for part, weights in (("shard", "old"), ("dev", "new")):
         save_features(Path(part), ["a.jpg"], torch.randn(1, *SHAPE).half(), weights)
-    folders = tmp_path, tmp_path, [tmp_path], [Path("shard")], tmp_path, Path("dev")
+    recipe, shard, dev = recipe_from({"base": "paper"}), Path("shard"), Path("dev")
     with pytest.raises(DidascaliaError, match=r"shard and dev .* revisions.*-R features"):
-        train(*folders, None, DecoderSettings(), TrainingSettings(), 1, fast_gpu=True)
+        train_cell(tmp_path, recipe, "en", 1, [shard], [shard], dev, dev)
     with pytest.raises(DidascaliaError, match="different revisions"):
-        decode(tmp_path, tmp_path, [Path("dev")], SearchSettings(), [], [Path("shard")])
+        decode_cell(tmp_path, recipe, [dev], encoded=[dev], features=[shard])

@@ -1,5 +1,6 @@
 """The tuned recipe's parts, each against transformers and peft used in the plain way."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,13 +9,18 @@ from torch.nn.functional import cross_entropy
 
 from didascalia import DidascaliaError
 from didascalia.data.sources.scenes import Scene
-from didascalia.models.recipes import Recipe
+from didascalia.models.captioner import Captioner
+from didascalia.models.confidence import Generated
+from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.interface import build
+from didascalia.models.kinds import kind_of, with_preset
+from didascalia.models.loop import generate_batches
 from didascalia.models.vlm import train
 from didascalia.models.vlm.beam import beam_search
-from didascalia.models.vlm.decode import Features, TunedGenerator
 from didascalia.models.vlm.language_model import LanguageModel
 from didascalia.models.vlm.neighbours import Neighbours, tidy
 from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_network, load_processor
+from didascalia.models.vlm.recipe import TunedRecipe, TuningSettings, VisionSettings
 from didascalia.models.vlm.vision import SIDE, VisionEncoder
 from didascalia.settings.schema import validate
 from support.models import tiny_siglip
@@ -29,7 +35,8 @@ def loaded(name, trained=True):
     """Our language model, with a random adapter, and the pictures' tokens."""
     network, processor = load_network(name, None, CPU), load_processor(name, None)
     torch.manual_seed(0)
-    model, vision = LanguageModel(network, processor, 4), VisionEncoder(network, processor, False)
+    model, settings = LanguageModel(network, processor, 4), VisionSettings(name=name, int8=False)
+    vision = Encoder(settings, CPU, VisionEncoder(settings, network))
     for weight in model.adapter.weights().values() if trained else ():
         torch.nn.init.normal_(weight, std=0.2)
     return model, vision.run([*map(vision.preprocess, PICTURES)])
@@ -116,12 +123,14 @@ def test_the_search_finds_what_a_slow_one_does(base):
 
 def test_training_learns_and_a_killed_run_ends_on_the_same_weights(base, monkeypatch):
     changes = {"epochs": 4, "batch_size": 1, "learning_rate": 0.02}
-    settings = Recipe(base="tuned", training=changes).training
+    settings = TuningSettings(**changes)
 
     def run(file):
         model, images = loaded(base, trained=False)
         pairs = zip(images, ["A cat.", "Two dogs."], strict=True)
-        examples = [train.Example(image, "Caption.", [model.encode(text)]) for image, text in pairs]
+        examples = [
+            train.Prompted(image, "Caption.", [model.encode(text)]) for image, text in pairs
+        ]
         return train.fit(model, examples, examples, settings, 1, Path(file)), model.adapter
 
     losses, whole = run("whole")
@@ -138,7 +147,7 @@ def test_training_learns_and_a_killed_run_ends_on_the_same_weights(base, monkeyp
 
 
 def test_batches_in_parallel_give_what_they_give_in_turn(base, tmp_path):
-    recipe = Recipe(
+    recipe = TunedRecipe(
         base="tuned",
         vlm={"name": base, "rank": 4},
         encoder={"name": tiny_siglip(tmp_path / "siglip")},
@@ -147,14 +156,30 @@ def test_batches_in_parallel_give_what_they_give_in_turn(base, tmp_path):
     model, images = loaded(base)
     model.adapter.save(tmp_path, base, None, model.start_token)
     Neighbours(torch.randn(3, 24), ["A cat.", "A dog.", "A cow."]).save(tmp_path)
-    generator = TunedGenerator(
-        tmp_path, recipe.vlm, recipe.encoder, recipe.search, "en", CPU, False
-    )
-    generator.batch_size = 2
-    features = Features(torch.randn(13, 24), torch.randn(13, *images.shape[1:]).half())
-    in_parallel = generator.in_parallel(features, 3)
-    assert in_parallel == generator(features)
-    assert len({each.text for each in in_parallel}) > 6
+    tuned = build(recipe, "en", CPU)
+    tuned.load(tmp_path)
+    tuned.batch_size = 2
+    features = torch.randn(13, 1, 24), torch.randn(13, *images.shape[1:]).half()
+    in_turn, in_parallel = ([*generate_batches([tuned], [], features, n)] for n in (1, 3))
+    assert in_parallel == in_turn
+    assert len({each.text for batch in in_parallel for (each,) in batch}) > 6
+
+
+def test_loading_leaves_the_callers_random_numbers_and_the_api_takes_the_models_batches(
+    monkeypatch,
+):
+    shutil.copytree(Path(__file__).parents[1] / "formats/3", ".", dirs_exist_ok=True)
+    state, sizes = torch.get_rng_state(), []
+    captioner = Captioner.load("tuned")
+    assert torch.get_rng_state().equal(state)
+
+    def generate(images, vectors, tokens):
+        sizes.append(len(vectors))
+        return [Generated("A")] * len(vectors)
+
+    monkeypatch.setattr(captioner.model, "generate", generate)
+    assert captioner.caption(PICTURES * 10) == ["A"] * 20
+    assert sizes == [16, 4]
 
 
 def test_a_caption_that_looks_like_a_mark_stays_text(base):
@@ -192,12 +217,12 @@ def test_a_model_of_another_family_is_refused():
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
-        ({"base": "tuned", "decoder": {"width": 64}}, "no use for `decoder.width`"),
-        ({"base": "tuned", "search": {"consensus": True}}, "no use for `search.consensus`"),
-        ({"base": "aligned", "vlm": {"rank": 4}}, "goes with `base: tuned`"),
+        ({"base": "tuned", "decoder": {"width": 64}}, "unknown key `decoder`"),
+        ({"base": "tuned", "search": {"consensus": True}}, "search: unknown key `consensus`"),
+        ({"base": "aligned", "vlm": {"rank": 4}}, "unknown key `vlm`"),
         ({"base": "tuned", "vlm": {"rnak": 4}}, "Did you mean `rank`"),
     ],
 )
 def test_a_setting_without_effect_is_refused(recipe, message):
     with pytest.raises(DidascaliaError, match=message):
-        validate(Recipe, recipe, "params.yaml")
+        validate(kind_of(recipe), with_preset(recipe), "params.yaml")

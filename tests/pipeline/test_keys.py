@@ -8,7 +8,7 @@ from PIL import Image
 
 from didascalia.data.sources import Flickr8k, Own
 from didascalia.data.translation.translators import HuggingFace
-from didascalia.models.settings import EncoderSettings
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.pipeline.keys import job_key
 from support.projects import own_data
 

@@ -26,12 +26,13 @@ from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.seq2seq import Seq2Seq
 from didascalia.data.translation.translators import Apertium, Azure, HuggingFace
 from didascalia.models import compute
-from didascalia.models.compute import Compute
+from didascalia.models.compute import Compute, LockedCompute
 from didascalia.models.device import GPU_BATCH, batch_invariant
 from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.encoders.words import TextEncoder
-from didascalia.models.recipes import Recipe
-from didascalia.models.settings import EncoderSettings, SearchSettings
+from didascalia.models.kinds import recipe_from
+from didascalia.models.lstm.settings import SearchSettings
 from didascalia.net.fetch import fetch, unpack
 from didascalia.net.resources import Resource
 from didascalia.pipeline.digests import load_digests
@@ -45,7 +46,7 @@ from support.servers import AzureServer, FileServer
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 CPU = torch.device("cpu")
-ALIGNED = Recipe.model_validate({"base": "aligned", "training": {"bfloat16": "auto"}})
+ALIGNED = recipe_from({"base": "aligned", "training": {"bfloat16": "auto"}})
 
 
 def run(resolve, settings=None, **options):
@@ -78,14 +79,13 @@ def test_precision_is_the_first_machines_and_another_cannot_mix_in_its_own(monke
 
 def test_a_card_and_fast_gpu_are_locked_and_asked_of_each_job(monkeypatch):
     monkeypatch.setenv("DIDASCALIA_DEVICE", "cuda:1")
-    assert run(compute.with_fast_gpu)[1]
+    assert run(lambda lock: lock.compute).fast_gpu
     Path("local.yaml").write_text("fast_gpu: false")
-    needs, fast = run(compute.with_fast_gpu)
-    assert fast
+    assert (needs := run(lambda lock: lock.compute)).fast_gpu
     assert [message.split("`")[1] for message in mismatches(needs)] == ["fast_gpu: True"]
     monkeypatch.setenv("DIDASCALIA_DEVICE", "cpu")
     assert "`device: cuda`, and this machine has `cpu`" in mismatches(needs)[0]
-    assert run(compute.with_fast_gpu, {"device": "cpu"})[1] is False
+    assert not run(lambda lock: lock.compute, {"device": "cpu"}).fast_gpu
 
 
 def test_threads_stay_until_the_user_sets_them(monkeypatch):
@@ -97,11 +97,13 @@ def test_threads_stay_until_the_user_sets_them(monkeypatch):
 def test_a_job_takes_the_locked_threads_and_device_whatever_it_was_given(monkeypatch):
     monkeypatch.setenv("DIDASCALIA_DEVICE", "cuda:1")
     given = torch.get_num_threads()
+    monkeypatch.setenv("DIDASCALIA_FAST_GPU", "")  # so that it is put back
     try:
-        Compute(device="cuda", threads=given + 1).apply()
+        LockedCompute(device="cuda", threads=given + 1, fast_gpu=False).apply()
+        assert not machine().fast_gpu
         assert (torch.get_num_threads(), machine().device) == (given + 1, "cuda:1")
     finally:
-        Compute(device="cpu", threads=given).apply()
+        LockedCompute(device="cpu", threads=given, fast_gpu=False).apply()
     assert (torch.get_num_threads(), machine().device) == (given, "cpu")
 
 
@@ -113,18 +115,12 @@ def test_no_cap_is_set_that_the_processor_could_not_run(monkeypatch):
     assert (cap_instructions("avx2"), variables) == (True, AVX2_CAPS)
 
 
-def test_a_changed_default_changes_the_key_and_a_declared_new_field_does_not():
+def test_a_changed_default_changes_the_key():
     class WiderByDefault(SearchSettings):
         beam: int = 5
 
-    class WithNewField(SearchSettings):
-        penalty: float = 0.0
-        added_later = SearchSettings.added_later | {"penalty": 0.0}
-
     assert identity(WiderByDefault()) != identity(SearchSettings())
     assert identity(WiderByDefault()) == identity(SearchSettings(beam=5))
-    assert identity(WithNewField()) == identity(SearchSettings())
-    assert identity(WithNewField(penalty=1)) != identity(SearchSettings())
 
 
 @pytest.fixture
@@ -168,7 +164,7 @@ def test_a_hub_model_is_its_commit_in_keys_and_in_the_cache(model_on_the_hub, mo
 
 def test_a_presets_models_resolve_without_the_hub(model_on_the_hub):
     for base in ("paper", "frugal", "aligned"):
-        assert len(run(Recipe.model_validate({"base": base}).resolved).encoder.revision) == 40
+        assert len(run(recipe_from({"base": base}).resolved).encoder.revision) == 40
     assert not model_on_the_hub.requests
 
 

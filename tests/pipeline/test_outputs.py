@@ -5,13 +5,14 @@ import pytest
 from didascalia import DidascaliaError
 from didascalia.pipeline import outputs
 from didascalia.pipeline.publish import publish
+from didascalia.settings.schema import Settings
 from didascalia.storage.files import write_text
 
 HOME, RESULTS = Path("data/tiny"), Path("results/tiny")
 
 
 def output(name, files, inputs=()):
-    folder = HOME / "phase/rule" / name
+    folder = HOME / ("report/keep_model" if name.startswith("it") else "phase/rule") / name
     for file, text in files.items():
         write_text(folder / file, text)
     made = {"commit": None, "libraries": {}, "models": {}, "hardware": ""}
@@ -36,16 +37,23 @@ def test_discarding_takes_what_followed_and_its_backups():
     assert list(features.parent.iterdir()) == [features]
 
 
-def test_publishing_removes_only_what_it_wrote():
+def test_publishing_removes_only_what_it_wrote(monkeypatch):
+    monkeypatch.setattr("didascalia.pipeline.publish.rendered_from", lambda _: {})
+    monkeypatch.setattr("didascalia.pipeline.publish.Digests.of", lambda *_: Settings())
     tables = {f"tables/{name}.csv": "ours" for name in ("kept", "dropped", "edited")}
-    publish(RESULTS, output("report.1", tables), [output("it.1", {"weights": "1", "examples": ""})])
+    publish(
+        RESULTS, output("report.1", tables), [output("it.1", {"weights": "1", "examples": ""})], {}
+    )
     for name in ("tables/mine.csv", "tables/edited.csv", "models/it/NOTES.txt"):
         write_text(RESULTS / name, "theirs")
     publish(
-        RESULTS, output("report.2", {"tables/kept.csv": "new"}), [output("it.2", {"weights": "2"})]
+        RESULTS,
+        output("report.2", {"tables/kept.csv": "new"}),
+        [output("it.2", {"weights": "2"})],
+        {},
     )
     left = {
         p.name: p.read_text() for p in RESULTS.rglob("*") if p.is_file() and p.suffix != ".json"
     }
     theirs = dict.fromkeys(("mine.csv", "edited.csv", "NOTES.txt"), "theirs")
-    assert left == theirs | {"kept.csv": "new", "weights": "2"}
+    assert left == theirs | {"kept.csv": "new", "weights": "2", ".gitignore": "*\n"}

@@ -1,18 +1,27 @@
-"""Some scripts run only in studies that no test has, and no linter follows their imports."""
+"""No linter follows a rule's `stage`, and some stages run in no quick test."""
 
-import ast
-from importlib import import_module
+import re
+from inspect import signature
 
 import pytest
 
 from didascalia.pipeline.flow import shipped
+from didascalia.settings.plugins import load_class
 
-SCRIPTS = sorted(shipped("workflow/scripts").glob("*.py"))
+TEXT = "".join(file.read_text() for file in sorted(shipped("workflow/rules").glob("*.smk")))
+RULES = {
+    name: body
+    for name, body in re.findall(r"(?ms)^rule (\w+):(.*?)(?=^\S)", TEXT)
+    if "stage=" in body
+}
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_what_a_script_imports_exists(script):
-    for node in ast.walk(ast.parse(script.read_text())):
-        for alias in node.names if isinstance(node, ast.ImportFrom) else ():
-            found = getattr(import_module(node.module), alias.name, None)
-            assert found is not None or import_module(f"{node.module}.{alias.name}")
+@pytest.mark.parametrize("name", RULES)
+def test_a_rule_gives_its_stage_all_that_it_needs(name):
+    stage = load_class("didascalia." + re.search(r'stage="(.*)"', RULES[name])[1])
+    _output, *needed = (n for n, p in signature(stage).parameters.items() if p.default is p.empty)
+    given = re.findall(r"(?m)^ {8}(\w+)=", RULES[name])
+    assert set(needed) <= {
+        *given,
+        *["translator", "source", "target"] * ("**translation" in RULES[name]),
+    }

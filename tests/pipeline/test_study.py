@@ -4,7 +4,7 @@ import pytest
 
 from didascalia import DidascaliaError
 from didascalia.data.corpus.parts import cut
-from didascalia.models.recipes import Recipe
+from didascalia.models.kinds import recipe_from
 from didascalia.pipeline.study import Study, load_study
 from support.projects import changed, own_data, write_params
 
@@ -23,7 +23,7 @@ from support.projects import changed, own_data, write_params
         ("grid.0.languages", ["Italian"], r"languages\.0: .*language code.*Italian"),
         ("grid.0.shards", [4], "asks for 4 shards, but 120 training pairs make 3"),
         ("languages.it.existing", "mscoco", r"it\.existing: .*neither a file nor"),
-        ("recipes.paper.search", {"steps": 9, "max_length": 9}, "`steps` is `max_length`"),
+        ("recipes.paper.search", {"steps": 9, "max_length": 9}, "unknown key `steps`"),
         ("source.kind", "cocco", r"Did you mean `coco`"),
         ("grid.0.sweep", {"beam": [1]}, r"grid\.0\.sweep: `beam` does not name a recipe's"),
         ("grid.0.sweep", {"search.beam": []}, r"sweep\.search\.beam: .*at least 1"),
@@ -72,17 +72,18 @@ def test_yaml_that_cannot_be_read(text):
 
 
 @pytest.mark.parametrize("recipe", ["paper", "frugal"])
-def test_the_older_names_of_settings_mean_the_same_and_are_the_stored_ones(recipe):
+def test_the_older_names_of_settings_mean_the_same(recipe):
     def study(rate, length, pivot):
         own = {"training": {rate: 0.5}, "search": {length: 7}}
-        return Study.model_validate(
-            changed(f"languages.it.{pivot}", False, changed(f"recipes.{recipe}", own))
+        swept = changed(
+            "grid.0.sweep", {f"training.{rate}": [1]}, changed(f"recipes.{recipe}", own)
         )
+        write_params(Path(), changed(f"languages.it.{pivot}", False, swept))
+        return load_study()[1]
 
     newer = study("learning_rate", "max_length", "pivot_baseline")
     assert newer == study("rate", "steps", "rival")
     assert newer.recipe(recipe).search.max_length == 7
-    assert newer.model_dump()["recipes"][recipe]["training"]["rate"] == 0.5
 
 
 def test_all_shards_leave_no_pair_out_and_a_number_says_how_many_it_does():
@@ -97,7 +98,9 @@ def test_all_shards_leave_no_pair_out_and_a_number_says_how_many_it_does():
 def test_a_sweep_gives_a_cell_for_each_combination_and_changes_nothing_else():
     sweep = {"training.learning_rate": [0.01, 0.003], "encoder.name": ["a/b", "a_b"]}
     block = {"languages": "en", "shards": 1, "recipes": "paper", "seeds": [1, 2], "sweep": sweep}
-    study = Study.model_validate(changed("grid", block, changed("recipes.paper.training.rate", 9)))
+    study = Study.model_validate(
+        changed("grid", block, changed("recipes.paper.training.learning_rate", 9))
+    )
     recipes = [study.recipe(cell.recipe) for cell in study.cells()]
     assert [(recipe.training.learning_rate, recipe.encoder.name) for recipe in recipes] == [
         (rate, name) for rate in (0.01, 0.003) for name in ("a/b", "a_b") for _seed in (1, 2)
@@ -110,12 +113,16 @@ def test_a_recipe_builds_on_another_but_a_presets_name_is_the_preset():
     recipes = {
         "third": {"base": "second", "training": {"learning_rate": 0.3}},
         "second": {"base": "first", "search": {"beam": 2}},
-        "first": {"base": "frugal", "training": {"rate": 0.1, "epochs": 7}, "search": {"beam": 1}},
+        "first": {
+            "base": "frugal",
+            "training": {"learning_rate": 0.1, "epochs": 7},
+            "search": {"beam": 1},
+        },
         "frugal": {"decoder": {"width": 8}},
     }
     spelt_out = {"training": {"learning_rate": 0.3, "epochs": 7}, "search": {"beam": 2}}
     study = Study.model_validate(changed("recipes", recipes))
-    assert study.recipe("third") == Recipe.model_validate({"base": "frugal"} | spelt_out)
+    assert study.recipe("third") == recipe_from({"base": "frugal"} | spelt_out)
     assert study.recipe("third").decoder.width == 256
 
 

@@ -38,7 +38,7 @@ def study_with(path, value):
         ("score.metrics", [{"kind": "recall:Recall", "name": "cider"}], r"metrics\.0\.name"),
         ("source", {"root": "."}, "the key `kind` is missing"),
         ("recipes.aligned.encoder", {"kind": "manual:Colours"}, "needs a SigLIP"),
-        ("recipes.paper.model", {"kind": "retrieval:Retrieval"}, r"no use for `decoder\.width`"),
+        ("recipes.paper.model", {"kind": "retrieval:Retrieval"}, "unknown key `decoder`"),
     ],
 )
 def test_a_mistake_is_named_before_any_job(path, value, message):

@@ -27,17 +27,16 @@ from didascalia.evaluation.bootstrap import intervals, paired_test
 from didascalia.evaluation.evaluate import evaluate
 from didascalia.evaluation.metrics import Metrics
 from didascalia.evaluation.systems import score_system
-from didascalia.models.decoders.base import Decoder
-from didascalia.models.decoders.model import Model
+from didascalia.models.cells import decode_cell, train_cell
 from didascalia.models.encoders.extract import extract, read_features
 from didascalia.models.encoders.features import encoder_weights, load_features
-from didascalia.models.folder import CAPTIONER, FORMAT, Description
-from didascalia.models.plugin import decode_model, train_model
-from didascalia.models.recipes import Recipe
-from didascalia.models.search.beam import BeamSearch
-from didascalia.models.search.decode import decode
-from didascalia.models.settings import AnyDecoder, FeatureFile
-from didascalia.models.training.train import train
+from didascalia.models.encoders.settings import FeatureFile
+from didascalia.models.folder import CAPTIONER, Description
+from didascalia.models.kinds import recipe_from
+from didascalia.models.lstm.beam import BeamSearch
+from didascalia.models.lstm.decoders.base import Decoder
+from didascalia.models.lstm.network import Network
+from didascalia.models.lstm.settings import AnyDecoder
 from didascalia.pipeline.study import load_study
 from didascalia.storage.files import read_json, read_jsonl, write_json
 from support.mirrors import put
@@ -79,27 +78,16 @@ def test_a_model_learns_the_colours_and_opens_only_if_asked(source, section, did
     training = (
         {"training": {"min_updates": 60, "learning_rate": 0.02}} if "decoder" in section else {}
     )
-    recipe = Recipe.model_validate({"base": "frugal", "encoder": ENCODER} | training | section)
+    recipe = recipe_from({"base": "frugal", "encoder": ENCODER} | training | section)
     parts = shard, dev, test = [*map(Path, ("shard-001", "dev", "test"))]
     for part in parts:
         extract(part, part, source, recipe.encoder)
     Vocabulary.count(SENTENCES, "en", 1).save(model := Path("trained"))
-    pairs = [shard], [shard], dev, dev
-    if recipe.model:
-        train_model(model, *pairs, [source], recipe.model, "en", 1)
-        decode_model(model, model, [test], [source], recipe.model, "en", 1)
-    else:
-        train(model, model, *pairs, None, recipe.decoder, recipe.training, 1, fast_gpu=True)
-        decode(model, model, [test], recipe.search, [shard], [shard])
+    train_cell(model, recipe, "en", 1, [shard], [shard], dev, dev, [source], vocabulary=model)
+    decode_cell(model, recipe, [test], [source], [test], model, [shard], [shard])
     assert [caption.text for caption in read_captions(model)] == SENTENCES
 
-    about = {
-        "format": FORMAT,
-        "cell": {"language": "en"},
-        "encoder_weights": encoder_weights(parts),
-    }
-    stored = Description(**about, encoder=recipe.encoder, search=recipe.search, model=recipe.model)
-    write_json(model / CAPTIONER, stored.model_dump(mode="json"))
+    Description(cell={"language": "en"}, encoder_weights=encoder_weights(parts)).save(model, recipe)
     assert Captioner.load(model, allow_plugins=True).caption("walls/dev/red.png") == ["A red wall."]
     command = "caption", "--model", model, "walls/dev/blue.png"
     assert didascalia(*command, "--allow-plugins")[1].endswith("\tA blue wall.\n")
@@ -123,7 +111,7 @@ def test_opening_a_folder_imports_nothing_that_it_names(file, section):
 def test_the_transformer_is_short_and_its_steps_equal_its_forward(monkeypatch):
     assert len(Path("transformer.py").read_text().splitlines()) < 100
     settings = typed(AnyDecoder, {"kind": "transformer:Transformer", "width": 64})
-    decoder = Model.new(settings, random_model("attentive").vocabulary, SHAPE).decoder.eval()
+    decoder = Network.new(settings, random_model("attentive").vocabulary, SHAPE).decoder.eval()
     features = torch.randn(5, *SHAPE)
     quick = BeamSearch(decoder, 3, 8, keep=2)(features)
     for image, hypotheses in zip(features, quick, strict=True):

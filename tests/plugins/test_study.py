@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from didascalia import Captioner
-from didascalia.cli.workflow import list_outputs
 from didascalia.data.sources.scenes import Scene
+from didascalia.pipeline.listing import list_outputs
 from support.projects import TINY, write_params
 
 QUICK = {"base": "frugal", "training": {"min_updates": 60, "learning_rate": 0.01}}
@@ -50,7 +50,7 @@ def test_the_examples_run_beside_a_built_in_recipe(project, hub):
     jobs = project.computed("snakemake --cores 2")
     assert {job for job in jobs if job.startswith("train_")} == {
         "train_cell en-1-random-Transformer-seed1",
-        "train_model it-1-random-Retrieval-seed1",
+        "train_cell it-1-random-Retrieval-seed1",
     }
     assert "Recall" in Path("results/tiny/tables/en_main.tex").read_text()
     scores = pd.read_csv(project.scores).set_index("recipe")

@@ -28,7 +28,7 @@ def photograph(name, number):
 def load_models(places, *_):
     """`--model NAME` or `NAME:LANGUAGE`."""
     named = [f"{place}:en".split(":") for place in places or ["first"]]
-    return [SimpleNamespace(name=n[0], language=n[1], has_confidence=True) for n in named]
+    return [SimpleNamespace(name=n[0], language=n[1], confidence=True) for n in named]
 
 
 def caption_batches(models, paths):
@@ -38,11 +38,11 @@ def caption_batches(models, paths):
         rated = [RatedCaption(f"Picture {number} by {m.name}.", number / 100) for m in models]
         # The model is at a loss for pictures from 90 on.
         odd = {90: {"confidence": None, "is_unfamiliar": True}, 91: {"caption": ""}}.get(number, {})
-        yield [(path, [caption._replace(**odd) for caption in rated])]
+        yield [[caption._replace(**odd) for caption in rated]]
 
 
 def use_stand_in(monkeypatch):
-    monkeypatch.setattr("didascalia.models.batches.load_models", load_models)
+    monkeypatch.setattr("didascalia.models.captioner.load_models", load_models)
     monkeypatch.setattr("didascalia.collection.captioning.caption_batches", caption_batches)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
-from didascalia.cli.workflow import list_outputs
 from didascalia.data.sources.scenes import Scene
+from didascalia.pipeline.listing import list_outputs
 from support.mirrors import put
 from support.models import tiny_siglip
 from support.projects import PIXELS, Project

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
-from didascalia.models.decoders.model import Model
-from didascalia.models.settings import DecoderSettings
-from didascalia.models.training.pairs import Pairs
+from didascalia.models.lstm.network import Network
+from didascalia.models.lstm.pairs import Pairs
+from didascalia.models.lstm.settings import DecoderSettings
 
 KINDS = ["show-and-tell", "attentive", "aligned"]
 SHAPE = (5, 12)
@@ -19,7 +19,7 @@ def random_model(kind, words=20, seed=0, dropout=0.0):
     vocabulary = Vocabulary(
         [*SPECIAL_TOKENS, *(f"w{n}" for n in range(words - len(SPECIAL_TOKENS)))], "en"
     )
-    model = Model.new(DecoderSettings(kind=kind, width=16, dropout=dropout), vocabulary, SHAPE)
+    model = Network.new(DecoderSettings(kind=kind, width=16, dropout=dropout), vocabulary, SHAPE)
     if kind == "aligned":
         model.decoder.use_word_vectors(torch.nn.functional.normalize(torch.randn(words, SHAPE[1])))
     return model

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from didascalia.cli.project import COPIED, IGNORED
 from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.flow import shipped
+from didascalia.pipeline.project.create import COPIED, IGNORED
 
 PIXELS = {"encoder": {"name": "pixels"}, "decoder": {"width": 16}}
 TINY = {

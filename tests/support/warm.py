@@ -22,7 +22,7 @@ IMPORTS = {
         dvc.repo.plots dvc.repo.graph dvc.repo.datasets dvc.data_cloud pyparsing
         dvc.cli.parser dvc.repo.reproduce dvc.repo.index dvc.repo.experiments.run dvc.scm
         scmrepo.git.backend.dulwich scmrepo.git.backend.pygit2 dulwich.porcelain pygit2 networkx
-        didascalia.pipeline.study didascalia.pipeline.publish didascalia.cli.display
+        didascalia.pipeline.study didascalia.pipeline.publish didascalia.pipeline.run
         didascalia.data.reviews didascalia.data.ratings""",
     "jobs": """torch._dynamo torchvision snakemake.script scipy.stats gensim.models sacrebleu
         matplotlib.backends.backend_agg matplotlib.backends.backend_pdf fontTools.subset
@@ -31,8 +31,8 @@ IMPORTS = {
         didascalia.evaluation.systems didascalia.evaluation.baselines didascalia.pipeline.export
         transformers.models.auto.tokenization_auto transformers.models.auto.processing_auto
         transformers.models.siglip.modeling_siglip transformers.models.idefics3.modeling_idefics3
-        didascalia.pipeline.job didascalia.evaluation.report.build didascalia.models.captioner
-        didascalia.models.training.train didascalia.models.vlm.train""",
+        didascalia.pipeline.job didascalia.report.render.build didascalia.models.cells
+        didascalia.models.lstm.model didascalia.models.vlm.tuned""",
 }
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from didascalia.cli.workflow import list_outputs
 from didascalia.data.captions import read_captions
 from didascalia.data.sources.scenes import Scene
+from didascalia.pipeline.listing import list_outputs
 from didascalia.pipeline.study import load_study
 from support.models import tiny_siglip
 from support.projects import TINY, Project, changed, own_data, write_params
@@ -68,7 +68,7 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
     assert not written["caption"].str.contains("lent").any()
 
     methods = Path("results/tiny/methods.tex").read_text()
-    assert r"borrowed from Flickr8k~\cite{hodosh2013framing}" in methods
+    assert r"Hockenmaier 2013)~\cite{hodosh2013framing}" in methods
     assert "each word's vector in the encoder's text tower" in methods
     page = Path("results/tiny/report.html").read_text()
     assert "captions in captions.csv</h1>" in page

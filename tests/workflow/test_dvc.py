@@ -1,14 +1,15 @@
 """The real `dvc`, beside `snakemake`."""
 
 import json
-import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 from didascalia.data.sources.scenes import Scene
+from didascalia.pipeline.flow import shipped
+from didascalia.pipeline.migrations import PROFILE
+from didascalia.storage.yaml_files import read_yaml
 from support import mirrors
 from support.projects import TINY, Project, changed, own_data, rules
 
@@ -33,7 +34,7 @@ def test_dvc_and_snakemake_agree_through_a_push_a_clone_and_an_experiment(projec
     assert rules(clone.computed("snakemake train")) == {"train_cell"}
     clone.run("git checkout params.yaml")
     jobs = clone.computed("dvc exp run -n greedy -S studies.tiny.recipes.paper.search.beam=1")
-    assert rules(jobs) == {"decode_cell", "score_system", "keep_model", "write_report"}
+    assert rules(jobs) == {"decode_cell", "score_system", "keep_model", "write_findings"}
     assert clone.outputs("train_cell/*seed2*/weights.safetensors")
     assert not clone.computed("snakemake")
 
@@ -63,15 +64,20 @@ def test_a_project_of_the_first_release_runs_unchanged(project):
     shutil.rmtree("data/tiny/.kept")
     shutil.rmtree("results")
     project.run("git init --quiet")
-    assert rules(project.computed("dvc repro")) == {"keep_model", "write_report"}
+    assert rules(project.computed("dvc repro")) == {"keep_model", "write_findings"}
     assert (Path("params.yaml").read_bytes(), project.scores.read_bytes()) == (params, scores)
 
     shutil.copy(released / "params.yaml", ".")
     said = project.run("snakemake -n")
     assert ["train_cell", "2"] in [line.split() for line in said.splitlines()]
-    cure = re.search(r"warning: profiles/default/config.yaml is an earlier.*: (cp .*)", said)[1]
-    shutil.copy(*shlex.split(cure)[1:])
-    assert "warning" not in project.run("snakemake -n")
+    assert read_yaml(PROFILE) == read_yaml(shipped(str(PROFILE)))
+
+
+def test_the_profile_of_the_third_release_runs_and_keeps_a_users_lines(project):
+    today = PROFILE.read_text() + "printshellcmds: true\n"
+    PROFILE.write_text(today.replace("didascalia.pipeline.flow", "didascalia.utils.machine"))
+    assert not project.computed()
+    assert PROFILE.read_text() == today
 
 
 @pytest.mark.slow

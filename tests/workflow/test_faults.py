@@ -127,7 +127,7 @@ def test_no_network_with_and_without_a_cached_model():
     weights_file("timm/resnet18.a1_in1k", None)
     program = (
         "import time; time.sleep = lambda seconds: None  # between the hub client's attempts\n"
-        "from didascalia.utils import errors, hub\n"
+        "from didascalia import errors\nfrom didascalia.net import hub\n"
         "for name in ('timm/resnet18.a1_in1k', 'timm/never-fetched'):\n"
         "    print(errors.exit_status(lambda: hub.weights_file(name, None) and None))"
     )

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from didascalia import DidascaliaError
-from didascalia.cli.workflow import list_outputs
 from didascalia.data.reviews import Decision, Decisions
 from didascalia.pipeline.flow import PACKAGE, shipped
+from didascalia.pipeline.listing import list_outputs
 from didascalia.pipeline.outputs import PHASES
 from didascalia.pipeline.study import load_study
 from didascalia.storage.files import read_json
@@ -65,7 +65,7 @@ def test_the_kind_of_device_is_in_keys_and_fast_gpu_only_on_a_card(before, monke
     assert phases(plain - before) == {"features", "train", "decode", *LAST}
     Path("local.yaml").unlink()
     monkeypatch.setenv("DIDASCALIA_DEVICE", "cuda")
-    assert phases(outputs(TINY) - plain) == {"train", "decode", *LAST}
+    assert phases(outputs(TINY) - plain) == {"features", "train", "decode", *LAST}
 
 
 def test_a_reworded_message_re_keys_nothing(before, monkeypatch):
@@ -84,7 +84,7 @@ def test_a_cells_keys_do_not_depend_on_the_grid():
     small = every | {"shards": [1], "recipes": ["paper"]}
     large = every | {"shards": [3, 2, 1], "recipes": ["frugal", "paper"], "seeds": [2, 1]}
     few, many = (outputs(changed("grid", grid, study)) for grid in (small, large))
-    gathering = r"write_report|keep_model|score_meteor|\w+_baseline|corpus_statistics"
+    gathering = r"write_findings|keep_model|score_meteor|\w+_baseline|corpus_statistics"
     assert not [folder for folder in few - many if not re.fullmatch(gathering, folder.parent.name)]
     assert len([folder for folder in many if folder.parent.name == "encode_part"]) == 5  # shared
 
@@ -101,7 +101,7 @@ def test_a_test_set_adds_jobs_in_the_languages_that_it_has_references_for(before
         "it-1-skipgram-paper-seed1@drawn"
     }
     others = {folder.parent.name for folder in new if "@drawn" not in folder.name}
-    assert others <= {"score_meteor", "write_report"}
+    assert others <= {"score_meteor", "write_findings"}
 
 
 def test_one_languages_settings_leave_the_others_alone(before):

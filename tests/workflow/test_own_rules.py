@@ -115,6 +115,8 @@ def test_the_workflow_is_a_module_under_other_names_and_needs_no_profile(project
 
 
 CAPTIONER = """
+from didascalia.data.captions import read_captions
+
 rule caption:
     input: "sentence.txt", lambda w: made("copy_part", part="test")
     output: "theirs.csv"
@@ -131,7 +133,7 @@ def test_their_rule_makes_a_systems_file_and_its_scores_follow_it(project):
     append(CAPTIONER)
     project.change("systems.theirs", {"language": "en", "file": "theirs.csv"})
     Path("sentence.txt").write_text("Nothing like it.")
-    scoring = {"read_outside", "score_outside", "keep_model", "write_report"}
+    scoring = {"read_outside", "score_outside", "keep_model", "write_findings"}
     assert rules(project.computed()) == scoring
     assert cider() == 0
 

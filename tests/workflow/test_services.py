@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from didascalia.cli.workflow import list_outputs
 from didascalia.data.sources.scenes import Scene
 from didascalia.data.translation.languages import NLLB
+from didascalia.pipeline.listing import list_outputs
 from support.models import tiny_siglip
 from support.projects import TINY, Project, changed
 from support.servers import AzureServer, HubServer

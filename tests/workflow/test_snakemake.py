@@ -1,5 +1,6 @@
 """The real `snakemake` on a tiny study."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from didascalia.pipeline.flow import shipped
 from didascalia.storage.files import read_json
 from support.projects import TINY, rules
 
@@ -32,7 +34,7 @@ def test_a_run_ends_with_the_tables_and_says_how_to_get_meteor(finished):
     assert provenance["hardware"]
     assert set(scores["precision"]) == {"float32"}
     metrics = read_json(finished.scores.with_name("metrics.json"))
-    assert list(metrics["dev_cider"].values()) == scores["dev_cider"].tolist()
+    assert list(metrics["dev_cider"].values()) == scores["dev_cider"].round(2).tolist()
 
 
 def test_a_new_beam_re_runs_only_what_follows_and_going_back_is_free(project):
@@ -42,7 +44,7 @@ def test_a_new_beam_re_runs_only_what_follows_and_going_back_is_free(project):
         "decode_cell",
         "score_system",
         "keep_model",
-        "write_report",
+        "write_findings",
     }
     project.change("recipes.paper.search.beam", 3)
     assert not project.computed()
@@ -76,9 +78,9 @@ def test_a_forced_job_carries_downstream_and_a_missing_one_is_not_missed(project
     shutil.rmtree(project.outputs("count_words/it*")[0])
     assert project.computed(f"snakemake -R {decoded.relative_to(project.folder)}") == {
         *(f"{rule} en-1-random-paper-seed1" for rule in ("decode_cell", "score_system")),
-        *("keep_model en", "write_report report"),
+        *("keep_model en", "write_findings findings"),
     }
-    assert "write_report" in project.run("snakemake -n -R train")
+    assert "write_findings" in project.run("snakemake -n -R train")
 
 
 def test_an_output_that_is_made_again_leaves_those_made_from_it_earlier_alone(project):
@@ -93,7 +95,7 @@ def test_an_output_that_is_made_again_leaves_those_made_from_it_earlier_alone(pr
 def test_a_forced_run_that_stops_early_leaves_no_scores_of_the_model_that_it_replaced(project):
     assert rules(project.computed("snakemake train -R train")) == {"train_cell"}
     project.run("didascalia plan")  # which would bring back any backup
-    for rule in ("decode_cell", "score_system", "keep_model", "write_report"):
+    for rule in ("decode_cell", "score_system", "keep_model", "write_findings"):
         assert not project.outputs(f"{rule}/*")
     assert project.outputs("caption_baseline/*")
 
@@ -112,7 +114,7 @@ def test_a_users_rule_builds_what_it_needs_and_follows_the_results(project):
     both = project.scores.read_text()
     Path("results/tiny/tables/mine.csv").write_text("theirs")
     project.change("grid", TINY["grid"][0])
-    assert project.computed("snakemake mine") == {"write_report report"}
+    assert project.computed("snakemake mine") == {"write_findings findings"}
     assert Path("mine.csv").read_text() == project.scores.read_text() != both
     assert "Nothing to be done" in project.run("snakemake mine")
 
@@ -123,6 +125,36 @@ def test_a_users_rule_builds_what_it_needs_and_follows_the_results(project):
     project.change("grid", TINY["grid"])
     assert not project.computed("snakemake mine")
     assert Path("mine.csv").read_text() == both
+
+
+def test_results_match_the_outputs_after_git_has_restored_them(project):
+    project.change("grid", TINY["grid"][0])
+    project.run("snakemake")
+    for command in ("git init", "git add --all", "git commit --message english"):
+        project.run(command)
+    project.change("grid", TINY["grid"])
+    project.run("snakemake")
+    project.run("git restore .")
+    assert "differs" in project.run("didascalia verify --stored", fails=True)
+    project.run("snakemake")
+    assert "results" not in project.run("git status --porcelain")
+    assert "identical" in project.run("didascalia verify --stored")
+
+
+def test_a_changed_sentence_of_the_report_runs_no_keyed_job(project):
+    for name in ("src", "workflow"):
+        shutil.copytree(shipped(name), project.folder.parent / name)
+    words = project.folder.parent / "src/didascalia/report/render/verdict.py"
+    words.write_text(words.read_text().replace("What would help most", "The best next step"))
+    project.variables["PYTHONPATH"] = str(words.parents[3])
+    planned = re.findall(r"(?m)^(\w+) +\d+$", project.run("snakemake -n"))
+    assert set(planned) == {"publish", "report", "total"}
+    assert "identical" in project.run("didascalia verify --stored")
+    assert not project.computed()
+    for page in ("README.md", "report.html", "models/en/README.md"):
+        assert "The best next step" in Path("results/tiny", page).read_text()
+    assert "identical" in project.run("didascalia verify --stored")
+    assert not [*Path("results/tiny/models").glob("*/README.edited*")]
 
 
 def test_jobs_run_from_an_environment_whose_path_has_a_space(project):
@@ -146,7 +178,7 @@ def test_meteor_is_filled_in_once_java_is_there(project):
         "score_baseline",
         "score_meteor",
         "keep_model",
-        "write_report",
+        "write_findings",
     }
     after = pd.read_csv(project.scores)
     assert (after["meteor"] > 5).all()

@@ -36,7 +36,9 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         printed = " ".join(project.run("snakemake").split())
         assert "CIDEr cannot tell whether a caption is right" in printed
         assert "Its recipe is frugal, chosen by dev CIDEr" in printed
-        (trained,) = project.outputs("tune_cell/*/history.json")  # one model serves both languages
+        (trained,) = project.outputs(
+            "train_cell/*-tuned_*/history.json"
+        )  # one model serves both languages
         assert json.loads(trained.read_text())["tuned_pairs"] == 12
         written = pd.read_csv("results/tiny/captions.csv").groupby("name")
         english, italian = (written.get_group(f"{c}-1-random-tuned-seed1") for c in ("en", "it"))
@@ -47,7 +49,7 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         marks = ["y" if row["caption"] in {*italian["caption"]} else "n" for row in rows]
         pd.DataFrame(rows).assign(right=marks).to_csv("sheet.csv")
         project.run("didascalia rate --language it --import sheet.csv --by model")
-        assert rules(project.computed()) == {"match_ratings", "keep_model", "write_report"}
+        assert rules(project.computed()) == {"match_ratings", "keep_model", "write_findings"}
         summary = " ".join(Path("results/tiny/summary.txt").read_text().split())
         count = len(italian)
         assert summary.startswith(

@@ -11,7 +11,7 @@ import torch
 from didascalia import DidascaliaError
 from didascalia.data.sources import Shapes
 from didascalia.models.encoders.encoder import Encoder
-from didascalia.models.settings import EncoderSettings
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.pipeline.digests import job_name, load_digests
 from didascalia.storage.files import read_json, write_json
 

@@ -5,6 +5,7 @@ That refuses an output that has changed under a key that this record, or an earl
 """
 
 import json
+import operator
 import os
 import re
 import subprocess
@@ -14,10 +15,11 @@ from pathlib import Path
 import pytest
 from safetensors.numpy import load_file
 
-from didascalia.models.recipes import PRESETS
+from didascalia.models.kinds import PRESETS
 from didascalia.pipeline.digests import NUMERIC, job_name
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.outputs import PHASES, file_digests
+from didascalia.settings.machine import processor_flags
 from didascalia.storage.files import read_json, read_jsonl, write_text
 
 RECORD = Path(__file__).with_name("stage_outputs.json")
@@ -25,12 +27,11 @@ EXACT_ANYWHERE = ("cut_corpus", "copy_part", "collect_existing", "look_up_part",
 
 
 def observe(project):
-    """Each file's digest, and for another machine's rounding, its captions or its tensors' size."""
+    """Each file's digest, and for other libraries' rounding, its captions or its tensors' size."""
     jobs, machine = {}, {}
     for folder in project.outputs("*/*.*"):
         manifest = read_json(folder / "manifest.json")
         machine = {name: manifest["libraries"].get(name) for name in NUMERIC}
-        machine["hardware"] = manifest["hardware"]
         files = jobs[job_name(folder)] = {}
         for name, sha256 in file_digests(folder).items():
             files[name] = [sha256[:12]]
@@ -51,11 +52,15 @@ def is_close(before, after):
 
 
 def changed_files(recorded, found):
-    """Under keys that both have: to the byte on the same machine, and roughly on another."""
-    changed = []
+    """Under keys that both have: to the byte on any processor, and roughly with other libraries."""
+    changed, libraries = (
+        [],
+        ([each["machine"].get(n) for n in NUMERIC] for each in (recorded, found)),
+    )
+    rounds_alike = operator.eq(*libraries) and "avx2" in processor_flags()  # the study's cap
     for job in recorded["jobs"].keys() & found["jobs"].keys():
         before, after = recorded["jobs"][job], found["jobs"][job]
-        is_exact = recorded["machine"] == found["machine"] or job.split("/")[1] in EXACT_ANYWHERE
+        is_exact = rounds_alike or job.split("/")[1] in EXACT_ANYWHERE
         changed += [f"{job}/{name}" for name in before.keys() ^ after.keys()]
         for name in before.keys() & after.keys():
             (old, *rough), (new, *now) = before[name], after[name]
@@ -105,15 +110,15 @@ def test_the_record_has_every_rule_and_recipe_and_real_captions():
     jobs = read_json(RECORD)["jobs"]
     assert {job.split("/")[1] for job in jobs} == rules
     for recipe in PRESETS:
-        decoded = [job for job in jobs if re.match(rf"decode/decode_\w+/en-.*-{recipe}-seed", job)]
+        decoded = [job for job in jobs if re.match(rf"decode/decode_cell/en-.*-{recipe}-seed", job)]
         assert any(jobs[decoded[0]]["captions.jsonl"][1])
 
 
-@pytest.mark.parametrize("hardware", ["the same", "another"])
-def test_it_cannot_be_recorded_again_without_a_new_key(monkeypatch, tmp_path, hardware):
-    def outputs(key, caption, hardware="the same"):
+@pytest.mark.parametrize("torch", ["the same", "another"])
+def test_it_cannot_be_recorded_again_without_a_new_key(monkeypatch, tmp_path, torch):
+    def outputs(key, caption, torch="the same"):
         files = {"captions.jsonl": [caption, [caption]]}
-        return {"machine": {"hardware": hardware}, "jobs": {f"decode/decode_cell/a.{key}": files}}
+        return {"machine": {"torch": torch}, "jobs": {f"decode/decode_cell/a.{key}": files}}
 
     monkeypatch.setitem(globals(), "RECORD", tmp_path / "record.json")
     monkeypatch.setenv("DIDASCALIA_RECORD", "1")
@@ -122,5 +127,5 @@ def test_it_cannot_be_recorded_again_without_a_new_key(monkeypatch, tmp_path, ha
         subprocess.run(["git", *command.split()], check=True, capture_output=True)
     (tmp_path / "record.json").unlink()
     with pytest.raises(AssertionError, match="raise the `version`"):
-        guard(outputs("old", "A cat.", hardware))
-    guard(outputs("new", "A cat.", hardware))
+        guard(outputs("old", "A cat.", torch))
+    guard(outputs("new", "A cat.", torch))

@@ -1,70 +1,41 @@
-from didascalia.data.corpus.existing import CaptionFile, PublishedCopy
-
-with plain_errors():
-    SOURCES = [*TEST_SETS.values(), SOURCE, *([BORROWED] if BORROWED else [])]
-    DOWNLOADS = {file.name: (source, file) for source in SOURCES for file in source.downloads()}
-
-
-wildcard_constraints:
-    setting="existing|references|human_translations",
-
-
-def downloads(source):
-    """The lock decides, and not this machine's mirrors, so that every clone has the same jobs."""
-    files = [] if source.is_mirrored() else source.downloads()
-    return [made("download", file=file.name) for file in files]
-
-
-def existing_set(w):
-    return getattr(STUDY.language(w.language), w.setting)
-
-
-def published_copy(w):
-    if isinstance(existing := existing_set(w), CaptionFile) or existing in ("shapes", "mscoco-it"):
-        return None
-    copy = PublishedCopy(existing=existing, language=base_language(w.language))
-    return copy.pinned(LOCK, f"data {existing} in {copy.language}")
-
-
 rule download:
     """Fetch one file into the cache, and check it."""
     output:
         directory(DATA + "/corpus/download/{file}.{key}"),
     params:
-        resource=lambda w: vars(DOWNLOADS[w.file][1]),
-        source=lambda w: Unkeyed(DOWNLOADS[w.file][0]),
+        stage="net.fetch:download",
+        resource=lambda w: vars(PLAN.downloads[w.file][1]),
+        source=lambda w: Unkeyed(PLAN.downloads[w.file][0]),  # to be held against the lock
         version=1,
     log:
         LOGS + "/download/{file}.{key}.log",
     localrule: True
-    threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=3000,
         runtime=240,
     script:
-        "../scripts/download.py"
+        "../scripts/job.py"
 
 
 rule cut_corpus:
     """Split the captions and cut them into shards."""
     input:
-        downloads=lambda w: downloads(SOURCE),
+        downloads=lambda w: FOLDERS.downloads(PLAN.source),
     output:
         directory(DATA + "/corpus/cut_corpus/corpus.{key}"),
     params:
-        source=lambda w: SOURCE,
+        stage="data.corpus.parts:build_corpus",
+        source=lambda w: PLAN.source,
         settings=lambda w: STUDY.corpus,
-        instructions=COMPUTE.instructions,  # every later key inherits it from here
+        instructions=PLAN.compute.instructions,  # every later key inherits it from here
         version=2,
     log:
         LOGS + "/cut_corpus/corpus.{key}.log",
     localrule: True
-    threads: 1
     resources:
-        mem_mb=3000,
-        runtime=30,
+        **SMALL,
     script:
-        "../scripts/cut_corpus.py"
+        "../scripts/job.py"
 
 
 rule copy_part:
@@ -74,42 +45,41 @@ rule copy_part:
     output:
         directory(DATA + "/corpus/copy_part/{part}.{key}"),
     params:
+        stage="data.corpus.parts:copy_part",
         part=lambda w: w.part,
         version=1,
     log:
         LOGS + "/copy_part/{part}.{key}.log",
-    priority: 1002  # a priority does not reach back to the jobs that a long one waits for
+    priority: 2000  # a priority does not reach back to the jobs that a long one waits for
     localrule: True
-    threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        **SMALL,
     script:
-        "../scripts/copy_part.py"
+        "../scripts/job.py"
 
 
 rule check_photographs:
     """Get a part's photographs, and leave out the damaged ones and copies of scored ones."""
     input:
         captions=lambda w: made("copy_part", part=w.part),
-        held_out=lambda w: held_out_from(w.part),
+        held_out=lambda w: FOLDERS.held_out_from(w.part),
     output:
         directory(DATA + "/corpus/check_photographs/{part}.{key}"),
     params:
-        source=lambda w: SOURCE,
+        stage="data.corpus.photographs:check_photographs",
+        source=lambda w: PLAN.source,
         settings=lambda w: STUDY.corpus,
         thumbnails=lambda w: w.part in ("dev", "test"),
         version=2,
     log:
         LOGS + "/check_photographs/{part}.{key}.log",
-    priority: 1002
+    priority: 2000
     localrule: True
-    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=120,
+        mem_mb=3000,
+        runtime=240,
     script:
-        "../scripts/check_photographs.py"
+        "../scripts/job.py"
 
 
 rule collect_existing:
@@ -119,20 +89,102 @@ rule collect_existing:
     output:
         directory(DATA + "/corpus/collect_existing/{language}-{setting}.{key}"),
     params:
-        existing=existing_set,
+        stage="data.corpus.existing:collect",
+        existing=lambda w: PLAN.existing(w),
         language=lambda w: w.language,
-        checksums=lambda w: SOURCE.checksums,
-        local_copies=published_copy,
+        checksums=lambda w: PLAN.source.checksums,
+        local_copies=lambda w: PLAN.published_copy(w),
         version=1,
     log:
         LOGS + "/collect_existing/{language}-{setting}.{key}.log",
     localrule: True
-    threads: 1
+    resources:
+        **SMALL,
+    script:
+        "../scripts/job.py"
+
+
+rule add_pairs:
+    """Take a language's added captions, but for any of a dev or test photograph."""
+    input:
+        held_out=lambda w: FOLDERS.held_out_from("train"),
+    output:
+        directory(DATA + "/corpus/add_pairs/{language}.{key}"),
+    params:
+        stage="data.corpus.borrowing:add_pairs",
+        source=lambda w: PLAN.source_of(f"added-{w.language}"),
+        version=3,
+    log:
+        LOGS + "/add_pairs/{language}.{key}.log",
+    resources:
+        **SMALL,
+    script:
+        "../scripts/job.py"
+
+
+rule borrow_pairs:
+    """Choose public pairs to train on, and leave out any copy of a dev or test photograph."""
+    input:
+        downloads=lambda w: FOLDERS.downloads(PLAN.borrowed),
+        held_out=lambda w: FOLDERS.held_out_from("train"),
+    output:
+        directory(DATA + "/corpus/borrow_pairs/borrowed.{key}"),
+    params:
+        stage="data.corpus.borrowing:borrow_pairs",
+        source=lambda w: PLAN.borrowed,
+        seed=STUDY.corpus.seed,
+        version=3,
+    log:
+        LOGS + "/borrow_pairs/borrowed.{key}.log",
+    localrule: True
     resources:
         mem_mb=3000,
-        runtime=30,
+        runtime=240,
     script:
-        "../scripts/collect_existing.py"
+        "../scripts/job.py"
+
+
+rule read_test_set:
+    """Take another test set's captions, get its photographs, and list the damaged ones."""
+    input:
+        downloads=lambda w: FOLDERS.downloads(PLAN.test_sets[w.test_set]),
+    output:
+        directory(DATA + "/corpus/read_test_set/set{test_set}.{key}"),
+    params:
+        stage="data.corpus.test_sets:read_test_set",
+        name=lambda w: Unkeyed(w.test_set[1:]),
+        source=lambda w: PLAN.test_sets[w.test_set],
+        settings=lambda w: STUDY.corpus,
+        instructions=PLAN.compute.instructions,
+        version=2,
+    log:
+        LOGS + "/read_test_set/set{test_set}.{key}.log",
+    localrule: True
+    resources:
+        mem_mb=3000,
+        runtime=240,
+    script:
+        "../scripts/job.py"
+
+
+rule screen_test_set:
+    """Leave out the test set's copies of training and dev photographs."""
+    input:
+        images=lambda w: FOLDERS.photographs(w.test_set),
+        seen=lambda w: [*map(FOLDERS.photographs, PLAN.parts_seen_in(*PLAN.languages))],
+    output:
+        directory(DATA + "/corpus/screen_test_set/set{test_set}.{key}"),
+    params:
+        stage="data.corpus.test_sets:screen_test_set",
+        name=lambda w: Unkeyed(w.test_set[1:]),
+        duplicates=PLAN.source.duplicates,
+        version=1,
+    log:
+        LOGS + "/screen_test_set/set{test_set}.{key}.log",
+    resources:
+        **SMALL,
+    script:
+        "../scripts/job.py"
 
 
 rule corpus:

@@ -1,73 +1,78 @@
-from functools import partial
-
-from didascalia.models.compute import Precision
-from didascalia.net import hub
-from didascalia.net.chat import is_address, served_model
-
-DRAFTS_ON_A_SERVER = is_address(STUDY.score.draft_baseline or "")
+IS_DRAFTER_REMOTE = bool(PLAN.drafter and PLAN.drafter.is_remote)
 
 
-wildcard_constraints:
-    system="fixed|nearest|human|pivot|draft",
-    outside=one_of(STUDY.systems or ["-"]),
-
-
-def source_language_captions(w):
-    return cell_captions(cell_of(w)._replace(language=SOURCE.language), w.test_set)
-
-
-def draft_revision(name):
-    """A commit on the hub, or what a server says of its model."""
-    return served_draft_model(name).value if is_address(name) else hub.locked(LOCK, name, None)
-
-
-def served_draft_model(address):
-    return LOCK.pin(f"server {address}", partial(served_model, address), needs_network=True)
-
-
-def draft_precision(name):
-    precision = Precision().resolved(LOCK)
-    return precision.needing(served_draft_model(name)) if is_address(name) else precision
+def recipe_of(w):
+    return PLAN.recipes[w.recipe]
 
 
 rule decode_cell:
     """Caption the dev and test images, or another test set's, with one cell's model."""
     input:
-        model=lambda w: model(cell_of(w)),
-        images=lambda w: [features(RECIPES[w.recipe], split) for split in splits_of(w)],
-        captions=lambda w: training_captions(w.language, first_shards(w.shards)),
-        features=lambda w: training_features(RECIPES[w.recipe], w.language, w.shards),
+        trained=lambda w: FOLDERS.model(cell_of(w)),
+        images=lambda w: [*map(FOLDERS.photographs, PLAN.captioned_parts(w))],
+        encoded=lambda w: FOLDERS.scored_features(w),
+        captions=lambda w: FOLDERS.training_captions(w),
+        features=lambda w: FOLDERS.training_features(recipe_of(w), w),
     output:
         directory(DATA + "/decode/decode_cell/" + CELL_ON_SET + ".{key}"),
     params:
-        search=lambda w: RECIPES[w.recipe].search,
-        encoder=lambda w: RECIPES[w.recipe].encoder,
-        compute=COMPUTE,
-        version=2,
+        stage="models.cells:decode_cell",
+        spec=lambda w: recipe_of(w).without("training"),
+        sources=lambda w: PLAN.sources_of(PLAN.captioned_parts(w), recipe_of(w).sees_pictures),
+        language=lambda w: w.language,
+        seed=lambda w: int(w.seed),
+        compute=PLAN.compute,
+        version=3,
     log:
         LOGS + "/decode_cell/" + CELL_ON_SET + ".{key}.log",
-    threads: THREADS
+    priority: lambda w: recipe_of(w).priority
+    threads: lambda w: THREADS * (1 if GPU else recipe_of(w).parallel_batches)
     resources:
-        mem_mb=4000,
-        runtime=60,
+        mem_mb=lambda w: recipe_of(w).memory_mb,
+        runtime=240,
         gpu=GPU,
     script:
-        "../scripts/decode_cell.py"
+        "../scripts/job.py"
+
+
+rule draft_captions:
+    """Caption the scored images in English, with a model that needs no training."""
+    input:
+        images=lambda w: [FOLDERS.photographs(w.test_set or PLAN.split)],
+    output:
+        directory(DATA + "/decode/draft_captions/drafts{test_set}.{key}"),
+    params:
+        stage="models.cells:decode_cell",
+        spec=lambda w: PLAN.drafter,
+        sources=lambda w: [PLAN.source_of(w.test_set)],
+        compute=PLAN.compute,
+        version=4,
+    log:
+        LOGS + "/draft_captions/drafts{test_set}.{key}.log",
+    localrule: IS_DRAFTER_REMOTE
+    threads: THREADS
+    resources:
+        mem_mb=lambda w: PLAN.drafter.memory_mb,
+        runtime=240,
+        gpu=0 if IS_DRAFTER_REMOTE else GPU,
+    script:
+        "../scripts/job.py"
 
 
 rule caption_baseline:
     """Caption them without a model: all alike, or each as its nearest training image."""
     input:
-        images=lambda w: features(RECIPES[w.recipe], scored_part(w)),
-        captions=lambda w: training_captions(w.language, first_shards(w.shards)),
-        features=lambda w: training_features(RECIPES[w.recipe], w.language, w.shards),
+        images=lambda w: FOLDERS.features(recipe_of(w).encoder, w.test_set or PLAN.split)[0],
+        captions=lambda w: FOLDERS.training_captions(w),
+        features=lambda w: FOLDERS.training_features(recipe_of(w), w),
     output:
         directory(
             DATA + "/decode/caption_baseline/{language}-{shards}-{recipe}-{system}{test_set}.{key}"
         ),
     params:
+        stage="evaluation.baselines:write_baseline",
         system=lambda w: w.system,
-        compute=COMPUTE,
+        compute=PLAN.compute,
         version=1,
     log:
         LOGS + "/caption_baseline/{language}-{shards}-{recipe}-{system}{test_set}.{key}.log",
@@ -76,96 +81,50 @@ rule caption_baseline:
         mem_mb=4000,
         runtime=60,
     script:
-        "../scripts/caption_baseline.py"
+        "../scripts/job.py"
 
 
-rule pivot_baseline:
-    """Translate what the same cell wrote in the source language."""
+# Translate what a cell's twin in another language wrote: its English model, or its pivot.
+use rule translate_borrowed as translate_cell with:
     input:
-        captions=source_language_captions,
+        captions=lambda w: FOLDERS.cell_captions(PLAN.twin(cell_of(w))[0], w.test_set),
     output:
-        directory(DATA + "/decode/pivot_baseline/" + CELL_ON_SET + ".{key}"),
+        directory(DATA + "/decode/translate_cell/" + CELL_ON_SET + ".{key}"),
     params:
-        translator=lambda w: translator(w.language),
-        source=SOURCE.language,
-        target=lambda w: w.language,
-        version=lambda w: translator(w.language).version,
+        **translation(lambda w: PLAN.twin(cell_of(w))[1]),
     log:
-        LOGS + "/pivot_baseline/" + CELL_ON_SET + ".{key}.log",
-    localrule: ASKS_A_SERVICE
-    threads: THREADS
+        LOGS + "/translate_cell/" + CELL_ON_SET + ".{key}.log",
     resources:
-        mem_mb=translator_memory,
-        runtime=60,
-    script:
-        "../scripts/translate_folder.py"
+        mem_mb=lambda w: PLAN.twin(cell_of(w))[1].memory_mb(),
+        runtime=600,
 
 
-rule draft_captions:
-    """Caption the scored images in English with a vision-language model."""
-    input:
-        images=lambda w: photographs(scored_part(w)),
-    output:
-        directory(DATA + "/decode/draft_captions/drafts{test_set}.{key}"),
-    params:
-        source=lambda w: source_of(scored_part(w)),
-        model=lambda w: Unkeyed(STUDY.score.draft_baseline),
-        identity=lambda w: hub.identity(STUDY.score.draft_baseline),
-        revision=lambda w: draft_revision(STUDY.score.draft_baseline),
-        precision=lambda w: draft_precision(STUDY.score.draft_baseline),
-        compute=COMPUTE,
-        version=3,
-    log:
-        LOGS + "/draft_captions/drafts{test_set}.{key}.log",
-    localrule: DRAFTS_ON_A_SERVER
-    threads: THREADS
-    resources:
-        mem_mb=6000,
-        runtime=240,
-        gpu=0 if DRAFTS_ON_A_SERVER else GPU,
-    script:
-        "../scripts/draft_captions.py"
-
-
-rule translate_drafts:
-    """Machine-translate those drafts."""
+# Translate the drafts.
+use rule translate_borrowed as translate_drafts with:
     input:
         captions=lambda w: made("draft_captions", test_set=w.test_set),
     output:
         directory(DATA + "/decode/translate_drafts/{language}{test_set}.{key}"),
-    params:
-        translator=lambda w: english_translator(w.language),
-        source="en",
-        target=lambda w: w.language,
-        version=lambda w: english_translator(w.language).version,
     log:
         LOGS + "/translate_drafts/{language}{test_set}.{key}.log",
-    localrule: ASKS_A_SERVICE
-    threads: THREADS
-    resources:
-        mem_mb=english_translator_memory,
-        runtime=60,
-    script:
-        "../scripts/translate_folder.py"
 
 
 rule read_outside:
     """Take another system's captions of the scored images from its file."""
     input:
-        references=lambda w: references(STUDY.systems[w.outside].language, SPLIT),
+        references=lambda w: FOLDERS.references(STUDY.systems[w.outside].language, PLAN.split),
     output:
         directory(DATA + "/decode/read_outside/{outside}.{key}"),
     params:
+        stage="evaluation.outside:read_outside",
         system=lambda w: STUDY.systems[w.outside],
         version=1,
     log:
         LOGS + "/read_outside/{outside}.{key}.log",
-    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=10,
+        **SMALL,
     script:
-        "../scripts/read_outside.py"
+        "../scripts/job.py"
 
 
 rule decode:

@@ -1,21 +1,6 @@
-from didascalia.data.embeddings.settings import Wikipedia
-from didascalia.data.translation.languages import wikipedia_name
-from didascalia.models.settings import WORD_VECTORS_VERSION
+from didascalia.models.encoders.settings import WORD_VECTORS_VERSION
 
 VOCABULARY = "{language}-{scope}-min{min_count}"
-
-
-wildcard_constraints:
-    width=r"\d+",
-
-
-@cache
-def unpaired_text(language):
-    text = STUDY.language(language).text
-    if not isinstance(text, Wikipedia):
-        return text
-    named = text.model_copy(update={"name": text.name or wikipedia_name(language)})
-    return named.resolved_for(LOCK, STUDY.skipgram.words)
 
 
 def counted_words(w):
@@ -23,10 +8,8 @@ def counted_words(w):
 
 
 def skipgram_vectors(w):
-    """There are none to train where the language has ready-made vectors."""
-    if STUDY.language(w.language).vectors:
-        return []
-    return made("train_skipgram", language=w.language, width=w.width)
+    is_ready_made = STUDY.language(w.language).vectors
+    return [] if is_ready_made else made("train_skipgram", language=w.language, width=w.width)
 
 
 rule gather_text:
@@ -34,42 +17,42 @@ rule gather_text:
     output:
         directory(DATA + "/embeddings/gather_text/{language}.{key}"),
     params:
-        text=lambda w: unpaired_text(w.language),
+        stage="data.embeddings.text:gather_text",
+        text=lambda w: PLAN.unpaired_text(w.language),
         language=lambda w: w.language,
         words=STUDY.skipgram.words,
         version=1,
     log:
         LOGS + "/gather_text/{language}.{key}.log",
     localrule: True
-    threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=3000,
         runtime=240,
     script:
-        "../scripts/gather_text.py"
+        "../scripts/job.py"
 
 
 rule train_skipgram:
-    """Learn word vectors from it, on one thread so that runs agree."""
+    """Learn word vectors from that text, on one thread so that runs agree."""
     input:
         text=lambda w: made("gather_text", language=w.language),
     output:
         directory(DATA + "/embeddings/train_skipgram/{language}-{width}.{key}"),
     params:
+        stage="data.embeddings.skipgram:train_skipgram",
         language=lambda w: w.language,
         width=lambda w: int(w.width),
         settings=lambda w: STUDY.skipgram,
-        instructions=COMPUTE.instructions,
+        instructions=PLAN.compute.instructions,
         version=2,
     log:
         LOGS + "/train_skipgram/{language}-{width}.{key}.log",
     priority: 1000  # long, and many cells wait for it
-    threads: 1
     resources:
         mem_mb=3000,
         runtime=600,
     script:
-        "../scripts/train_skipgram.py"
+        "../scripts/job.py"
 
 
 rule align_vectors:
@@ -80,29 +63,30 @@ rule align_vectors:
     output:
         directory(DATA + "/embeddings/align_vectors/" + VOCABULARY + "-{width}.{key}"),
     params:
-        vectors=lambda w: STUDY.language(w.language).vectors,
+        stage="data.embeddings.align:align",
+        ready=lambda w: STUDY.language(w.language).vectors,
         width=lambda w: int(w.width),
         version=1,
     log:
         LOGS + "/align_vectors/" + VOCABULARY + "-{width}.{key}.log",
     localrule: True
-    threads: 1
     resources:
         mem_mb=8000,
         runtime=30,
     script:
-        "../scripts/align_vectors.py"
+        "../scripts/job.py"
 
 
 rule encode_words:
-    """Put a vocabulary's words through the encoder's text tower, for the aligned decoder."""
+    """Put a vocabulary's words through the encoder's text tower."""
     input:
         vocabulary=counted_words,
     output:
         directory(DATA + "/embeddings/encode_words/" + VOCABULARY + "-{encoder}.{key}"),
     params:
-        encoder=lambda w: ENCODERS[w.encoder],
-        compute=COMPUTE,
+        stage="models.encoders.words:encode_words",
+        encoder=lambda w: PLAN.encoders[w.encoder],
+        compute=PLAN.compute,
         version=WORD_VECTORS_VERSION,
     log:
         LOGS + "/encode_words/" + VOCABULARY + "-{encoder}.{key}.log",
@@ -113,7 +97,7 @@ rule encode_words:
         runtime=120,
         gpu=GPU,
     script:
-        "../scripts/encode_words.py"
+        "../scripts/job.py"
 
 
 rule embeddings:

@@ -1,32 +1,29 @@
-from didascalia.models.settings import FEATURES_VERSION
-
-
-def part_encoder(w):
-    encoder = ENCODERS[w.encoder]
-    return encoder.for_test_set(w.part[1:]) if w.part in TEST_SETS else encoder
+from didascalia.models.encoders.settings import FEATURES_VERSION
 
 
 rule encode_part:
-    """Run the frozen encoder over a part's photographs."""
+    """Run a frozen encoder over a part's photographs."""
     input:
-        images=lambda w: photographs(w.part),
+        images=lambda w: FOLDERS.photographs(w.part),
     output:
         directory(DATA + "/features/encode_part/{encoder}-{part}.{key}"),
     params:
-        source=lambda w: source_of(w.part),
-        encoder=part_encoder,
-        compute=COMPUTE,
+        stage="models.encoders.extract:extract",
+        source=lambda w: PLAN.source_of(w.part),
+        encoder=lambda w: PLAN.encoder_of(w),
+        compute=PLAN.compute,
         version=FEATURES_VERSION,
     log:
         LOGS + "/encode_part/{encoder}-{part}.{key}.log",
-    priority: 1000  # above any cell, since the largest waits for the last part
+    # Above most cells, since the largest waits for the last part. The quickest encoder goes first.
+    priority: lambda w: 1000 - int(PLAN.encoders[w.encoder].seconds())
     threads: THREADS
     resources:
-        mem_mb=4000,
-        runtime=120,
+        mem_mb=6000,
+        runtime=240,
         gpu=GPU,
     script:
-        "../scripts/encode_part.py"
+        "../scripts/job.py"
 
 
 rule features:

@@ -158,7 +158,7 @@ def fork_jobs(with_torch):
     def start(script, file, edit=False):
         # A fork has one thread, until it applies its `compute`.
         fits_a_fork = script.threads == 1 or script.params.get("compute")
-        if fits_a_fork and any(str(output) in KEYED for output in script.output):
+        if fits_a_fork and any(str(output) in GRAPH.inputs for output in script.output):
             run_forked(file, [*imports, "snakemake.cli", "didascalia.pipeline.job"])
         else:
             start_afresh(script, file, edit)

@@ -1,18 +1,18 @@
-# What goes before and around the jobs: working out the keys, the study's lock, and the display.
+# What goes before and around the jobs: working out the keys, and the study's `Run`.
 from difflib import get_close_matches
+from functools import cache
 
-from didascalia.cli.display import Display
-from didascalia.cli.workflow import profile_warnings
-from didascalia.pipeline.outputs import BACKUPS, SYSTEMS_READY, aside, discard, link_folder
-from didascalia.pipeline.job import settings_in
-from didascalia.pipeline.outputs import SPENT, lock_study
+from didascalia.evaluation.java import has_java
+from didascalia.pipeline.migrations import upgrade_profile
+from didascalia.pipeline.outputs import SYSTEMS_READY
+from didascalia.pipeline.run import TORCH_PHASES, Run
 from didascalia.settings.machine import machine
 from didascalia.settings.schema import suggest
 
 
 @cache
 def files_to_wait_for():
-    """Those under `systems` that a rule makes. Their content is in keys, so it must come first."""
+    """The outside systems' files that a user's rule makes. Job keys hash their content."""
     files = [os.path.normpath(system.file) for system in STUDY.systems.values()]
     makers = [maker for maker in workflow.rules if maker is not rules.publish.rule]
     return [file for file in files if any(maker.is_producer(file) for maker in makers)]
@@ -36,21 +36,21 @@ def settle_keys():
             force(rules.wait_for_systems.output)
         checkpoints.wait_for_systems.get()
     with plain_errors():
-        if not has_java() and not all(map(os.path.exists, phase_outputs("score"))):
-            for reading in READINGS:
-                reading["JAVA"] = False  # scores made with Java are kept where there is none
-            forget_keys()
-        study_outputs()
+        scores = [folder for folder in study_outputs() if phase_of(folder) == "score"]
+        # Scores that were made with Java are kept on a machine that has none.
+        if not has_java() and not all(map(os.path.exists, scores)):
+            SYSTEMS.java = False
+            GRAPH.forget()
+            study_outputs()
 
 
 def check_workflow():
-    """Where there are other rules, --config may be for them."""
-    if workflow.is_main_process:
-        for message in profile_warnings():
-            print(f"warning: {message}", file=sys.stderr)
+    """Refuse a mistake on the command line, in local.yaml or in a `module`, and settle the keys."""
     with plain_errors():
+        if workflow.is_main_process and not is_dry_run():
+            upgrade_profile()
         machine()  # the profile passes over a mistake in local.yaml
-        for unknown in config.keys() - {"study", "update_lock"}:
+        for unknown in config.keys() - {"study", "update_lock"}:  # it may be for a user's rules
             if all(map(is_ours, workflow.rules)) or get_close_matches(unknown, ["study"], 1, 0.8):
                 raise DidascaliaError(
                     f"--config {unknown}: unknown key. {suggest(unknown, ['study'])} "
@@ -60,75 +60,26 @@ def check_workflow():
             raise DidascaliaError(
                 f"didascalia writes to {DATA}/ and {RESULTS}/. Take the `prefix` out of its module."
             )
-    # A job on a cluster reads the rules again, and finds those files as they are to be.
+    # A job on a cluster reads the rules again, when those files have been made.
     is_ready = not workflow.is_main_process and all(map(os.path.exists, files_to_wait_for()))
     if is_ready or not files_to_wait_for():
         settle_keys()
 
 
-def download_models(jobs):
-    """A cluster's compute nodes often have no network, so they must find each model cached."""
-    jobs = [job for job in jobs if "/report/" not in job.output[0]]  # which only name models
-    for settings in {id(s): s for job in jobs for s in settings_in([*job.params])}.values():
-        settings.download_models()
-    if any("/draft_captions/" in job.output[0] for job in jobs) and not DRAFTS_ON_A_SERVER:
-        hub.download(STUDY.score.draft_baseline, draft_revision(STUDY.score.draft_baseline))
-
-
-class StudyRun:
-    """This study's part of a run of Snakemake."""
-
-    def __init__(self):
-        self.lock, self.display, self.admitted = None, None, set()
-
-    def admit(self, jobs):
-        """Make ready for these jobs, but for those that are another study's or known already."""
-        jobs = [job for job in jobs if job.rule.module_globals["NAME"] == NAME]
-        keyed = {Path(path): job for job in jobs for path in job.output if path in KEYED}
-        new = {folder: job for folder, job in keyed.items() if folder not in self.admitted}
-        self.admitted.update(new)
-        if not jobs:
-            return
+def admit(jobs):
+    """Make ready for those of these jobs that are this study's."""
+    if jobs := [job for job in jobs if job.rule.module_globals["NAME"] == NAME]:
         with plain_errors():
-            if not self.lock:
-                self.lock = lock_study(Path(DATA))
-                self.display = Display(Path(DATA), parallel_threads())
-                if "DVC_STAGE" not in os.environ:  # whose stages are one run, begun by `plan`
-                    Path(DATA, SPENT).unlink(missing_ok=True)
-                remove_stale_backups()
-                stop_polling()
-            save_lock(LOCK)
-            if forced := [folder for folder in new if is_forced(str(folder), forced_names())]:
-                discard(Path(DATA), forced)
-            # Snakemake also redoes a finished job whose input is missing. Its backup answers.
-            for folder in [folder for folder in new if folder.exists()]:
-                link_folder(folder, aside(folder, BACKUPS))
-                del new[folder]
-            for message in lock_warnings(new):
-                print(f"warning: {message}", file=sys.stderr)
-            if not workflow.local_exec:
-                download_models(new.values())
-            # An import is done once if two jobs need it. CUDA does not survive a fork.
-            if not GPU and len(new) > 1:
-                fork_jobs(with_torch=sum(phase_of(folder) in TORCH_PHASES for folder in new) > 1)
-            self.display.watch({folder: timed_job(folder, job) for folder, job in new.items()})
-
-    def finish(self, succeeded, any_failed):
-        """Say the errors again, below Snakemake's own report. A shared reason is said once."""
-        if not self.display:
-            return
-        self.display.close()
-        errors = {message.partition("] ")[2]: message for message in self.display.errors}
-        lines = [f"error: {message}" for message in errors.values()]
-        if any_failed and not lines:
-            lines = [f"If no error is above, memory or disk space may have run out. See {LOGS}/."]
-        if not succeeded:
-            print("", *lines, "Finished jobs are kept.", sep="\n", file=sys.stderr)
+            new = RUN.admit(jobs, forced_names(), parallel_threads(), workflow.local_exec)
+        remove_stale_backups()
+        stop_polling()
+        # An import is done once if two jobs need it. CUDA does not survive a fork.
+        if not GPU and len(new) > 1:
+            fork_jobs(with_torch=sum(phase_of(folder) in TORCH_PHASES for folder in new) > 1)
 
 
 end_constraints()
-READINGS = join_readings(NAME)
-if len(READINGS) == 1:
+if len(join_readings(NAME)) == 1:
+    RUN = Run(FOLDERS, GRAPH)
     when_read(check_workflow)
-    STUDY_RUN = StudyRun()
-    around_jobs(STUDY_RUN.admit, STUDY_RUN.finish)
+    around_jobs(admit, RUN.finish)

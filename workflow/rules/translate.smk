@@ -1,43 +1,3 @@
-wildcard_constraints:
-    scope=r"split|\d+",
-    min_count=r"\d+",
-
-
-def parts_to_translate(language):
-    """Every part that the grid needs, so that a paid translator's whole cost is known first."""
-    parts = ["dev", "test", *shards_in_use(language)]
-    for cell in cells_in(language):
-        parts += parts_in(vocabulary_of(language, cell.shards, RECIPES[cell.recipe])["scope"])
-    return list(dict.fromkeys(parts))
-
-
-@cache
-def grid_to_translate():
-    translated = (c for c in LANGUAGES if translator(c) and not STUDY.language(c).existing)
-    return Unkeyed([(translator(code), code, parts_to_translate(code)) for code in translated])
-
-
-def reference_captions(w):
-    if STUDY.language(w.language).references:
-        return made("look_up_part", language=w.language, setting="references", part=w.split)
-    return captions(w.language, w.split)
-
-
-def reference_decisions(w):
-    """Reviews are of translations, and so leave other references alone."""
-    return [] if STUDY.language(w.language).references else validated(w.language)
-
-
-def human_translations(w):
-    return made("look_up_part", language=w.language, setting="human_translations", part=SPLIT)
-
-
-def counted_training_captions(w):
-    is_whole = w.language == SOURCE.language or STUDY.language(w.language).existing
-    parts = ["train"] if is_whole else shards_in_use(w.language)
-    return [captions(w.language, part) for part in parts]
-
-
 rule translate_part:
     """Machine-translate a part's captions."""
     input:
@@ -45,21 +5,54 @@ rule translate_part:
     output:
         directory(DATA + "/translate/translate_part/{language}-{part}.{key}"),
     params:
+        **translation(lambda w: PLAN.route(w.language)),
+        stage="data.translation.translate:translate_part",
         part=lambda w: w.part,
-        translator=lambda w: translator(w.language),
-        source=SOURCE.language,
-        target=lambda w: w.language,
-        grid=lambda w: grid_to_translate(),
-        version=lambda w: translator(w.language).version,
+        grid=lambda w: Unkeyed(PLAN.to_translate),
     log:
         LOGS + "/translate_part/{language}-{part}.{key}.log",
     localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
-        mem_mb=translator_memory,
+        mem_mb=lambda w: PLAN.route(w.language).memory_mb(),
         runtime=600,
     script:
-        "../scripts/translate_part.py"
+        "../scripts/job.py"
+
+
+rule translate_borrowed:
+    """Machine-translate the borrowed pairs."""
+    input:
+        captions=lambda w: made("borrow_pairs"),
+    output:
+        directory(DATA + "/translate/translate_borrowed/{language}.{key}"),
+    params:
+        **translation(lambda w: PLAN.english_route(w.language)),
+        stage="data.translation.translate:translate",
+    log:
+        LOGS + "/translate_borrowed/{language}.{key}.log",
+    localrule: ASKS_A_SERVICE
+    threads: THREADS
+    resources:
+        mem_mb=lambda w: PLAN.english_route(w.language).memory_mb(),
+        runtime=600,
+    script:
+        "../scripts/job.py"
+
+
+# Machine-translate another test set's references.
+use rule translate_borrowed as translate_test_set with:
+    input:
+        captions=lambda w: FOLDERS.photographs(w.test_set),
+    output:
+        directory(DATA + "/translate/translate_test_set/{language}{test_set}.{key}"),
+    params:
+        **translation(lambda w: PLAN.test_set_route(w.test_set, w.language)),
+    log:
+        LOGS + "/translate_test_set/{language}{test_set}.{key}.log",
+    resources:
+        mem_mb=lambda w: PLAN.test_set_route(w.test_set, w.language).memory_mb(),
+        runtime=600,
 
 
 rule look_up_part:
@@ -70,141 +63,151 @@ rule look_up_part:
     output:
         directory(DATA + "/translate/look_up_part/{language}-{setting}-{part}.{key}"),
     params:
+        stage="data.translation.translate:look_up",
         language=lambda w: w.language,
         part=lambda w: w.part,
         translated=lambda w: w.setting != "references",
         version=1,
     log:
         LOGS + "/look_up_part/{language}-{setting}-{part}.{key}.log",
-    threads: 1
     resources:
-        mem_mb=3000,
-        runtime=20,
+        **SMALL,
     script:
-        "../scripts/look_up_part.py"
+        "../scripts/job.py"
 
 
 rule apply_reviews:
     """Put a reviewer's corrections into a part's training captions."""
     input:
-        captions=lambda w: captions(w.language, w.part),
+        captions=lambda w: FOLDERS.captions(w.language, w.part),
     output:
         directory(DATA + "/translate/apply_reviews/{language}-{part}.{key}"),
     params:
-        decisions=lambda w: corrections(w.language),
+        stage="data.translation.overlay:apply_reviews",
+        decisions=lambda w: PLAN.corrections[w.language],
         version=1,
     log:
         LOGS + "/apply_reviews/{language}-{part}.{key}.log",
-    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=20,
+        **SMALL,
     script:
-        "../scripts/apply_reviews.py"
+        "../scripts/job.py"
 
 
 rule choose_references:
-    """Lay reviewed translations over dev or test."""
+    """Lay reviewed translations over dev or test. Reviews leave other references alone."""
     input:
-        captions=reference_captions,
-        images=lambda w: made("check_photographs", part=w.split),
+        captions=lambda w: FOLDERS.reference_captions(w),
+        images=lambda w: FOLDERS.photographs(w.split),
     output:
         directory(DATA + "/translate/choose_references/{language}-{split}.{key}"),
     params:
-        decisions=reference_decisions,
+        stage="data.translation.overlay:choose_references",
+        decisions=lambda w: (
+            [] if STUDY.language(w.language).references else PLAN.validated[w.language]
+        ),
         validated_only=lambda w: STUDY.language(w.language).validated_only,
         version=1,
     log:
         LOGS + "/choose_references/{language}-{split}.{key}.log",
-    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=20,
+        **SMALL,
     script:
-        "../scripts/choose_references.py"
+        "../scripts/job.py"
+
+
+# Keep another test set's references of the photographs that are scored.
+use rule choose_references as choose_test_references with:
+    input:
+        captions=lambda w: FOLDERS.test_set_captions(w),
+        images=lambda w: FOLDERS.screened(w.test_set),
+    output:
+        directory(DATA + "/translate/choose_test_references/{language}{test_set}.{key}"),
+    params:
+        decisions=[],
+        validated_only=False,
+    log:
+        LOGS + "/choose_test_references/{language}{test_set}.{key}.log",
 
 
 rule share_references:
     """Keep the references of the images that every language has some for."""
     input:
-        references=lambda w: references(w.language, SPLIT),
-        others=lambda w: [references(each, SPLIT) for each in LANGUAGES],
+        references=lambda w: FOLDERS.references(w.language, PLAN.split),
+        others=lambda w: [FOLDERS.references(each, PLAN.split) for each in PLAN.languages],
     output:
         directory(DATA + "/translate/share_references/{language}.{key}"),
     params:
+        stage="data.translation.overlay:share_references",
         version=1,
     log:
         LOGS + "/share_references/{language}.{key}.log",
-    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=20,
+        **SMALL,
     script:
-        "../scripts/share_references.py"
+        "../scripts/job.py"
 
 
 rule count_words:
     """Make a vocabulary from the whole training split, or from the first shards."""
     input:
-        captions=lambda w: training_captions(w.language, parts_in(w.scope)),
+        captions=lambda w: FOLDERS.learnt_captions(w.language, parts_in(w.scope)),
     output:
         directory(DATA + "/translate/count_words/{language}-{scope}-min{min_count}.{key}"),
     params:
+        stage="data.text.vocabulary:build_vocabulary",
         language=lambda w: w.language,
         min_count=lambda w: int(w.min_count),
         version=2,
     log:
         LOGS + "/count_words/{language}-{scope}-min{min_count}.{key}.log",
-    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=20,
+        **SMALL,
     script:
-        "../scripts/count_words.py"
+        "../scripts/job.py"
 
 
 rule corpus_statistics:
     """Count a language's images, sentences and words, as in the paper's Table 1."""
     input:
-        train=counted_training_captions,
-        dev=lambda w: captions(w.language, "dev"),
-        test=lambda w: captions(w.language, "test"),
+        train=lambda w: FOLDERS.counted_captions(w),
+        dev=lambda w: FOLDERS.captions(w.language, "dev"),
+        test=lambda w: FOLDERS.captions(w.language, "test"),
     output:
         directory(DATA + "/translate/corpus_statistics/{language}.{key}"),
     params:
-        decisions=lambda w: validated(w.language),
+        stage="data.translation.overlay:corpus_statistics",
+        decisions=lambda w: PLAN.validated[w.language],
         language=lambda w: w.language,
         version=1,
     log:
         LOGS + "/corpus_statistics/{language}.{key}.log",
-    threads: 1
     resources:
-        mem_mb=2000,
-        runtime=20,
+        **SMALL,
     script:
-        "../scripts/corpus_statistics.py"
+        "../scripts/job.py"
 
 
 rule rate_translator:
     """Score a machine translator against people's translations."""
     input:
-        human=human_translations,
+        human=lambda w: made(
+            "look_up_part", language=w.language, setting="human_translations", part=PLAN.split
+        ),
     output:
         directory(DATA + "/translate/rate_translator/{language}.{key}"),
     params:
-        translator=lambda w: translator(w.language),
-        source=SOURCE.language,
-        target=lambda w: w.language,
-        version=lambda w: translator(w.language).version,
+        **translation(lambda w: PLAN.route(w.language)),
+        stage="evaluation.translation_quality:rate_translator",
     log:
         LOGS + "/rate_translator/{language}.{key}.log",
     localrule: ASKS_A_SERVICE
     threads: THREADS
     resources:
-        mem_mb=translator_memory,
-        runtime=60,
+        mem_mb=lambda w: PLAN.route(w.language).memory_mb(),
+        runtime=600,
     script:
-        "../scripts/rate_translator.py"
+        "../scripts/job.py"
 
 
 rule translate:

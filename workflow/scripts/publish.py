@@ -2,11 +2,8 @@ import sys
 from pathlib import Path
 
 from didascalia.errors import exit_status
-from didascalia.pipeline.publish import publish, record_digests
+from didascalia.pipeline.publish import publish
 
-results, report = Path(snakemake.params.results), Path(snakemake.input.report)
+results, findings = Path(snakemake.params.results), Path(snakemake.input.findings)
 models = [Path(folder) for folder in snakemake.input.models]
-sys.exit(
-    exit_status(lambda: publish(results, report, models))
-    or exit_status(lambda: record_digests(results, report, models, snakemake.params.lock))
-)
+sys.exit(exit_status(lambda: publish(results, findings, models, snakemake.params.lock)))

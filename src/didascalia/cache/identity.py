@@ -27,11 +27,7 @@ def identity(value: Any, memo: Memo | None = None) -> Any:
         return None
     if isinstance(value, Settings):
         if id(value) not in memo:
-            fields = {
-                name: field
-                for name, field in value
-                if name not in value.unkeyed and (name, field) not in value.added_later.items()
-            }
+            fields = {name: field for name, field in value if name not in value.unkeyed}
             files = value.pin.value if value.pin else value.fingerprint()
             memo[id(value)] = value, digest([identity(fields, memo), files, *value.code()])
         return memo[id(value)][1]

@@ -6,7 +6,7 @@ import re
 import socket
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,9 +60,9 @@ class Store:
                 values.update(batch)
         return values
 
-    def lock(self) -> FileLock:
-        """Hold this around `memoize` where two jobs would both pay for the keys that they share."""
-        return FileLock(self.shared.with_suffix(".lock"))
+    def lock(self, work: Any = None) -> FileLock:
+        """Hold this around `memoize` where two jobs would both pay for the same `work`."""
+        return FileLock(self.shared.with_suffix(f".{digest(work)[:8]}.lock"))
 
     def files(self) -> list[Path]:
         """Those that exist: other hosts', and then this one's."""
@@ -71,25 +71,20 @@ class Store:
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         """The entries for those keys that have one. A damaged row counts as none."""
-        rows = self._select("rows", "CAST(value AS BLOB), CAST(checksum AS BLOB)", keys)
+        query = "SELECT key, CAST(value AS BLOB), CAST(checksum AS BLOB) FROM rows WHERE key = ?"
         return {
             key: value
-            for key, value, checksum in rows
+            for key, value, checksum in self.select("rows", query, [(key,) for key in keys])
             if value is not None and checksum == _checksum(key, value)
         }
 
-    def get_unchecked(self, keys: Iterable[str]) -> dict[str, bytes]:
-        """Likewise from the table without checksums, which releases before 0.3 wrote."""
-        return dict(self._select("entries", "value", keys))
-
-    def _select(self, table: str, columns: str, keys: Iterable[str]) -> list[Any]:
-        """The keys' rows in every host's file, and last in this host's."""
-        keys, rows = list(keys), list[Any]()
-        query = f"SELECT key, {columns} FROM {table} WHERE key = ?"
+    def select(self, table: str, query: str, arguments: Sequence[Any] = ((),)) -> list[Any]:
+        """What `query` finds for each of `arguments`, in every host's file that has the table."""
+        rows: list[Any] = []
         for file in self.files():
             with self._transaction() if file == self.path else _reading(file) as database:
                 if database.execute(f"PRAGMA table_info({table})").fetchall():
-                    rows += (row for key in keys for row in database.execute(query, (key,)))
+                    rows += (row for each in arguments for row in database.execute(query, each))
         return rows
 
     def put(self, entries: Mapping[str, bytes]) -> None:

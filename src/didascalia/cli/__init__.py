@@ -21,6 +21,7 @@ COMMANDS = {
     "caption": "caption photographs, with your model or an untrained one",
     "share": "copy a model for other people, without its training captions",
     "score": "score captions against references",
+    "report": "render a results folder's prose, tables and plots from its data",
     "compare": "compare results folders, git revisions or DVC experiments",
     "lock": "settle what `auto`, `latest` and models' names stand for, in params.lock",
     "verify": "compute a study again, and check its bytes against the recorded digests",

@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> int:
     with _collector_paused():
         from didascalia.collection.captioning import Captioning, find_photographs
         from didascalia.collection.keeper import SidecarKeeper
-        from didascalia.models.batches import load_models
+        from didascalia.models.captioner import load_models
 
     if arguments.format and (arguments.output or arguments.sidecar):
         raise DidascaliaError("--format is for printing. Leave it out with --output or --sidecar.")

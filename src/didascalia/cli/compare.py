@@ -14,7 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Print the differences in scores and in settings."""
-    from didascalia.evaluation.report.comparison import compare, open_results
+    from didascalia.report.comparison import compare
+    from didascalia.report.runs import open_results
 
     runs = [arguments.first, *arguments.others]
     folders = [Path(name).resolve() for name in runs if Path(name).is_dir()]

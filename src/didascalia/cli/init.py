@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Write the project, and say what to run next."""
-    from didascalia.cli import project
+    from didascalia.pipeline.project import create as project
 
     folder, captions = arguments.folder, arguments.captions
     if (arguments.images and not captions) or (arguments.study and captions):

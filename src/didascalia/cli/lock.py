@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from didascalia.cli.workflow import list_outputs
 from didascalia.errors import DidascaliaError, some
+from didascalia.pipeline.listing import list_outputs
 from didascalia.progress import log
 
 

@@ -11,8 +11,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """List the old outputs, and remove them if asked to."""
-    from didascalia.cli.workflow import list_outputs
     from didascalia.errors import DidascaliaError, some
+    from didascalia.pipeline.listing import list_outputs
     from didascalia.pipeline.outputs import BACKUPS, PARTIAL, PHASES, lock_study
     from didascalia.storage.files import remove_folder
 

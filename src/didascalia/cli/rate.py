@@ -74,9 +74,9 @@ def _from_files(arguments: Namespace) -> "tuple[Systems, Ratings]":
 
 
 def _from_study(arguments: Namespace) -> "tuple[Systems, Ratings]":
-    from didascalia.cli.workflow import list_outputs
     from didascalia.collection.rating.systems import of_study
     from didascalia.data.ratings import Ratings
+    from didascalia.pipeline.listing import list_outputs
     from didascalia.pipeline.study import load_study
 
     name, study = load_study(arguments.study)

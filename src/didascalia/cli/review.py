@@ -62,12 +62,12 @@ def _is_page(export: Path | None) -> bool:
 
 
 def _review_translations(arguments: Namespace) -> None:
-    from didascalia.cli.workflow import list_outputs
     from didascalia.collection.loopback import serve
     from didascalia.collection.review.contact_sheet import save_contact_sheet
     from didascalia.collection.review.exchange import export_sheet, import_sheet
     from didascalia.collection.review.server import create_app
     from didascalia.collection.review.translations import TranslationReview
+    from didascalia.pipeline.listing import list_outputs
 
     outputs = list_outputs(arguments.study)
     session = TranslationReview(
@@ -94,7 +94,7 @@ def _review_captions(arguments: Namespace) -> None:
     from didascalia.collection.review.captions import CaptionReview
     from didascalia.collection.review.contact_sheet import save_contact_sheet
     from didascalia.collection.review.server import create_app
-    from didascalia.models.batches import load_models
+    from didascalia.models.captioner import load_models
 
     paths = find_photographs(arguments.images)
     places = [arguments.model] if arguments.model else []
@@ -107,7 +107,7 @@ def _review_captions(arguments: Namespace) -> None:
         located = captioning.fill(table, paths)
         sidecars = SidecarKeeper(table, arguments.sidecar, lambda error: table.warn(str(error)))
         sidecars.update(located)
-        session = CaptionReview(table, language, located, sidecars, models[0].has_confidence)
+        session = CaptionReview(table, language, located, sidecars, bool(models[0].confidence))
         captioning.warn()
         if not session.items:
             raise DidascaliaError("None of those photographs could be captioned.")
@@ -116,5 +116,5 @@ def _review_captions(arguments: Namespace) -> None:
         with session.saving():
             serve(create_app(session), arguments.port, session.path)
     if advice := session.how_to_train():
-        print(f"\n{advice}\n{NOT_TRAINED}" if models[0].is_translated else f"\n{advice}")
+        print(f"\n{advice}\n{NOT_TRAINED}" if models[0].translation else f"\n{advice}")
     return None

@@ -70,7 +70,7 @@ def _add_similarity(
     from didascalia.evaluation.inputs import one_each
     from didascalia.evaluation.similarity import photograph_similarities
     from didascalia.images.finding import scan_images
-    from didascalia.models.recipes import SIGLIP, similarity_encoder
+    from didascalia.models.encoders.settings import SIGLIP, similarity_encoder
 
     files, each = scan_images(arguments.images)[0], []
     for system in systems:

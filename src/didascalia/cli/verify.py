@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from didascalia.cache.store import SCRATCH_VARIABLE
-from didascalia.cli.workflow import SNAKEMAKE, Outputs, list_outputs
 from didascalia.errors import DidascaliaError, some
 from didascalia.pipeline.digests import Digests, job_name, load_digests
 from didascalia.pipeline.flow import profile_cores
+from didascalia.pipeline.listing import SNAKEMAKE, Outputs, list_outputs
 from didascalia.pipeline.outputs import lock_study, phase_of
-from didascalia.pipeline.publish import is_copy
+from didascalia.pipeline.publish import changed_files, copy_of, is_copy
 from didascalia.settings.lock import LOCK_FILE
 from didascalia.settings.schema import suggest
 from didascalia.storage.files import remove_folder
@@ -95,11 +95,11 @@ def _judge(digests: Digests, folders: list[Path], outputs: Outputs, results: Pat
         for copy in digests.differences(f for f in stored if f.exists() and f not in folders)
     ]
     for folder in (folder for folder in folders if phase_of(folder) == "report"):
-        target = results / "models" / folder.stem if folder.parent.name == "keep_model" else results
+        target = copy_of(folder, results)
         for name, sha256 in digests.outputs[job_name(folder)].files.items():
             if (target / name).exists() and not is_copy(target / name, sha256):
                 changed.append(f"{target / name}, from {job_name(folder)}")
-    if changed:
+    if changed := changed or [*map(str, changed_files(results))]:
         print(f"differs: first at {changed[0]}.")
         print("Why: the digests hold, and this copy was changed or made under other conditions.")
         return 1

@@ -17,8 +17,7 @@ from didascalia.data.readers.model import clean
 from didascalia.data.readers.xmp import Neighbours
 from didascalia.errors import DidascaliaError, describe_error
 from didascalia.images.finding import scan_images
-from didascalia.models.batches import caption_batches
-from didascalia.models.captioner import Captioner, RatedCaption
+from didascalia.models.captioner import Captioner, RatedCaption, caption_batches
 from didascalia.progress import Progress
 from didascalia.storage.spreadsheets import CHECKED
 
@@ -58,7 +57,7 @@ class Captioning:
         self.languages = [model.language for model in self.models]
         self.codes = [language.lower() for language in self.languages]
         self.counts: Counter[str] = Counter()
-        if least and (names := [model.name for model in models if not model.has_confidence]):
+        if least and (names := [model.name for model in models if not model.confidence]):
             problem = f"The model {names[0]} gives no confidence."
             raise DidascaliaError(f"{problem} Leave out --min-confidence.")
 
@@ -70,9 +69,10 @@ class Captioning:
     def batches(self, paths: Sequence[Path]) -> Iterator[list[tuple[Path, list[Entry]]]]:
         """Batches of photographs with an entry from each model. A bad one is named and left out."""
         with Progress("photographs", len(paths)) as progress:
+            waiting = iter(paths)
             for batch in caption_batches(self.models, paths):
                 done = []
-                for path, outcome in batch:
+                for outcome, path in zip(batch, waiting, strict=False):
                     if isinstance(outcome, DidascaliaError):
                         self.fail(outcome)
                     elif not all(clean(rated.caption) for rated in outcome):

@@ -5,7 +5,6 @@ person has changed in the table into the record, and writes into the table what 
 """
 
 import hashlib
-import json
 import os
 import re
 import threading
@@ -25,14 +24,14 @@ from didascalia.collection.files import (
     content_of,
     replace,
 )
+from didascalia.collection.migrations import pending_changes
 from didascalia.collection.record import Cells, Record, Row, record_file
 from didascalia.data.readers import read_pairs
 from didascalia.data.readers.columns import CAPTION_HEADING, heading, names_image
 from didascalia.errors import DidascaliaError, some
 from didascalia.progress import log
 from didascalia.settings.schema import LANGUAGE_CODE
-from didascalia.storage.files import check_format, damaged, pending_file, stamp_of, write_bytes
-from didascalia.storage.spreadsheets import CHECKED
+from didascalia.storage.files import pending_file, stamp_of, write_bytes
 
 DIGEST = "image_fingerprint"  # the heading
 WARNINGS = {
@@ -81,7 +80,8 @@ class CaptionTable:
             self.run = 1 + max((row.run for row in self.rows), default=0)
             if found or self.facts.get("table") != self._identity(content):
                 self._take_edits(content, (found or self._read(content))[1])
-            self._take_old_pending()
+            for row, code, entry in pending_changes(self.pending_path, self.rows):
+                self.put([(row, self.spellings.setdefault(code.lower(), code).lower(), entry)])
             self.sync()
             self._close = stack.pop_all().close
         return self
@@ -359,24 +359,3 @@ class CaptionTable:
             return
         write_bytes(self.record_path, path.read_bytes())
         path.unlink()
-
-    def _take_old_pending(self) -> None:
-        """Earlier releases kept what the table lacked in FILE.pending, a line of JSON for each."""
-        lines = content_of(self.pending_path).split(b"\n")[:-1]  # a cut line was never confirmed
-        rows = {row.name: row for row in self.rows} if lines else {}
-        for line in lines:
-            try:
-                check_format(self.pending_path, stored := json.loads(line), 1)
-                row = rows.setdefault(stored["image"], Row(stored["image"]))
-                code, before = stored["language"], stored["before"]
-                old = stored["entry"]
-                mark = CHECKED if old["checked"] else ""
-                entry = Entry(old["text"], old["confidence"], mark, old["draft"] or "")
-            except (ValueError, KeyError, TypeError) as error:
-                raise damaged(self.pending_path, error) from None
-            code = self.spellings.setdefault(code.lower(), code).lower()
-            if (found := row.entries.get(code, entry)).text not in (before, entry.text):
-                entry = found.warned(f"On the page it was: {entry.text}") if mark else found
-            self.put([(row, code, entry)])
-        if content_of(self.pending_path):
-            self.pending_path.write_bytes(b"")

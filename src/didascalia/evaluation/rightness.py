@@ -2,17 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import comb, sqrt
+from typing import NamedTuple
 
 from didascalia.data.readers.model import clean
 
-Z = 1.959964  # of a 95% interval
 FEWEST = 10  # ratings that give a figure
 LEAST_COVERAGE = 0.9  # a rater may pass over a few
-FIGURE = "{:.0f}% [{:.0f}, {:.0f}]"
 RATERS = {"person": "rated by people", "model": "model-labelled"}
 # For each image that has any, in the order of rating: by text, whether it is right, and the rater.
 Verdicts = Mapping[str, Mapping[str, Sequence]]
+
+
+class Tally(NamedTuple):
+    """How many of some captions are right, with Wilson's 95% interval of the percentage."""
+
+    right: int
+    total: int
+    low: float
+    high: float
+    raters: str
+    surer: tuple[int, int] | None = None  # right, and all, of the half with the most confidence
+
+    @property
+    def percent(self) -> float:
+        """The share that is right."""
+        return 100 * self.right / self.total
 
 
 @dataclass
@@ -45,37 +59,21 @@ class Rightness:
         marks = {image: right for image, (right, _) in kept.items()}
         return cls(marks, {rater for _, rater in kept.values() if rater})
 
-    @property
-    def right(self) -> int:
-        """How many are."""
-        return sum(self.marks.values())
+    def tally(self, confidences: Mapping[str, float | None] = {}) -> Tally:
+        """Its figures. On unfamiliar photographs, a model may have no `confidences` at all."""
+        from scipy.stats import binomtest  # it takes a second to load
 
-    @property
-    def percent(self) -> float:
-        """The share that is right."""
-        return 100 * self.right / len(self.marks)
-
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval of that percentage."""
-        count, share = len(self.marks), self.percent / 100
-        middle = share + Z**2 / (2 * count)
-        half = Z * sqrt(share * (1 - share) / count + Z**2 / (4 * count**2))
-        scale = 100 / (1 + Z**2 / count)
-        return max(0, scale * (middle - half)), scale * (middle + half)
-
-    def figure(self) -> str:
-        """Such as `72% [63, 80]`."""
-        return FIGURE.format(self.percent, *self.interval())
-
-    def label(self) -> str:
-        """Who rated."""
+        right, total = sum(self.marks.values()), len(self.marks)
+        low, high = binomtest(right, total).proportion_ci(method="wilson")
         labels = [label for rater, label in RATERS.items() if rater in self.raters]
-        return " and ".join(f"partly {label}" if len(labels) > 1 else label for label in labels)
-
-    def surer_half(self, confidences: Mapping[str, float]) -> "Rightness":
-        """The ratings of the half whose captions have the most confidence."""
-        ranked = sorted(self.marks, key=lambda image: -confidences.get(image, -1))
-        return self.among(ranked[: len(ranked) // 2])
+        raters = " and ".join(f"partly {label}" if labels[1:] else label for label in labels)
+        half = sorted(self.marks, key=lambda image: -(confidences.get(image) or 0))[: total // 2]
+        surer = (
+            (sum(map(self.marks.__getitem__, half)), len(half))
+            if any(confidences.values())
+            else None
+        )
+        return Tally(right, total, 100 * float(low), 100 * float(high), raters, surer)
 
     def among(self, images: Sequence[str]) -> "Rightness":
         """The ratings of only these."""
@@ -84,8 +82,9 @@ class Rightness:
 
 def sign_test(first: Rightness, second: Rightness) -> tuple[int, int, float]:
     """McNemar's exact test: the images that only each has right, and the two-sided p-value."""
+    from scipy.stats import binomtest
+
     pairs = [(mark, second.marks[n]) for n, mark in first.marks.items() if n in second.marks]
     only_first, only_second = pairs.count((True, False)), pairs.count((False, True))
     total = only_first + only_second
-    tail = sum(comb(total, k) for k in range(min(only_first, only_second) + 1)) / 2**total
-    return only_first, only_second, min(1.0, 2 * tail)
+    return only_first, only_second, float(binomtest(only_first, total).pvalue) if total else 1.0

@@ -11,8 +11,8 @@ from didascalia.data.text.letters import lower
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import load_features
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.encoders.words import TextEncoder
-from didascalia.models.settings import EncoderSettings
 from didascalia.storage.files import write_json
 
 FILE = "similarity.json"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, IptcImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, IptcImagePlugin, UnidentifiedImageError
 
 from didascalia.errors import DidascaliaError
 
@@ -110,6 +110,11 @@ def to_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def shrunk(image: Image.Image, long_side: int = 1024) -> Image.Image:
+    """The picture, no larger than a vision-language model needs."""
+    return ImageOps.contain(image, (long_side,) * 2) if max(image.size) > long_side else image
 
 
 def _to_8_bits(image: Image.Image) -> Image.Image:

@@ -1,1 +1,1 @@
-"""Encoders, decoders, their training and search, and the finished captioner."""
+"""Each kind of model in a folder of its own, behind one interface, and the finished captioner."""

@@ -1,46 +1,37 @@
-"""A captioner: an encoder of photographs, what writes their captions, and maybe a translator."""
+"""A captioner: a model of any kind, its confidence, and maybe a translator."""
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
 
 from didascalia.cache.store import folder_digest
 from didascalia.data.text.letters import base_language
+from didascalia.data.translation.languages import default_model
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import named_translator
 from didascalia.data.translation.translators.base import Translator
 from didascalia.errors import DidascaliaError
-from didascalia.images.opening import open_image, to_rgb
-from didascalia.models.confidence import Confidence, Generated
-from didascalia.models.decoders.model import Model
-from didascalia.models.device import choose_device
-from didascalia.models.encoders.encoder import DECODE_SIZE, Encoder
-from didascalia.models.folder import (
-    ADAPTER,
-    CAPTIONER,
-    CONSTRAINTS,
-    FORMAT,
-    PLUGIN_FILES,
-    WEIGHTS,
-    Description,
-)
-from didascalia.models.plugin import PluginGenerator, build
-from didascalia.models.search.consensus import Examples
-from didascalia.models.search.constraints import Constraints
-from didascalia.models.search.decode import CaptionGenerator
-from didascalia.models.search.familiarity import Familiarity
-from didascalia.models.settings import FeatureFile
+from didascalia.images.opening import BadImageError
+from didascalia.models.confidence import Confidence, Generated, Signals
+from didascalia.models.device import choose_device, own_random_numbers
+from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.encoders.settings import FeatureFile, FeatureSettings
+from didascalia.models.folder import CAPTIONER, open_captioner
+from didascalia.models.interface import CaptionModel, build
+from didascalia.models.kinds import DEFAULT_MODEL, ready_model
+from didascalia.models.loop import Picture, generate_batches
 from didascalia.net import hub
 from didascalia.progress import log
 from didascalia.settings.plugins import allowing_plugins
-from didascalia.settings.schema import validate
-from didascalia.storage.files import check_format, file_digest, read_json
+from didascalia.settings.schema import LANGUAGE_CODE
+from didascalia.storage.files import file_digest
 
-Picture = str | os.PathLike[str] | Image.Image
 Folder = str | os.PathLike[str]
 
 
@@ -53,32 +44,15 @@ class RatedCaption(NamedTuple):
     is_cut: bool = False  # the caption reached the length limit
 
 
-class PhotographEncoder(Protocol):
-    """The part of a captioner that looks at photographs. Several captioners may share one."""
-
-    batch_size: int
-
-    def preprocess(self, image: Image.Image) -> Any:
-        """One picture as `run` takes it. Other threads call this."""
-
-    def run(self, pixels: list[Any]) -> Any:
-        """The features of a batch."""
-
-
 class Captioner:
     """`Captioner.load("results/demo/models/it").caption(["dog.jpg"])` gives one sentence."""
 
     def __init__(
-        self,
-        encoder: PhotographEncoder,
-        generator: Callable[[Any], list[Generated]],
-        confidence: Confidence | None = None,
-        language: str = "en",
-        name: str = "",
+        self, model: CaptionModel, name: str, confidence: Confidence | None = None
     ) -> None:
-        self.encoder, self._generator, self._confidence = encoder, generator, confidence
-        self.language, self.name, self.has_confidence = language, name, confidence is not None
-        self._translation: Memory | None = None
+        self.model, self.name, self.confidence = model, name, confidence
+        self.language = model.language
+        self.translation: Memory | None = None
 
     @classmethod
     def load(
@@ -89,7 +63,7 @@ class Captioner:
         *,
         allow_plugins: bool = False,
     ) -> "Captioner":
-        """`folder` may also be a captioner's name on the hub, as `owner/model[@revision]`.
+        """`folder` may be whatever `didascalia caption --model` takes.
 
         `device` is auto, cpu, cuda or cuda:N. By default it is this machine's setting.
         For a model that translates its captions, `translator` replaces the one that it names.
@@ -107,98 +81,20 @@ class Captioner:
         allow_plugins: bool = False,
     ) -> list["Captioner"]:
         """As `load`, but models that have the same encoder share one copy of it."""
-        chosen = choose_device(device)
-        encoders: dict[str, Encoder] = {}
-        with allowing_plugins(allow_plugins):
-            return [cls._load(_fetched(folder), chosen, encoders, translator) for folder in folders]
-
-    @classmethod
-    def _load(
-        cls,
-        folder: Path,
-        device: torch.device,
-        encoders: dict[str, Encoder],
-        translator: str | None,
-    ) -> "Captioner":
-        if not (path := folder / CAPTIONER).is_file():
-            raise DidascaliaError(
-                f"{folder} has no {CAPTIONER}. Name a folder such as results/STUDY/models/LANGUAGE."
-            )
-        check_format(path, stored := read_json(path), FORMAT)
-        description = validate(Description, stored, path)
-        address = description.translator and description.translator.destination()
-        if address and not translator:
-            raise DidascaliaError(
-                f"{folder} has its captions translated by a service, and nothing is sent or paid "
-                f"for unless you name it. To allow it, give --translator {address}"
-            )
-        if isinstance(description.encoder, FeatureFile):
-            raise DidascaliaError(
-                f"{folder} learnt from {description.encoder.label()}, and so cannot look at "
-                "photographs. Train it with the encoder that made them, as a plug-in."
-            )
-        if (key := description.encoder.model_dump_json()) not in encoders:
-            encoders[key] = Encoder(description.encoder, device)
-        encoder = encoders[key]
-        if encoder.weights_digest != description.encoder_weights:
-            raise DidascaliaError(
-                f"{path}: {description.encoder.label()} no longer has the weights that this model "
-                "was trained with. Set `encoder.revision` there to the one in the study's "
-                "provenance.json, or restore a plug-in's code."
-            )
-        confidence = Confidence.load(folder)
-        if description.vlm:
-            from didascalia.models.vlm.decode import load_tuned
-
-            language = "en" if description.translator else description.cell["language"]
-            parts = load_tuned(folder, description, language, encoder)
-            captioner, weights = cls(*parts, confidence, language), file_digest(folder / ADAPTER)
-        elif description.model:
-            language = description.cell["language"]
-            plugin = PluginGenerator(build(description.model, language, device), folder, encoder)
-            captioner = cls(plugin, plugin, None, language)
-            weights = folder_digest(folder / PLUGIN_FILES)
-        else:
-            model = Model.load(folder, device)
-            search = description.search
-            constraints = Constraints.load(folder) if (folder / CONSTRAINTS).exists() else None
-            examples = (
-                Examples.load(folder) if search.needs_examples() and not constraints else None
-            )
-            familiarity = Familiarity.load(folder) if confidence else None
-            generator = CaptionGenerator(
-                model, search, examples, familiarity, description.encoder, constraints
-            )
-            captioner = cls(encoder, generator, confidence, model.vocabulary.language)
-            weights = file_digest(folder / WEIGHTS)
-        captioner.name = f"{description.cell.get('recipe', 'model')} {weights[:8]}"
-        if description.translator:
-            chosen = named_translator(translator) if translator else description.translator
-            if address and chosen.destination() == address:  # with our cap, not the folder's
-                chosen = chosen.model_copy(update={"tag": dict(description.translator).get("tag")})
-            captioner.translate_into(description.cell["language"], chosen)
-        return captioner
-
-    @property
-    def is_translated(self) -> bool:
-        """Whether its captions go through a translator."""
-        return self._translation is not None
-
-    @property
-    def batch_size(self) -> int:
-        """How many photographs to give it at once."""
-        return max(self.encoder.batch_size, getattr(self._generator, "min_batch_size", 1))
+        chosen, encoders = choose_device(device), dict[str, Encoder]()
+        with allowing_plugins(allow_plugins), own_random_numbers():
+            return [_open(folder, chosen, encoders, translator) for folder in folders]
 
     def translate_into(self, language: str, translator: Translator) -> None:
         """From now on, put its English captions into `language`."""
-        if base_language(self.language) != "en" and not self._translation:
+        if base_language(self.model.language) != "en":
             raise DidascaliaError(
                 f"The model {self.name} captions in `{self.language}`, and only English captions "
                 "are translated. Leave out --language."
             )
         if translator.terms("en", language):
             log.warning(translator.introduction("en", language))
-        self.language, self._translation = language, Memory(translator, "en", language)
+        self.language, self.translation = language, Memory(translator, "en", language)
 
     def caption(self, images: Iterable[Picture]) -> list[str]:
         """A sentence for each path or PIL image. A bad file raises a DidascaliaError."""
@@ -206,41 +102,137 @@ class Captioner:
 
     def caption_with_confidence(self, images: Iterable[Picture]) -> list[RatedCaption]:
         """As `caption`, but each result has a `caption` and a `confidence`."""
-        if isinstance(images, str | os.PathLike | Image.Image):
-            images = [images]
-        waiting, size = list(images), self.encoder.batch_size
+        pictures = [images] if isinstance(images, str | os.PathLike | Image.Image) else [*images]
         captions: list[RatedCaption] = []
-        for start in range(0, len(waiting), size):
-            pixels = [self.encoder.preprocess(_opened(p)) for p in waiting[start : start + size]]
-            captions += self.generate(self.encoder.run(pixels))
+        for outcome in chain.from_iterable(caption_batches([self], pictures)):
+            if isinstance(outcome, BadImageError):
+                raise outcome
+            captions += outcome
         return captions
 
-    def generate(self, features: Any) -> list[RatedCaption]:
-        """The captions for what its encoder made of some pictures."""
-        captions = [self._rate(generated) for generated in self._generator(features)]
-        if not self._translation:
-            return captions
-        english = [rated.caption for rated in captions if rated.caption]
-        texts = dict(zip(english, self._translation.translate(english), strict=True))
-        return [rated._replace(caption=texts.get(rated.caption, "")) for rated in captions]
+    def finish(self, written: Sequence[Generated]) -> list[RatedCaption]:
+        """What its model wrote, translated if need be, and with its confidence."""
+        texts = {each.text: each.text for each in written if each.text}
+        if self.translation:
+            texts = dict(zip(texts, self.translation.translate([*texts]), strict=True))
+        return [
+            RatedCaption(texts.get(text, ""), *self._trust(signals), is_cut)
+            for text, signals, is_cut in written
+        ]
 
-    describe = generate  # its name in an earlier release
-
-    def _rate(self, generated: Generated) -> RatedCaption:
-        text, signals, is_cut = generated
-        if not (self._confidence and signals):
-            return RatedCaption(text, None, is_cut=is_cut)
-        confidence = self._confidence.of(signals)
-        return RatedCaption(text, confidence, self._confidence.is_unfamiliar(signals), is_cut)
+    def _trust(self, signals: Signals | None) -> tuple[float | None, bool]:
+        if not (self.confidence and signals):
+            return None, False
+        return self.confidence.of(signals), self.confidence.is_unfamiliar(signals)
 
 
-def _fetched(folder: Folder) -> Path:
-    if isinstance(folder, str) and hub.is_hub_name(folder):
-        return hub.snapshot(folder, CAPTIONER, ["*.json", "*.safetensors", f"{PLUGIN_FILES}/*"])
-    return Path(folder)
+def caption_batches(
+    captioners: Sequence[Captioner], pictures: Sequence[Picture]
+) -> Iterator[list[list[RatedCaption] | BadImageError]]:
+    """For each picture of each batch, a caption from each captioner, or why there is none."""
+    for batch in generate_batches([captioner.model for captioner in captioners], pictures):
+        valid = [outcome for outcome in batch if not isinstance(outcome, BadImageError)]
+        finished = map(Captioner.finish, captioners, zip(*valid, strict=True))
+        rated = zip(*finished, strict=True)
+        yield [each if isinstance(each, BadImageError) else [*next(rated)] for each in batch]
 
 
-def _opened(picture: Picture) -> Image.Image:
-    if isinstance(picture, Image.Image):
-        return to_rgb(picture)
-    return open_image(Path(picture), DECODE_SIZE)
+def load_models(
+    places: Sequence[Folder],
+    device: str | None,
+    language: str | None = None,
+    translator: str | None = None,
+    allow_plugins: bool = False,
+) -> list[Captioner]:
+    """The captioners that a command's options ask for."""
+    if language and not re.fullmatch(LANGUAGE_CODE, language):
+        raise DidascaliaError(f"--language: give a code such as it, sw or pt-BR, not {language!r}.")
+    if language and base_language(language) != "en" and not (places or translator):
+        default_model("en", language)  # which raises for an unknown one, before any download
+    if not places:
+        log.info(f"Captioning with {DEFAULT_MODEL}, untrained. The first run downloads 1 GB.")
+    models = Captioner.load_all(
+        places or [DEFAULT_MODEL], device, translator, allow_plugins=allow_plugins
+    )
+    for model in models:
+        if language and language != model.language:
+            if base_language(language) == "en":
+                raise DidascaliaError(
+                    f"The model {model.name} captions in `{model.language}`. Leave out --language."
+                )
+            model.translate_into(language, named_translator(translator))
+    if translator and not any(model.translation for model in models):
+        raise DidascaliaError("--translator has nothing to translate. Give --language too.")
+    return models
+
+
+def _open(
+    place: Folder, device: torch.device, encoders: dict[str, Encoder], translator: str | None
+) -> Captioner:
+    if isinstance(place, str) and hub.is_hub_name(place) and _is_published_captioner(place):
+        place = hub.snapshot(place, CAPTIONER, ["*.json", "*.safetensors", "model/*"])
+    elif (
+        isinstance(place, str)
+        and not Path(place, CAPTIONER).exists()
+        and (spec := ready_model(place))
+    ):
+        ready: Any = build(spec, "en", device)
+        return Captioner(ready, ready.name)
+    description, recipe = open_captioner(folder := Path(place))
+    chosen = _allowed_translator(folder, description.translator, translator)
+    language = description.cell["language"]
+    encoder = _encoder(folder, recipe.encoder, description.encoder_weights, device, encoders)
+    model = build(recipe, "en" if chosen else language, device)
+    model.load(folder)
+    model.encoders = [encoder, *model.own_encoders()]
+    weights = folder / recipe.weights
+    digest = folder_digest(weights) if weights.is_dir() else file_digest(weights)
+    name = f"{description.cell.get('recipe', 'model')} {digest[:8]}"
+    captioner = Captioner(model, name, Confidence.load(folder))
+    if chosen:
+        captioner.translate_into(language, chosen)
+    return captioner
+
+
+def _is_published_captioner(name: str) -> bool:
+    return not hub.has_file(name, "config.json") and hub.has_file(name, CAPTIONER)
+
+
+def _allowed_translator(
+    folder: Path, own: Translator | None, named: str | None
+) -> Translator | None:
+    """A folder's own translator is used unasked only if it sends nothing anywhere."""
+    if own is None:
+        return None
+    if (address := own.destination()) and not named:
+        raise DidascaliaError(
+            f"{folder} has its captions translated by a service, and nothing is sent or paid "
+            f"for unless you name it. To allow it, give --translator {address}"
+        )
+    chosen = named_translator(named) if named else own
+    if address and chosen.destination() == address:  # with our cap, not the folder's
+        return chosen.model_copy(update={"tag": dict(own).get("tag")})
+    return chosen
+
+
+def _encoder(
+    folder: Path,
+    settings: FeatureSettings,
+    weights: str,
+    device: torch.device,
+    encoders: dict[str, Encoder],
+) -> Encoder:
+    if isinstance(settings, FeatureFile):
+        raise DidascaliaError(
+            f"{folder} learnt from {settings.label()}, and so cannot look at photographs. "
+            "Train it with the encoder that made them, as a plug-in."
+        )
+    if (key := settings.model_dump_json()) not in encoders:
+        encoders[key] = Encoder(settings, device)
+    if encoders[key].weights_digest != weights:
+        raise DidascaliaError(
+            f"{folder / CAPTIONER}: {settings.label()} no longer has the weights that this model "
+            "was trained with. Set `encoder.revision` there to the one in the study's "
+            "provenance.json, or restore a plug-in's code."
+        )
+    return encoders[key]

@@ -3,12 +3,12 @@
 import os
 import shutil
 import subprocess
-from typing import Literal, Self, TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import PositiveInt
 
 from didascalia.settings.lock import LOCK_FILE, Lock, Pin
-from didascalia.settings.machine import machine, processor_flags, usable_cores
+from didascalia.settings.machine import FAST_GPU_VARIABLE, machine, processor_flags, usable_cores
 from didascalia.settings.schema import Settings, validate
 
 S = TypeVar("S", bound=Settings)
@@ -21,34 +21,35 @@ class Compute(Settings):
     threads: PositiveInt | Literal["auto"] = "auto"  # of each job that runs a network
     instructions: Literal["native", "avx2"] = "native"  # avx2 caps every library at that set
 
-    def resolved(self, lock: Lock) -> Self:
+    def resolved(self, lock: Lock) -> "LockedCompute":
         """Resolve this first, since the precision of other settings follows from it."""
         device = lock.settle("device", device_kind) if self.device == "auto" else self.device
         threads = lock.settle("threads", _threads) if self.threads == "auto" else self.threads
-        values = dict(self) | {"device": device, "threads": threads}
-        lock.compute = validate(type(self), values, LOCK_FILE, "studies", lock.study)
+        fast_gpu = device == "cuda" and lock.settle("fast_gpu", _fast_gpu)
+        values = dict(self) | {"device": device, "threads": threads, "fast_gpu": fast_gpu}
+        lock.compute = validate(LockedCompute, values, LOCK_FILE, "studies", lock.study)
         if self.device == "auto" and device == "cuda":
             lock.compute = lock.compute.needing(Pin(lock.study, "device", device, device_kind))
+        if fast_gpu:
+            lock.compute = lock.compute.needing(Pin(lock.study, "fast_gpu", True, _fast_gpu))
         return lock.compute
+
+
+class LockedCompute(Compute):
+    """Those settings as the lock has them, for the jobs that run a network."""
+
+    threads: PositiveInt
+    fast_gpu: bool  # train in bfloat16, and with CUDA graphs
 
     def apply(self) -> None:
         """Have this job compute as resolved, whatever cores Snakemake gave it."""
         import torch
 
-        torch.set_num_threads(int(self.threads))
+        torch.set_num_threads(self.threads)
+        os.environ[FAST_GPU_VARIABLE] = str(self.fast_gpu)
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for sums in one order
         if not machine().device.startswith(self.device):  # which leaves `cuda:1` as it is
             os.environ["DIDASCALIA_DEVICE"] = self.device
-
-
-class Precision(Settings):
-    """For a network that has no settings of its own."""
-
-    bfloat16: bool | Literal["auto"] = "auto"
-
-    def resolved(self, lock: Lock) -> Self:
-        """As the lock has it."""
-        return with_precision(self, lock)
 
 
 def with_precision(settings: S, lock: Lock) -> S:
@@ -61,13 +62,6 @@ def with_precision(settings: S, lock: Lock) -> S:
     if is_capped or not lock.settle(name, find):
         return settings.model_copy(update={"bfloat16": False})
     return settings.model_copy(update={"bfloat16": True}).needing(Pin(lock.study, name, True, find))
-
-
-def with_fast_gpu(lock: Lock) -> tuple[Compute, bool]:
-    """What training needs of the machine, and whether it uses bfloat16 and CUDA graphs."""
-    if lock.compute.device == "cuda" and lock.settle("fast_gpu", _fast_gpu):
-        return lock.compute.needing(Pin(lock.study, "fast_gpu", True, _fast_gpu)), True
-    return lock.compute, False
 
 
 def device_kind() -> str:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from didascalia.models.migrations import upgraded_confidence
 from didascalia.settings.schema import Settings, validate
 from didascalia.storage.files import check_format, read_json, write_json
 
-FILE, FORMAT = "confidence.json", 2
+FILE, FORMAT = "confidence.json", 3
 RIDGE = 30  # a small dev set cannot show much, so the prior counts as this many images
 UNFAMILIAR = 0.05  # of dev's images
-FADING = 0.1  # in format 1, confidence fades to nothing among this least familiar share
 
 
 class Signals(NamedTuple):
@@ -26,9 +26,6 @@ class Signals(NamedTuple):
     similarity: float = 0  # of the whole sentence to the image, by SigLIP's text tower
 
 
-# The weights before dev has a say. A tuned model's are from model-labelled dev captions.
-LSTM_PRIOR = Signals(0.03, 0.03, 0.03, 0.03, similarity=0.12)
-TUNED_PRIOR = Signals(log_prob=0.07, agreement=0.14)
 # Below this accuracy, as on aerial photographs, SigLIP's similarity finds no wrong captions.
 LEAST_ACCURACY = 0.75
 
@@ -49,13 +46,14 @@ class Confidence(Settings):
     std: Signals
     weights: Signals
     is_checked: bool = False  # by a SigLIP that knows such photographs and such captions
+    fading: float = 0  # if set, it fades to 0 among this least familiar share, and is never None
 
     @classmethod
     def fit(
         cls,
         signals: list[Signals],
         targets: Mapping[int, float],
-        prior: Signals = LSTM_PRIOR,
+        prior: Signals,
         check_accuracy: float | None = None,
     ) -> "Confidence":
         """Ridge regression on dev. `targets` rate some of the captions from 0 to 1, by place."""
@@ -77,8 +75,8 @@ class Confidence(Settings):
         """
         standard = (np.array(signals) - self.mean) / np.maximum(self.std, 1e-6)
         rank = min(1, max(0, 0.5 + float(standard @ self.weights)))
-        if self.format == 1:
-            return round(rank * min(1, self._share_less_familiar(signals) / FADING), 3)
+        if self.fading:
+            return round(rank * min(1, self._share_less_familiar(signals) / self.fading), 3)
         if self.is_unfamiliar(signals) and not self.is_checked:
             return None
         return round(rank, 3)
@@ -90,15 +88,15 @@ class Confidence(Settings):
     def save(self, folder: Path) -> None:
         """Write it into a model's folder."""
         stored = {name: getattr(self, name)._asdict() for name in ("mean", "std", "weights")}
-        write_json(folder / FILE, {"format": FORMAT, "is_checked": self.is_checked} | stored)
+        write_json(folder / FILE, dict(self) | stored)
 
     @classmethod
     def load(cls, folder: Path) -> "Confidence | None":
-        """Read it from a model's folder. Models of format 1 have none."""
+        """Read it from a model's folder, if the model has one."""
         if not (path := folder / FILE).exists():
             return None
         check_format(path, stored := read_json(path), FORMAT)
-        return validate(cls, stored, path)
+        return validate(cls, upgraded_confidence(stored) | {"format": FORMAT}, path)
 
     def _share_less_familiar(self, signals: Signals) -> float:
         return NormalDist(self.mean.familiarity, self.std.familiarity).cdf(signals.familiarity)

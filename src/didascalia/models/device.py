@@ -71,25 +71,29 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def can_train_fast(device: torch.device) -> bool:
-    """Whether it has bfloat16 and graphs."""
-    return device.type == "cuda" and has_bfloat16(device)
+    """Whether it has bfloat16 and graphs, and may use them."""
+    return device.type == "cuda" and has_bfloat16(device) and machine().fast_gpu
 
 
 def rounding(device: torch.device) -> list[object]:
     """What decides how a network rounds in this process, for the name of its cache."""
     engine = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
-    return [engine, torch.get_num_threads(), *arithmetic("torch")]
+    fast = ["fast"] if can_train_fast(device) else []
+    return [engine, *fast, torch.get_num_threads(), *arithmetic("torch")]
 
 
 def batch_invariant(
-    function: Callable[[torch.Tensor], torch.Tensor], rows: torch.Tensor, device: torch.device
+    function: Callable[[torch.Tensor], torch.Tensor],
+    rows: torch.Tensor,
+    device: torch.device,
+    gpu_size: int = GPU_BATCH,
 ) -> torch.Tensor:
     """`function` of a batch, such that no row's result depends on the other rows.
 
     A batch's size picks the kernels, and so the rounding. A CPU is about as quick row by row.
     A GPU is not, and gets full batches, the last one padded.
     """
-    size = 1 if device.type == "cpu" else GPU_BATCH
+    size = 1 if device.type == "cpu" else gpu_size
     padded = torch.cat([rows, rows.new_zeros(-len(rows) % size, *rows.shape[1:])])
     return torch.cat([function(batch) for batch in padded.split(size)])[: len(rows)]
 
@@ -112,6 +116,14 @@ def repeatable(device: torch.device) -> Iterator[None]:
         yield
     finally:
         torch.use_deterministic_algorithms(before)
+
+
+@contextmanager
+def own_random_numbers() -> Iterator[None]:
+    """Inside this, random weights are the same in every process, and the caller's draws stay."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        yield
 
 
 @cache

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from didascalia.cache.store import Store
 from didascalia.errors import DidascaliaError, some
+from didascalia.net.resources import is_address
 from didascalia.progress import log
 from didascalia.storage.files import digest
 
@@ -40,11 +41,6 @@ _OPEN_THOUGHT = re.compile(r"(?s)(<think(ing)?>|\[THINK\]|◁think▷).*")
 
 class RefusedError(DidascaliaError):
     """The server will not answer this question."""
-
-
-def is_address(name: str) -> bool:
-    """Whether a model's name is a server's."""
-    return name.lower().startswith(("http://", "https://"))
 
 
 def checked_address(address: str) -> str:

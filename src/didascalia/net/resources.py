@@ -34,7 +34,7 @@ ORIGINS = {
 
 def is_address(text: str) -> bool:
     """Whether `text` is a web address, not a path."""
-    return text.startswith(("http://", "https://"))
+    return text.lower().startswith(("http://", "https://"))
 
 
 def local_mirror(origin: str) -> Path | None:

@@ -1,1 +1,1 @@
-"""What the Snakemake rules call: study settings, keys, running one job, and publishing."""
+"""A study: its settings and plan, the running of its jobs, and its results folder."""

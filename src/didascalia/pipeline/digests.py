@@ -120,8 +120,8 @@ class Digests(Settings):
             for folder in folders
             if folder.parent.name == "score_system" and (folder / self.split).exists()
         }
-        moves = {cell: round(now[cell], 2) - was for cell, was in self.cider.items() if cell in now}
-        moved = [cell for cell, move in moves.items() if abs(move) > 0.011]  # beyond the rounding
+        moves = {cell: now[cell] - was for cell, was in self.cider.items() if cell in now}
+        moved = [cell for cell, move in moves.items() if abs(move) > 0.01]
         lines = [f"CIDEr moved in {len(moved)} of {len(moves)} cells."]
         for cell in sorted(moved, key=lambda cell: -abs(moves[cell]))[:10]:
             seeds = [cider for name, cider in self.cider.items() if _group(name) == _group(cell)]

@@ -8,8 +8,9 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from filelock import FileLock
 from pydantic import validate_call
@@ -25,8 +26,6 @@ from didascalia.settings.plugins import describe_crash
 from didascalia.settings.schema import Settings
 from didascalia.storage.files import CHECKPOINT, write_json
 
-NOT_ARGUMENTS = ("version", "compute", "instructions")  # params that no stage takes
-
 
 class Job:
     """Inside `with Job(snakemake) as job:`, all output goes to the log, and so does a crash."""
@@ -36,12 +35,6 @@ class Job:
         self.rule = self.folder.parent.name  # as we call it, though a module may rename it
         self.home, self.label = self.folder.parents[2], outputs.job_label(self.folder)
         self.status, self.started = self.home / outputs.RUNNING / self.label, time.monotonic()
-        # The rule's inputs and params by name, as the stage takes them.
-        self.arguments: dict[str, Any] = {
-            name: value.value if isinstance(value, Unkeyed) else value
-            for name, value in [*snakemake.input.items(), *snakemake.params.items()]
-            if name not in NOT_ARGUMENTS
-        }
 
     def __enter__(self) -> "Job":
         log_to(Path(self.snakemake.log[0]), self.home / outputs.MESSAGES, self.label)
@@ -64,8 +57,8 @@ class Job:
             sys.stdout.flush()
         os._exit(int(error is not None))  # tearing torch down would take half a second
 
-    def run(self, stage: Callable[..., None], **arguments: Any) -> None:
-        """Call `stage(output, **inputs, **params)`. `arguments` replace those of their names."""
+    def run(self, stage: Callable[..., None]) -> None:
+        """Call `stage` with the folder to fill, and those inputs and params that it names."""
         partial = outputs.aside(self.folder, outputs.PARTIAL)
         for folder in (partial.parent, self.status.parent, self.folder.parent):
             folder.mkdir(parents=True, exist_ok=True)
@@ -79,7 +72,7 @@ class Job:
                 outputs.verify(Path(folder))
             self._check_key(partial)
             _clear(partial)
-            validate_call(stage)(partial, **self.arguments | arguments)
+            validate_call(stage)(partial, **self._arguments(stage))
             self._check_key(partial)
             (partial / CHECKPOINT).unlink(missing_ok=True)
             made = provenance() | {"inputs": [*self.snakemake.input]}
@@ -92,6 +85,19 @@ class Job:
             write_json(outputs.aside(self.folder, outputs.TIMINGS), timings)
             outputs.link_folder(partial, outputs.aside(self.folder, outputs.BACKUPS))
             partial.rename(self.folder)
+
+    def _arguments(self, stage: Callable[..., None]) -> dict[str, Any]:
+        given = {**dict(self.snakemake.input.items()), **dict(self.snakemake.params.items())}
+        if compute := given.get("compute"):
+            given["workers"] = max(1, self.snakemake.threads // compute.threads)
+        arguments = {}
+        for name, parameter in signature(stage).parameters.items():
+            if name in given:
+                value = given[name].value if isinstance(given[name], Unkeyed) else given[name]
+                # Snakemake has an empty list for an input that is absent.
+                is_absent = value == [] and type(None) in get_args(parameter.annotation)
+                arguments[name] = None if is_absent else value
+        return arguments
 
     def _follow_lock(self) -> None:
         """Stop unless this machine can give what the key promises, and then compute that way."""

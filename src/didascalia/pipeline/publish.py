@@ -1,61 +1,166 @@
-"""Copy a study's keyed report and models to results/, which is the user's folder too."""
+"""results/STUDY/ as a view of a study's keyed outputs. It is the user's folder too."""
 
 import hashlib
 import re
 import shutil
+from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from didascalia.models.folder import CARD
 from didascalia.pipeline.digests import DIGESTS, Digests, job_name
+from didascalia.pipeline.flow import PACKAGE
 from didascalia.pipeline.outputs import MANIFEST, verify
-from didascalia.storage.files import atomic_folder, file_digest, read_json, write_bytes, write_json
+from didascalia.storage.files import (
+    atomic_folder,
+    digest,
+    file_digest,
+    read_json,
+    write_bytes,
+    write_json,
+    write_text,
+)
 
 PROVENANCE = "provenance.json"
+# Every file that we have written there. Git does not track it, so no checkout makes it forget one.
+LEDGER = "untracked/written.json"
 CARD_KEYS = (
     b"base_model base_model_relation language library_name model-index pipeline_tag tags".split()
 )
 DATA_RULES = ("cut_corpus", "look_up_part", "translate_part", "gather_text", "encode_part")
 
 
-def is_published(folder: Path, target: Path) -> bool:
-    """Whether `target` holds the files of the finished output `folder`."""
-    files = _listed(folder / MANIFEST)
-    return bool(files) and all(is_copy(target / name, f["sha256"]) for name, f in files.items())
+def is_published(results: Path, findings: Path, models: list[Path]) -> bool:
+    """Whether `results` shows these outputs and nothing else of ours, in today's words."""
+    digests = (results / DIGESTS).read_text("utf-8") if (results / DIGESTS).exists() else ""
+    return (
+        all(folder.exists() and job_name(folder) in digests for folder in [findings, *models])
+        and _stored(results / LEDGER).get("renderer") == _renderer()
+        and not any(changed_copies(results, folder) for folder in [findings, *models])
+        and not changed_files(results, missing_too=True)
+    )
 
 
-def is_copy(file: Path, sha256: str) -> bool:
-    """Whether a file in results/ is as we wrote it, but for what its owner added to a card."""
+def changed_copies(results: Path, folder: Path) -> list[Path]:
+    """The files in `results` that should be copies of a finished output's, and are not."""
+    target = copy_of(folder, results)
+    files = _listed(folder / MANIFEST).items()
+    return [target / name for name, sha256 in files if not is_copy(target / name, sha256)]
+
+
+def changed_files(results: Path, missing_too: bool = False) -> list[Path]:
+    """Those that are not as provenance.json lists them, and those that another grid left."""
+    listed = _listed(results / PROVENANCE)
+    changed = [
+        results / name for name, sha256 in listed.items() if not is_copy(results / name, sha256)
+    ]
+    return [file for file in changed if missing_too or file.exists()] + _leftovers(results, listed)
+
+
+def copy_of(folder: Path, results: Path) -> Path:
+    """Where an output of the phase `report` is published."""
+    return results / "models" / folder.stem if folder.parent.name == "keep_model" else results
+
+
+def is_copy(file: Path, *digests: str) -> bool:
+    """Whether a file is as we wrote it, but for what its owner added to a card's metadata."""
     if not file.is_file():
         return False
     content = _split_card(file.read_bytes())[0] if file.name == CARD else file.read_bytes()
-    return hashlib.sha256(content).hexdigest() == sha256
+    return hashlib.sha256(content).hexdigest() in digests
 
 
-def is_recorded(folder: str, results: Path) -> bool:
-    """Whether the digests in `results` have this output. Two keys may give the same tables."""
-    file = results / DIGESTS
-    return file.exists() and job_name(Path(folder)).encode() in file.read_bytes()
-
-
-def record_digests(results: Path, report: Path, models: list[Path], lock: dict[str, Any]) -> None:
-    """Write what `didascalia verify` holds the study against."""
-    digests = Digests.of(report, _manifests([report, *models]), lock, _provenance(report))
+def publish(results: Path, findings: Path, models: list[Path], lock: dict[str, Any]) -> None:
+    """Copy the findings and the models, render the rest, and record what `verify` checks."""
+    written = _written(results)
+    for model in models:
+        _publish_model(model, copy_of(model, results))
+    data = {name: (findings / name).read_bytes() for name in verify(findings)["files"]}
+    provenance = _provenance(findings)
+    _write(results, data | rendered_from(findings), provenance, written)
+    digests = Digests.of(findings, _manifests([findings, *models]), lock, provenance)
     write_json(results / DIGESTS, digests.model_dump())
 
 
-def publish(results: Path, report: Path, models: list[Path]) -> None:
-    """Bring `results` up to date. Of what is there, only files that we wrote are removed."""
-    files = verify(report)["files"]
-    for model in models:
-        _publish_model(model, results / "models" / model.stem)
-    for name, written in _listed(results / PROVENANCE).items():
-        is_inside = (results / name).resolve().is_relative_to(results.resolve())
-        if name not in files and is_inside and is_copy(results / name, written["sha256"]):
-            (results / name).unlink()  # a table of an earlier grid
-    for name in files:
-        write_bytes(results / name, (report / name).read_bytes())
-    write_json(results / PROVENANCE, _provenance(report) | {"files": files})
+def render_again(results: Path) -> None:
+    """Rewrite a results folder's prose, tables and plots from its own data."""
+    provenance = _stored(results / PROVENANCE)
+    data = {
+        name: (results / name).read_bytes()
+        for name in provenance.get("data_files", ())
+        if (results / name).exists()
+    }
+    _write(results, data | rendered_from(results), provenance, _written(results))
+
+
+def rendered_from(folder: Path) -> dict[str, bytes]:
+    """The files that are rendered from the findings in `folder`."""
+    from didascalia.report.findings.study import Report  # pandas and matplotlib are slow to load
+    from didascalia.report.render.build import render
+
+    return render(Report.load(folder))
+
+
+def _write(
+    results: Path, files: dict[str, bytes], provenance: dict[str, Any], written: dict[str, set[str]]
+) -> None:
+    """Of what else is there, only files that we wrote are removed."""
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    known = {
+        name: sorted({*written.get(name, ()), *([digests[name]] if name in digests else [])})
+        for name in written | digests
+    }
+    write_text(results / "untracked/.gitignore", "*\n")
+    write_json(results / LEDGER, {"files": known})  # first, so that a kill leaves no file unlisted
+    for file in _leftovers(results, digests):
+        file.unlink()
+    for name, content in files.items():
+        file = results / name
+        if name.startswith("models/") and file.exists():
+            if not is_copy(file, *known[name]):
+                shutil.copyfile(file, file.with_name(f"README.edited-{file_digest(file)[:6]}.md"))
+            content = content.replace(b"---\n", b"---\n" + _split_card(file.read_bytes())[1], 1)
+        write_bytes(file, content)
+    listed = {
+        name: {"bytes": len(files[name]), "sha256": sha256} for name, sha256 in digests.items()
+    }
+    write_json(results / PROVENANCE, provenance | {"files": listed})
+    write_json(results / LEDGER, {"files": known, "renderer": _renderer()})
+
+
+def _written(results: Path) -> dict[str, set[str]]:
+    """The digests that each of our files has had, by the ledger and by the files that list them."""
+    written = defaultdict(
+        set, {n: set(d) for n, d in _stored(results / LEDGER).get("files", {}).items()}
+    )
+    for name, sha256 in _listed(results / PROVENANCE).items():
+        written[name].add(sha256)
+    for manifest in results.glob(f"models/*/{MANIFEST}"):  # which listed the card before 0.4
+        if sha256 := _listed(manifest).get(CARD, ""):
+            written[f"models/{manifest.parent.name}/{CARD}"].add(sha256)
+    return written
+
+
+def _leftovers(results: Path, current: Container[str]) -> list[Path]:
+    """Our files that are no longer among the `current` ones. A model always stays."""
+    return [
+        results / name
+        for name, digests in _written(results).items()
+        if name not in current and not name.startswith("models/")
+        if (results / name).resolve().is_relative_to(results.resolve())
+        and is_copy(results / name, *digests)
+    ]
+
+
+def _renderer() -> str:
+    """A digest of the code that holds the report's words."""
+    files = [
+        *PACKAGE.glob("report/render/*.*"),
+        *PACKAGE.glob("models/*/recipe.py"),
+        PACKAGE / "models/spec.py",
+    ]
+    return digest(sorted(map(file_digest, files)))
 
 
 def _publish_model(folder: Path, target: Path) -> None:
@@ -65,19 +170,12 @@ def _publish_model(folder: Path, target: Path) -> None:
         staged.mkdir(parents=True)
         if target.exists():
             shutil.copytree(target, staged, symlinks=True, dirs_exist_ok=True)
-        listed, card = _listed(target / MANIFEST), target / CARD
-        added = _split_card(card.read_bytes())[1] if card.exists() else b""
-        if card.exists() and not is_copy(card, listed.get(CARD, {}).get("sha256", "")):
-            shutil.copyfile(card, staged / f"README.edited-{file_digest(card)[:6]}.md")
-        for file in (staged / name for name in [*listed, *names]):
-            if file.parent.resolve().is_relative_to(staged.resolve()):
-                file.unlink(missing_ok=True)
+        for name in {*_listed(target / MANIFEST), *names} - {CARD}:
+            if (staged / name).parent.resolve().is_relative_to(staged.resolve()):
+                (staged / name).unlink(missing_ok=True)
         for name in names:
             (staged / name).parent.mkdir(parents=True, exist_ok=True)  # a plug-in's own folder
             shutil.copyfile(folder / name, staged / name)
-        if added:
-            text = (folder / CARD).read_bytes()
-            (staged / CARD).write_bytes(text.replace(b"---\n", b"---\n" + added, 1))
 
 
 def _split_card(card: bytes) -> tuple[bytes, bytes]:
@@ -90,8 +188,12 @@ def _split_card(card: bytes) -> tuple[bytes, bytes]:
     return b"---\n" + ours + found[2].replace(b"\r\n", b"\n"), added
 
 
-def _listed(record: Path) -> dict[str, Any]:
-    return read_json(record).get("files", {}) if record.exists() else {}
+def _stored(file: Path) -> dict[str, Any]:
+    return read_json(file) if file.exists() else {}
+
+
+def _listed(record: Path) -> dict[str, str]:
+    return {name: file["sha256"] for name, file in _stored(record).get("files", {}).items()}
 
 
 def _manifests(folders: list[Path]) -> dict[Path, Any]:
@@ -105,9 +207,9 @@ def _manifests(folders: list[Path]) -> dict[Path, Any]:
     return manifests
 
 
-def _provenance(report: Path) -> dict[str, Any]:
+def _provenance(findings: Path) -> dict[str, Any]:
     """Outputs outlive the commit that made them, so each of these may have several values."""
-    manifests = _manifests([report])
+    manifests = _manifests([findings])
 
     def gathered(field: str) -> dict[str, list[str]]:
         pairs = sorted(
@@ -128,4 +230,5 @@ def _provenance(report: Path) -> dict[str, Any]:
             for name, file in manifests[folder]["files"].items()
             if name.endswith((".jsonl", ".gz", ".safetensors")) and not name.startswith("shard")
         },
+        "data_files": [*manifests[findings]["files"]],
     }

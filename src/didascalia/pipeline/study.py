@@ -29,16 +29,16 @@ from didascalia.errors import DidascaliaError
 from didascalia.evaluation.metrics import DEFAULT, Metrics
 from didascalia.evaluation.outside import OutsideSystem
 from didascalia.models.compute import Compute
-from didascalia.models.recipes import PRESETS, Recipe
+from didascalia.models.kinds import PRESETS, AnyRecipe, recipe_from, with_preset
+from didascalia.models.spec import Recipe
 from didascalia.net.chat import checked_name
+from didascalia.pipeline.migrations import upgraded_study
 from didascalia.pipeline.params import PARAMS, read_study
 from didascalia.pipeline.sweeps import Variant, check_sweep, on_presets, variants
 from didascalia.settings.schema import ByKind, LanguageCode, Name, Settings, suggest, validate
 
 # `shards: 2` means `shards: [2]`.
 Several = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-# Left out of settings.json while it is empty.
-Omitted = Field(exclude_if=lambda value: not value)
 Sweep = dict[str, Annotated[list[Any], Field(min_length=1), Several]]
 
 
@@ -67,7 +67,7 @@ class Block(Settings):
     ]
     recipes: Annotated[list[Name], Field(min_length=1), Several] = ["frugal"]
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1), Several] = [1]
-    sweep: Annotated[Sweep, BeforeValidator(check_sweep), Omitted] = {}
+    sweep: Annotated[Sweep, BeforeValidator(check_sweep)] = {}
 
     def variants(self) -> Iterator[Variant]:
         """Each recipe with each combination of the swept values."""
@@ -84,8 +84,7 @@ class Language(Settings):
     references: Existing | None = None  # by default the dev and test translations
     validated_only: bool | None = None  # by default once 100 images have a validated caption
     human_translations: Existing | None = None  # to rate the translator against
-    # By default wherever a free translator is at hand.
-    pivot_baseline: bool | None = Field(None, serialization_alias="rival")
+    pivot_baseline: bool | None = None  # by default wherever a free translator is at hand
     added: Added | None = None  # captions in this language, to train on as well
     text: AnyText = Wikipedia()
     vectors: ReadyVectors | None = None  # instead of skip-gram on `text`
@@ -122,12 +121,12 @@ class Study(Settings):
     borrow: Annotated[Borrowed | None, ByKind] = None  # public pairs to train on as well
     corpus: CorpusSettings = CorpusSettings()
     languages: dict[LanguageCode, Language] = Field(default_factory=dict)
-    recipes: dict[Name, Recipe] = Field(default_factory=dict)
+    recipes: dict[Name, AnyRecipe] = Field(default_factory=dict)
     skipgram: SkipGramSettings = SkipGramSettings()
     score: ScoreSettings = ScoreSettings()
     compute: Compute = Compute()
     systems: dict[Name, OutsideSystem] = Field(default_factory=dict)  # others', to compare with
-    test_sets: Annotated[dict[Name, Annotated[AnySource, ByKind]], Omitted] = {}
+    test_sets: dict[Name, Annotated[AnySource, ByKind]] = {}
 
     @field_validator("recipes", mode="before")
     @classmethod
@@ -159,7 +158,7 @@ class Study(Settings):
             raise ValueError(str(error)) from None
         for cell in self.cells():
             recipe = recipes[cell.recipe]
-            if (recipe.vlm or recipe.model) and cell.embedding != "random":
+            if not recipe.words() and cell.embedding != "random":
                 raise ValueError(
                     f"`{cell.recipe}` has its own word vectors. Give it a block without `skipgram`"
                 )
@@ -247,25 +246,19 @@ class Study(Settings):
         """The settings of each of those."""
         recipes = {}
         for name, variant in self.variants.items():
-            preset = {"base": variant.recipe}
-            recipe = self.recipes.get(variant.recipe) or Recipe.model_validate(preset)
+            recipe = self.recipes.get(variant.recipe) or recipe_from({"base": variant.recipe})
             if variant.values:
                 place = f"the sweep of `{variant.recipe}` in the grid"
-                recipe = validate(Recipe, variant.applied_to(recipe), place)
+                recipe = validate(type(recipe), with_preset(variant.applied_to(recipe)), place)
             recipes[name] = recipe
         return recipes
 
     def trained_cell(self, cell: Cell) -> Cell:
         """The cell whose model writes this one's captions: itself, or its English twin."""
-        if cell.recipe not in self.english_recipes or base_language(cell.language) == "en":
+        if not self.recipe(cell.recipe).learns_english() or base_language(cell.language) == "en":
             return cell
         source = self.source.language
         return cell._replace(language=source if base_language(source) == "en" else "en")
-
-    @cached_property
-    def english_recipes(self) -> set[str]:
-        """The grid's recipes that learn English, and translate into any other language."""
-        return {name for name, r in self.grid_recipes.items() if r.vlm and r.vlm.english}
 
     def capped(self, translator: Translator) -> Translator:
         """`translator` with the lowest `max_characters` that the study gives its kind."""
@@ -286,13 +279,13 @@ class Study(Settings):
     def recipe(self, name: str) -> Recipe:
         """A cell's recipe, another of this study, or a preset."""
         found = self.grid_recipes.get(name) or self.recipes.get(name)
-        return found or Recipe.model_validate({"base": name})
+        return found or recipe_from({"base": name})
 
 
 def load_study(name: str | None = None, path: Path = PARAMS) -> tuple[str, Study]:
     """The study called `name`, or the one that `path` picks."""
     name, written = read_study(name, path)
-    study = validate(Study, written, path, "studies", name)
+    study = validate(Study, upgraded_study(written), path, "studies", name)
     counts = [count for block in study.grid for count in block.shards if count != "all"]
     pairs, wanted = study.training_pairs, max(counts, default=0)
     if wanted > (most := study.corpus.shard_count(pairs)):

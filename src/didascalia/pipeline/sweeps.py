@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
-from didascalia.models.recipes import PRESETS, Recipe
+from didascalia.models.kinds import PRESETS, overlay
+from didascalia.models.spec import Recipe
 from didascalia.settings.schema import suggest
 from didascalia.storage.files import digest
 
@@ -39,7 +40,7 @@ class Variant(NamedTuple):
         for path, value in self.values.items():
             section, _, setting = path.partition(".")
             changes.setdefault(section, {})[setting] = value
-        return Recipe.overlay(recipe.model_dump(exclude_unset=True), changes)
+        return overlay(recipe.model_dump(exclude_unset=True), changes)
 
 
 def variants(recipe: str, sweep: Mapping[str, list[Any]]) -> Iterator[Variant]:
@@ -92,5 +93,5 @@ def _laid_over(parent: Any, name: str, recipe: Any) -> Any:
     if not isinstance(recipe, dict):
         return recipe
     if isinstance(parent, dict):
-        return Recipe.overlay(parent, {key: recipe[key] for key in recipe if key != "base"})
+        return overlay(parent, {key: recipe[key] for key in recipe if key != "base"})
     return {"base": name} | recipe if name in PRESETS else recipe

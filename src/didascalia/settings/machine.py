@@ -22,6 +22,7 @@ from didascalia.storage.yaml_files import read_yaml
 LOCAL_FILE = Path("local.yaml")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # of glibc's malloc.h
 MIRROR_VARIABLE = "DIDASCALIA_MIRROR_"
+FAST_GPU_VARIABLE = "DIDASCALIA_FAST_GPU"  # by which a job follows the lock
 CAP_VARIABLE = "DIDASCALIA_INSTRUCTIONS"  # set while a cap holds
 # Each library picks its own code for the processor as it loads.
 AVX2_CAPS = {
@@ -62,7 +63,7 @@ def machine() -> Machine:
         contact=validate(Machine, contact, Path("DIDASCALIA_CONTACT")).contact,
         cache=located(os.environ.get("DIDASCALIA_CACHE") or local.cache).expanduser(),
         device=os.environ.get("DIDASCALIA_DEVICE") or local.device,
-        fast_gpu=local.fast_gpu,
+        fast_gpu=local.fast_gpu and os.environ.get(FAST_GPU_VARIABLE) != "False",
         mirrors=local.mirrors | mirrors,
     )
 

@@ -13,9 +13,9 @@ from functools import reduce
 from importlib import import_module, invalidate_caches
 from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import BeforeValidator, PlainSerializer
 
 from didascalia.errors import DidascaliaError
 from didascalia.settings.schema import Settings, suggest
@@ -29,8 +29,7 @@ _loaded: set[str] = set()  # the top-level modules of this process's plug-ins
 class Component(Settings):
     """The settings of a part that `kind` chooses."""
 
-    kind: str = Field("", exclude_if=lambda kind: not kind)
-    added_later: ClassVar[dict[str, Any]] = {"kind": ""}
+    kind: str = ""
 
     @property
     def is_plugin(self) -> bool:

@@ -58,20 +58,16 @@ USER_PATH = (
 
 
 class Settings(BaseModel):
-    """Typed, frozen settings. A field's `serialization_alias` is its name in format 1."""
+    """Typed, frozen settings."""
 
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        serialize_by_alias=True,
         defer_build=True,  # a job uses a few of these classes, and should not pay for building all
     )
     # The fields that stay out of keys: they cannot change a result, or `fingerprint` covers them.
     unkeyed: ClassVar[frozenset[str]] = frozenset()
-    # For a field that a later release adds: the value that means what its absence did.
-    # It stays out of keys, so that old outputs hold.
-    added_later: ClassVar[dict[str, Any]] = {}
     _pin: Any = None
     _needs: tuple[Any, ...] = ()
 
@@ -124,23 +120,11 @@ class Settings(BaseModel):
         sections = [value for _, value in self if isinstance(value, Settings)]
         return [*self._needs, *(pin for section in sections for pin in section.needs())]
 
-    @classmethod
-    def with_current_names(cls, content: dict[str, Any]) -> dict[str, Any]:
-        """`content`, with each setting that has two names under the one that the code uses."""
-        content = dict(content)
-        for name, field in cls.model_fields.items():
-            if field.serialization_alias and field.serialization_alias in content:
-                if name in content:
-                    raise ValueError(f"`{field.serialization_alias}` is `{name}`. Keep only one")
-                content[name] = content.pop(field.serialization_alias)
-        return content
-
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, content: Any) -> Any:
         if not isinstance(content, dict):
             return content
-        content = cls.with_current_names(content)
         for key in content:
             if key not in cls.model_fields:
                 shown = str(key).encode(errors="replace").decode()

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from didascalia.data.ratings import Rater, Rating, Ratings, by_image, photograph_digests
 from didascalia.data.readers.model import clean
-from didascalia.evaluation.report.rating_tables import rating_tables
 from didascalia.evaluation.rightness import FEWEST, Rightness
+from didascalia.report.findings.ratings import RatedSystems
+from didascalia.report.render.rating_tables import rating_tables
 from didascalia.storage.files import digest
 
 
@@ -57,7 +58,10 @@ class RatingSession:
         verdicts = by_image(self.ratings.verdicts(), self.digests)
         found = {n: Rightness.of(texts, verdicts) for n, texts in self.systems.captions.items()}
         rated = {name: rightness for name, rightness in found.items() if rightness}
-        parts = [table.text() for table in rating_tables(rated, self.systems.confidences)]
+        parts = [
+            table.text()
+            for table in rating_tables(RatedSystems.of(rated, self.systems.confidences))
+        ]
         if waiting := [name for name in found if name not in rated]:
             parts.append(f"A figure needs {FEWEST} rated photographs: {', '.join(waiting)}.")
         return "\n".join(parts)

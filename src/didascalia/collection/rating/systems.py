@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 
 from didascalia.collection.rating.session import Systems
 from didascalia.data.readers.collection import Collection
@@ -11,6 +10,8 @@ from didascalia.errors import DidascaliaError, some
 from didascalia.evaluation.systems import IMAGES, SCORES
 from didascalia.pipeline.study import Study
 from didascalia.progress import log
+from didascalia.report.findings.choice import ranked
+from didascalia.report.findings.entries import unswept
 from didascalia.settings.schema import suggest
 from didascalia.storage.files import read_json, read_jsonl
 
@@ -38,10 +39,12 @@ def of_study(
     scored = {name: scores[name + ending] for name in known if name + ending in scores}
     if not all(folder.exists() for folder in [*map(scores.__getitem__, known), *scored.values()]):
         raise DidascaliaError("The study's captions are not all made yet. Run `snakemake` first.")
-    cider = {cell: read_json(scores[cell.name] / "dev" / SCORES)["cider"] for cell in cells}
-    mean = {a: fmean(cider[b] for b in cells if b._replace(seed=a.seed) == a) for a in cells}
-    ranked = sorted(cells, key=lambda cell: (mean[cell], cider[cell]))  # as the report chooses
-    best = {study.variants[cell.recipe].recipe: cell.name for cell in ranked}
+    on_dev = (
+        cell._asdict()
+        | {"name": cell.name, "dev_cider": read_json(scores[cell.name] / "dev" / SCORES)["cider"]}
+        for cell in cells
+    )
+    best = {unswept(cell["recipe"]): cell["name"] for cell in ranked(on_dev)[::-1]}
     captions = {
         name: {row["image"]: row["caption"] for row in read_jsonl(file)}
         for name in wanted or [*best.values(), *drafts, *outside]

@@ -14,6 +14,7 @@ from gensim.models.fasttext import load_facebook_vectors
 from safetensors.numpy import save_file
 
 from didascalia.data.embeddings.settings import ALIGNED, ReadyVectors
+from didascalia.data.embeddings.skipgram import FILE
 from didascalia.data.text.tokens import fold
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.errors import DidascaliaError
@@ -27,10 +28,19 @@ MAX_VECTORS = 500_000  # published files put the most frequent words first
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
 
-def align(output: Path, vocabulary: Path, vectors: ReadyVectors | Path, width: int) -> None:
+def align(
+    output: Path,
+    vocabulary: Path,
+    ready: ReadyVectors | None,
+    width: int,
+    skipgram: Path | None = None,
+) -> None:
     """Store the vectors of the vocabulary's words, at most `width` wide, and their coverage."""
-    if isinstance(vectors, ReadyVectors):
-        vectors = vectors.file or fetch(Resource.at(str(vectors.address), vectors.checksum))
+    if ready:
+        vectors = ready.file or fetch(Resource.at(str(ready.address), ready.checksum))
+    else:
+        assert skipgram
+        vectors = skipgram / FILE
     known, table = Vocabulary.load(vocabulary), read_vectors(vectors)
     # A cased file's most frequent spelling of each word.
     spelt = {

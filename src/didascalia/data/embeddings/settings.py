@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, FilePath, PositiveInt, model_validator
 
 from didascalia.cache.store import remembered_digests
-from didascalia.data.embeddings.wikipedia import local_dump, newest_dump, text_cache
+from didascalia.data.embeddings.migrations import adopt_undated_text
+from didascalia.data.embeddings.wikipedia import local_dump, newest_dump
 from didascalia.net.resources import Checksum, is_address
 from didascalia.settings.lock import Lock
 from didascalia.settings.schema import USER_PATH, Settings
-from didascalia.storage.files import write_bytes
 
 ALIGNED = "aligned.safetensors"  # a vocabulary's vectors, as training reads them
 UserFile = Annotated[FilePath, *USER_PATH]
@@ -33,13 +33,8 @@ class Wikipedia(Settings):
         wiki, entry = str(self.name), f"dump {self.name}"
 
         def find() -> str | None:
-            # Earlier releases cached text without its date. It is kept, and named by its digest.
-            if (old := text_cache(wiki, "latest", words)).exists() and not lock.is_updated(entry):
-                dump = f"latest {remembered_digests([old])[0][:16]}"
-                if not text_cache(wiki, dump, words).exists():
-                    write_bytes(text_cache(wiki, dump, words), old.read_bytes())
-                return dump
-            return newest_dump(wiki) if lock.online else None
+            kept = None if lock.is_updated(entry) else adopt_undated_text(wiki, words)
+            return kept or (newest_dump(wiki) if lock.online else None)
 
         text = self.pinned(lock, f"data {wiki}")
         if self.dump != "latest" or text.is_mirrored():

@@ -6,6 +6,11 @@ QUOTES = ('""', "“”", "„“", "«»")
 _END = regex.compile(r"\p{Sentence_Terminal}[\"”“»)*]*(?=\s|$)|[。！？]")
 _LABEL = regex.compile(r"(?i)^(caption|translation):[\s*]*")
 _ASIDE = regex.compile(r"(?i)\(|notes?\b.{0,20}:")
+ABBREVIATION = regex.compile(
+    r"\b([A-Z]|([A-Za-z]\.)+[A-Za-z]|St|Mt|Ft|Dr|Mr|Mrs|Ms|Prof|Jr|Sr|Gen|Lt|Sgt|Capt|Rev|Ave|Blvd"
+    r"|Rd|No|Co|Inc|Ltd|Bros|vs)$"
+)
+SENTENCE_OPENER = regex.compile(r"(An?|The|Th(is|ere|ese|ey)|Its?|He|She|In|On)\b")
 
 
 def plain_answer(reply: str, source: str = "") -> str:
@@ -26,6 +31,20 @@ def plain_answer(reply: str, source: str = "") -> str:
             break
         text += f" {line}"
     return text[1:-1] if _is_quoted(text) and not _is_quoted(source) else text
+
+
+def first_sentence(answer: str) -> str:
+    """The answer up to its first full stop. One that runs on is cut at its last comma."""
+    text = " ".join(answer.split())
+    for stop in regex.finditer(r"([.!?])([\"”]?)(?: |$)", text):
+        before, after = text[: stop.start()], text[stop.end() :]
+        is_abbreviation = ABBREVIATION.search(before) and not SENTENCE_OPENER.match(after)
+        if not (after and (is_abbreviation or after[0].islower())):
+            text = before + stop[2]
+            break
+    else:
+        text = text.rsplit(", ", 1)[0].rstrip(",")
+    return f"{text[:1].upper()}{text[1:]}." if any(map(str.isalpha, text)) else ""
 
 
 def _is_quoted(text: str) -> bool:

@@ -9,12 +9,12 @@ import regex
 from didascalia.cache.store import Store
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.budget import BUDGET
+from didascalia.data.translation.migrations import adopt_translations
 from didascalia.data.translation.translators.base import Translator
 from didascalia.errors import DidascaliaError
 from didascalia.progress import Progress, log
 from didascalia.settings.lock import Lock
 from didascalia.settings.machine import machine
-from didascalia.storage.files import digest
 
 MOST_FAILED = 0.1  # share of the sentences; beyond it the translator is broken
 _WORD = regex.compile(r"\b\p{Ll}+\b")  # not a name, which may well stay as it is
@@ -29,14 +29,15 @@ class Memory:
         # A study has resolved it already. A command has not.
         self.translator = translator.resolved_for(Lock(), *self.languages)
         self.name = self.translator.name(*self.languages)
-        self.identity = self.translator.cache_key(*self.languages)
+        key = self.translator.cache_key(*self.languages)
         root = machine().cache if translator.paid else None
-        self.store = Store.named("translations", self.identity, translator.version, root)
+        self.store = Store.named("translations", key, translator.version, root)
+        if translator.paid:
+            adopt_translations(self.translator, *self.languages, self.store)
 
     def unknown(self, sentences: Iterable[str]) -> list[str]:
         """The distinct sentences that the cache lacks."""
         distinct = list(dict.fromkeys(sentences))
-        self._inherit(distinct)
         known = self.store.get(distinct)
         return [sentence for sentence in distinct if sentence not in known]
 
@@ -44,7 +45,6 @@ class Memory:
         """A translation of each sentence, or "" where it failed. Only new ones are asked for."""
         allowed = max(5, MOST_FAILED * len(set(sentences)))
         with self.store.lock():  # or two shards would both pay for a sentence that they share
-            self._inherit(sentences)
             known = self.store.memoize(sentences, lambda new: self._ask(new, allowed))
         texts = {sentence: " ".join(text.decode().split()) for sentence, text in known.items()}
         failed = self._failures(texts)
@@ -72,17 +72,6 @@ class Memory:
             progress.update(len(batch))
             if failed > allowed:
                 raise self._broken(failed, *next(iter(suspect.items())))
-
-    def _inherit(self, sentences: list[str]) -> None:
-        """Paid sentences cached with no endpoint or model are assigned to the first that asks."""
-        if not self.translator.paid:
-            return
-        earlier = self.translator.earlier_cache_key(*self.languages)
-        old, heir = Store.named("translations", earlier, 1, machine().cache), digest(self.identity)
-        claim = {"heir": heir.encode()}
-        if old.files() and old.memoize(claim, lambda _: [claim]) == claim:
-            missing = set(sentences) - self.store.get(sentences).keys() - {"heir"}
-            self.store.put(old.get_unchecked(missing) | old.get(missing))
 
     def _broken(self, count: int, sentence: str, text: str) -> DidascaliaError:
         return DidascaliaError(

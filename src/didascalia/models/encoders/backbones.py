@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from didascalia.errors import DidascaliaError
 from didascalia.models.encoders.base import ImageEncoder
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.encoders.siglip import ImageTower, is_siglip, load_tower
 from didascalia.models.kernels import OneDnnMode
-from didascalia.models.settings import EncoderSettings
 from didascalia.net import hub
 from didascalia.storage.files import read_json
 

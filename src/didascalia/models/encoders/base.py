@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 from torch import Tensor, nn
 
-from didascalia.models.settings import FeatureSettings
+from didascalia.models.encoders.settings import FeatureSettings
 
 
 class ImageEncoder(nn.Module, ABC):
@@ -15,6 +15,7 @@ class ImageEncoder(nn.Module, ABC):
 
     Settings: Any = FeatureSettings
     weights_file: Path | None = None  # where its digest stands for that of the weights
+    batch_size: int | None = None  # by default, what suits the device
 
     @abstractmethod
     def preprocess(self, image: Image.Image) -> Tensor:

@@ -15,10 +15,15 @@ from didascalia.cache.identity import identity
 from didascalia.cache.store import Store, remembered_digests
 from didascalia.errors import DidascaliaError
 from didascalia.images.opening import open_image
-from didascalia.models.device import GPU_BATCH, batch_invariant, has_bfloat16, rounding
-from didascalia.models.encoders.backbones import Pretrained
+from didascalia.models.device import (
+    GPU_BATCH,
+    batch_invariant,
+    has_bfloat16,
+    own_random_numbers,
+    rounding,
+)
+from didascalia.models.encoders.settings import FEATURES_VERSION, EncoderSettings, FeatureSettings
 from didascalia.models.int8 import has_int8, quantize
-from didascalia.models.settings import FEATURES_VERSION, EncoderSettings, FeatureSettings
 from didascalia.progress import Progress
 from didascalia.settings.plugins import load_class
 
@@ -46,35 +51,38 @@ def precision_on(device: torch.device, settings: FeatureSettings) -> dict[str, b
 class Encoder:
     """Turns photographs into the features that decoders read."""
 
-    def __init__(self, settings: FeatureSettings, device: torch.device) -> None:
+    def __init__(
+        self, settings: FeatureSettings, device: torch.device, network: Any = None
+    ) -> None:
+        """`network` is its `ImageEncoder`, if that is built already."""
         self.settings, self.device = settings, device
         self.precision = precision_on(device, settings)
-        network: Any = load_class(settings.kind) if settings.is_plugin else Pretrained
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # random weights are the same in every job
-            self.network = network(settings).eval().to(device)
+        with own_random_numbers():
+            self.network = network or load_class(settings.implementation())(settings)
+        self.network.eval().to(device)
         # What tells these weights from another revision's.
         self.weights_digest = weights_digest(self.network, self.network.weights_file)
         if self.precision.get("int8") and self.network.backbone.int8_part:
             quantize(self.network.backbone.int8_part)
         # A CPU is quickest while the activations fit its cache.
-        self.batch_size = 4 if device.type == "cpu" else GPU_BATCH
+        self.batch_size = self.network.batch_size or (4 if device.type == "cpu" else GPU_BATCH)
 
     def preprocess(self, image: Image.Image) -> Tensor:
         """A picture as the network takes it."""
         return self.network.preprocess(image)
 
     def encode(self, images: Sequence[Image.Image]) -> Tensor:
-        """Half-precision features of shape images × regions × channels."""
-        return self.run([self.preprocess(image) for image in images])
+        """Pictures' features."""
+        return self.run([*map(self.preprocess, images)])
 
     def encode_files(self, paths: Sequence[Path]) -> Tensor:
-        """As `encode`, remembering by weights and pixels, so across studies and killed runs."""
+        """As `run`, remembering by weights and pixels, so across studies and killed runs."""
         settings = self.settings.model_copy(update=self.precision)
         component = [identity(settings), self.weights_digest, rounding(self.device)]
         store = Store.named("features", component, FEATURES_VERSION)
         progress, size, features = Progress("images encoded", len(paths)), 8 * self.batch_size, []
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        # Under a lock, or the seeds of one cell would each encode the same photographs.
+        with store.lock([*map(str, paths)]), ThreadPoolExecutor(torch.get_num_threads()) as pool:
             for start in range(0, len(paths), size):
                 pixels = list(pool.map(self._read, paths[start : start + size]))
                 features += self._memoized(pixels, store)
@@ -90,7 +98,7 @@ class Encoder:
 
         def compute(missing: list[str]) -> Iterator[dict[str, bytes]]:
             batch = torch.stack([by_key[key] for key in missing])
-            rows = batch_invariant(lambda images: self.run(list(images)), batch, self.device)
+            rows = batch_invariant(lambda x: self.run([*x]), batch, self.device, self.batch_size)
             yield {k: save({"features": row.clone()}) for k, row in zip(missing, rows, strict=True)}
 
         stored = store.memoize(keys, compute)
@@ -98,7 +106,7 @@ class Encoder:
 
     @torch.no_grad()
     def run(self, pixels: list[Tensor]) -> Tensor:
-        """The features of preprocessed pictures."""
+        """Preprocessed pictures' features: images × regions × channels, in half precision."""
         with torch.autocast(self.device.type, torch.bfloat16, self.precision["bfloat16"]):
             batches = torch.stack(pixels).split(self.batch_size)
             rows = [self.network(batch.to(self.device)) for batch in batches]

@@ -14,7 +14,7 @@ from didascalia.errors import DidascaliaError, some
 from didascalia.models.device import choose_device
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import save_features
-from didascalia.models.settings import FeatureFile, FeatureSettings
+from didascalia.models.encoders.settings import FeatureFile, FeatureSettings
 
 
 def extract(output: Path, images: Path, source: Source, encoder: FeatureSettings) -> None:

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor
 
 from didascalia.errors import DidascaliaError
-from didascalia.models.folder import FEATURES_INDEX
 from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.storage.files import read_json, write_json
 
-FILE = "features.safetensors"
+FILE, FEATURES_INDEX = "features.safetensors", "features.json"
 
 
 def save_features(folder: Path, names: list[str], features: Tensor, weights_digest: str) -> None:
@@ -20,12 +19,17 @@ def save_features(folder: Path, names: list[str], features: Tensor, weights_dige
     write_json(folder / FEATURES_INDEX, {"encoder_weights": weights_digest, "images": names})
 
 
+def encoded_names(folder: Path) -> list[str]:
+    """The images that a part has features of, in their order."""
+    return read_json(folder / FEATURES_INDEX)["images"]
+
+
 def load_features(folders: Sequence[Path]) -> tuple[dict[str, int], Tensor]:
     """Each image's row, and the rows: images × tokens × channels, in half precision."""
     names, tensors = [], []
     for folder in folders:
         # A late shard may bring no image that an earlier one has not.
-        if images := read_json(folder / FEATURES_INDEX)["images"]:
+        if images := encoded_names(folder):
             names += images
             tensors.append(load_tensors(folder / FILE)["features"])
     return {name: row for row, name in enumerate(names)}, torch.cat(tensors)

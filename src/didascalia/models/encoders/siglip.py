@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from didascalia.models.encoders.merging import Tokens
+from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.kernels import FrozenLinear, linear
-from didascalia.models.settings import EncoderSettings
 from didascalia.net import hub
 from didascalia.settings.machine import reuse_freed_memory
 from didascalia.storage.files import read_json

@@ -13,16 +13,22 @@ from didascalia.cache.store import Store
 from didascalia.data.text.letters import GLOTTAL_STOP
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.errors import DidascaliaError
-from didascalia.models.device import GPU_BATCH, batch_invariant, choose_device, rounding
+from didascalia.models.device import (
+    GPU_BATCH,
+    batch_invariant,
+    choose_device,
+    own_random_numbers,
+    rounding,
+)
 from didascalia.models.encoders.encoder import precision_on, weights_digest
+from didascalia.models.encoders.settings import WORD_VECTORS_VERSION, EncoderSettings
 from didascalia.models.encoders.siglip import TextTower, is_siglip, load_tower
-from didascalia.models.folder import WORD_VECTORS
 from didascalia.models.int8 import quantize
-from didascalia.models.settings import WORD_VECTORS_VERSION, EncoderSettings
 from didascalia.models.tensors import save_tensors
 from didascalia.net import hub
 from didascalia.progress import Progress
 
+WORD_VECTORS = "words.safetensors"
 CPU_BATCH = 16  # words between two writes to the cache
 INT8_BATCH = 8
 
@@ -38,8 +44,8 @@ class TextEncoder:
                 f"The aligned decoder needs a SigLIP encoder, and {settings.name} is none. "
                 "Change the recipe's `encoder.name`, or set its `decoder.kind` to attentive."
             )
-        torch.manual_seed(0)  # random weights are the same in every job
-        network, file = load_tower(TextTower, settings)
+        with own_random_numbers():
+            network, file = load_tower(TextTower, settings)
         self.settings, self.network, self.device = settings, network.to(device), device
         self.precision = precision_on(device, settings)
         self.weights_digest = weights_digest(network, file)

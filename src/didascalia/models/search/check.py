@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from didascalia.data.text.letters import lower
+from didascalia.models.encoders.settings import EncoderSettings, FeatureSettings
 from didascalia.models.encoders.words import TextEncoder
-from didascalia.models.settings import EncoderSettings
 
 SAMPLE = 32
 
@@ -16,7 +16,8 @@ SAMPLE = 32
 class Check:
     """SigLIP's text tower, which puts a whole sentence in the same space as the image."""
 
-    def __init__(self, encoder: EncoderSettings, language: str, device: torch.device) -> None:
+    def __init__(self, encoder: FeatureSettings, language: str, device: torch.device) -> None:
+        assert isinstance(encoder, EncoderSettings)  # see `require_text_tower`
         self.text_encoder, self.language = TextEncoder(encoder, device), language
 
     def similarities(self, vectors: Tensor, texts: Sequence[str]) -> Tensor:

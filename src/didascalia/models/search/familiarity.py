@@ -1,13 +1,8 @@
 """How like its training images an image is."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-
-from didascalia.models.folder import FAMILIAR
-from didascalia.models.tensors import load_tensors, save_tensors
 
 MOST_IMAGES, NEAREST = 2048, 5
 
@@ -25,12 +20,3 @@ class Familiarity:
         """Each image's mean cosine with its nearest training images."""
         similarity = normalize(vectors.float().cpu() - self.mean) @ self.directions.T
         return similarity.topk(min(NEAREST, len(self.vectors))).values.mean(1)
-
-    def save(self, folder: Path) -> None:
-        """Write the sample into a job's folder."""
-        save_tensors(folder / FAMILIAR, {"vectors": self.vectors})
-
-    @classmethod
-    def load(cls, folder: Path) -> "Familiarity":
-        """Read it from a model's folder."""
-        return cls(load_tensors(folder / FAMILIAR)["vectors"])

@@ -13,10 +13,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from didascalia.models.folder import ADAPTER, ADAPTER_CONFIG
 from didascalia.models.int8 import RotatedInt8Linear
 from didascalia.models.kernels import linear
 from didascalia.models.tensors import load_tensors, save_tensors
+from didascalia.models.vlm.recipe import ADAPTER, ADAPTER_CONFIG
 from didascalia.storage.files import damaged, write_json
 
 PREFIX = "base_model.model."  # of the names in peft's files

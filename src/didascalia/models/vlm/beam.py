@@ -6,7 +6,7 @@ from math import inf
 import torch
 from torch.nn.functional import pad
 
-from didascalia.models.search.beam import Hypothesis
+from didascalia.models.search import Hypothesis
 from didascalia.models.vlm.language_model import LanguageModel, Prefix
 
 

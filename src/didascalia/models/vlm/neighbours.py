@@ -8,11 +8,11 @@ import regex
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from didascalia.data.captions import read_usable, texts_by_image
+from didascalia.data.captions import texts_by_image
 from didascalia.data.text.letters import capitalised
-from didascalia.models.encoders.features import load_features
-from didascalia.models.folder import NEIGHBOUR_CAPTIONS, NEIGHBOURS
+from didascalia.models.interface import Dataset
 from didascalia.models.tensors import load_tensors, save_tensors
+from didascalia.models.vlm.recipe import NEIGHBOUR_CAPTIONS, NEIGHBOURS
 from didascalia.storage.files import read_json, write_json
 
 LONGEST = 200  # characters of a neighbour's caption that go into a prompt
@@ -51,14 +51,11 @@ def question(captions: Sequence[str]) -> str:
     return f"Similar: {' '.join(caption[:LONGEST] for caption in captions)} Caption."
 
 
-def read_examples(
-    captions: Sequence[Path], features: Sequence[Path], language: str
-) -> tuple[dict[str, list[str]], Tensor]:
-    """The tidied captions of each usable image, and in that order the images' vectors."""
-    rows, table = load_features(features)
-    texts = texts_by_image(c for c in read_usable(captions) if c.image in rows)
-    tidied = {image: [tidy(text, language) for text in found] for image, found in texts.items()}
-    return tidied, table[[rows[image] for image in texts], 0]
+def tidied(data: Dataset, language: str) -> tuple[dict[str, list[str]], Tensor]:
+    """The tidied captions of each image, and in that order the images' vectors."""
+    (rows, table), texts = data.encoded, texts_by_image(data.pairs)
+    captions = {image: [tidy(text, language) for text in found] for image, found in texts.items()}
+    return captions, table[[rows[image] for image in texts], 0]
 
 
 def tidy(caption: str, language: str = "en") -> str:

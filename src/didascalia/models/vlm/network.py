@@ -33,10 +33,8 @@ def load_processor(name: str, revision: str | None) -> Any:
     return processor
 
 
-def load_network(
-    name: str, revision: str | None, device: torch.device, fast_gpu: bool = True
-) -> Any:
-    """A frozen model of a family that can be tuned. With `fast_gpu`, a card runs it in bfloat16."""
+def load_network(name: str, revision: str | None, device: torch.device) -> Any:
+    """A frozen model of a family that can be tuned. A fast card runs it in bfloat16."""
     from transformers import AutoConfig, AutoModelForImageTextToText
 
     family = hub.pretrained(AutoConfig, name, revision).model_type
@@ -46,7 +44,7 @@ def load_network(
             f"to a model of one of these families: {', '.join(ONE_TILE)}."
         )
     reuse_freed_memory()
-    dtype = torch.bfloat16 if fast_gpu and can_train_fast(device) else torch.float32
+    dtype = torch.bfloat16 if can_train_fast(device) else torch.float32
     network = hub.pretrained(AutoModelForImageTextToText, name, revision, dtype=dtype)
     return network.requires_grad_(False).to(device)
 

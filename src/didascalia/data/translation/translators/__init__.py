@@ -7,7 +7,7 @@ from didascalia.data.translation.translators.azure import Azure
 from didascalia.data.translation.translators.base import Translator
 from didascalia.data.translation.translators.huggingface import HuggingFace
 from didascalia.data.translation.translators.server import Server
-from didascalia.net.chat import is_address
+from didascalia.net.resources import is_address
 from didascalia.settings.plugins import by_kind
 
 BUILT_IN = {"huggingface": HuggingFace, "apertium": Apertium, "azure": Azure, "server": Server}

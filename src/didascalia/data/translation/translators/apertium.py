@@ -55,9 +55,13 @@ class Apertium(Translator):
         files = [path for path in named if path.is_absolute() and path.is_file()]
         return f"data {digest(remembered_digests(files))[:16]}"
 
+    def model_name(self, source: str, target: str) -> str:
+        """With its modes."""
+        return f"Apertium {' + '.join(self.modes)}"
+
     def name(self, source: str, target: str) -> str:
         """The modes say which languages."""
-        return f"Apertium {' + '.join(self.modes)}"
+        return self.model_name(source, target)
 
     def translate(
         self, sentences: Sequence[str], source: str, target: str

@@ -61,9 +61,9 @@ class Azure(Translator):
         """`max_characters`."""
         return self.max_characters
 
-    def name(self, source: str, target: str) -> str:
-        """The service and the languages."""
-        return f"Azure Translator {source} to {self.tag or target}"
+    def model_name(self, source: str, target: str) -> str:
+        """The service."""
+        return "Azure Translator"
 
     def translate(
         self, sentences: Sequence[str], source: str, target: str

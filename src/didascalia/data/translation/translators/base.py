@@ -33,10 +33,6 @@ class Translator(Component):
         """What tells this translator's sentences from another's in the cache."""
         return [identity(self), source, target]
 
-    def earlier_cache_key(self, source: str, target: str) -> list[str]:
-        """The `cache_key` under which its paid sentences may have been stored with less detail."""
-        return [self.name(source, target)]
-
     def terms(self, source: str, target: str) -> str:
         """What a user must know before it is chosen for them, such as a restrictive licence."""
         return ""
@@ -58,9 +54,13 @@ class Translator(Component):
         """Where it sends the sentences, as `--translator` names that place, if it sends them."""
         return None
 
+    def model_name(self, source: str, target: str) -> str:
+        """The provider or the model, as a paper would name it."""
+        return self.kind
+
     def name(self, source: str, target: str) -> str:
-        """Provider, model and languages: what reports print."""
-        return f"{self.kind} {source} to {target}"
+        """That with the languages, as tables print it."""
+        return f"{self.model_name(source, target)} {source} to {dict(self).get('tag') or target}"
 
     @abstractmethod
     def translate(

@@ -59,10 +59,10 @@ class HuggingFace(Translator):
         is_small = "opus-mt" in self.model_for(source, target)
         return super().memory_mb(source, target) if is_small else NLLB_MEMORY_MB
 
-    def name(self, source: str, target: str) -> str:
-        """The model, its revision and the languages."""
+    def model_name(self, source: str, target: str) -> str:
+        """The model and its revision."""
         revision = f"@{hub.COMMIT.sub(lambda m: m[0][:7], self.revision)}" if self.revision else ""
-        return f"{self.model_for(source, target)}{revision} {source} to {self.tag or target}"
+        return f"{self.model_for(source, target)}{revision}"
 
     def translate(
         self, sentences: Sequence[str], source: str, target: str

@@ -33,17 +33,13 @@ class Server(Translator):
         """What the server says of its model."""
         return served_model(self.address)
 
-    def earlier_cache_key(self, source: str, target: str) -> list[str]:
-        """Without what the server says of its model."""
-        return Server(**dict(self)).cache_key(source, target)
-
     def destination(self) -> str:
         """The server's address."""
         return self.address
 
-    def name(self, source: str, target: str) -> str:
-        """The server, its model and the languages."""
-        return f"{self.address} {source} to {self.tag or target}"
+    def model_name(self, source: str, target: str) -> str:
+        """The server and its model."""
+        return self.address
 
     def translate(
         self, sentences: Sequence[str], source: str, target: str

@@ -1,1 +1,0 @@
-"""What people read: tables, plots, a gallery, and what a paper needs."""

@@ -1,0 +1,1 @@
+"""A small decoder that is trained from scratch on frozen features, as in the paper."""

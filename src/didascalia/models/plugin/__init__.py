@@ -1,0 +1,1 @@
+"""A whole model of the user's own."""

@@ -1,0 +1,48 @@
+"""A recipe whose `model` is a plug-in."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+from didascalia.errors import DidascaliaError
+from didascalia.models.spec import ModelSettings, Phrases, Recipe
+from didascalia.settings.plugins import by_kind
+
+FILES = "model"  # the folder that the plug-in fills
+
+
+class PluginRecipe(Recipe):
+    """The plug-in takes the place of all but the encoder."""
+
+    model: Annotated[ModelSettings, *by_kind(ModelSettings, {}, "CaptionModel")]
+
+    implementation = "didascalia.models.plugin.model:PluginModel"
+    weights = FILES
+
+    @classmethod
+    def claims(cls, written: Mapping[str, Any]) -> bool:
+        """Whatever its base."""
+        return "model" in written
+
+    def short_name(self) -> str:
+        """The plug-in's class."""
+        return self.model.kind.partition(":")[2]
+
+    @staticmethod
+    def files(with_captions: bool) -> list[str]:
+        """Only their owner knows what is in them."""
+        if not with_captions:
+            raise DidascaliaError(
+                f"A plug-in saved this model's folder `{FILES}`, which may hold training captions. "
+                "If you may share whatever is there, give --with-captions."
+            )
+        return [FILES]
+
+    @staticmethod
+    def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
+        """Nothing more is known."""
+        return "a plug-in"
+
+    @staticmethod
+    def methods(say: Phrases) -> Iterator[str]:
+        """Its name and settings."""
+        yield f"{say.subject} is {say.plugin('model')}"

@@ -1,1 +1,0 @@
-"""Fit a decoder to pairs of features and captions."""

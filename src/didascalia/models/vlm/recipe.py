@@ -1,0 +1,227 @@
+"""The recipe `tuned`, and the same kind of model without training."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from didascalia.models.compute import with_precision
+from didascalia.models.confidence import Signals
+from didascalia.models.encoders.settings import SIGLIP_ENCODER, FeatureSettings, require_text_tower
+from didascalia.models.spec import ModelSpec, Phrases, Recipe, Size
+from didascalia.net import hub
+from didascalia.settings.lock import Lock
+from didascalia.settings.schema import Settings
+from didascalia.storage.files import located, read_json, write_json
+
+SMOLVLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
+ADAPTER, ADAPTER_CONFIG = "adapter_model.safetensors", "adapter_config.json"  # peft's names
+NEIGHBOURS, NEIGHBOUR_CAPTIONS = "neighbours.safetensors", "neighbours.json"
+
+
+class Published(Settings):
+    """A pretrained vision-language model."""
+
+    name: str = SMOLVLM
+    revision: str | None = None
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
+
+    def fingerprint(self) -> Any:
+        """The model's name, or its folder's content."""
+        return hub.identity(self.name)
+
+    def resolved(self, lock: Lock) -> Self:
+        """With its commit."""
+        return self.model_copy(update={"revision": hub.locked(lock, self.name, self.revision)})
+
+    def download_models(self) -> None:
+        """The model with its processor."""
+        hub.download(self.name, self.revision)
+
+
+class Untrained(Published, ModelSpec):
+    """The model as it comes."""
+
+    bfloat16: bool | Literal["auto"] = "auto"
+
+    implementation = "didascalia.models.vlm.untrained:UntrainedModel"
+    most_blank, memory_mb = 0.1, 6000
+
+    @classmethod
+    def named(cls, name: str) -> Self | None:
+        """If `name` is on the hub, or a folder that transformers can load."""
+        is_model = hub.is_hub_name(name) or located(Path(name, "config.json")).exists()
+        return cls(name=name) if is_model else None
+
+    def resolved(self, lock: Lock) -> Self:
+        """With its commit and its precision."""
+        return with_precision(super().resolved(lock), lock)
+
+    def caption_seconds(self) -> float:
+        """Of SmolVLM."""
+        return 3.5
+
+
+class VisionSettings(Published, FeatureSettings):
+    """The model's vision tower, as an encoder of photographs into tokens."""
+
+    int8: bool = True
+
+    def implementation(self) -> str:
+        """It loads the whole model."""
+        return "didascalia.models.vlm.vision:VisionEncoder"
+
+    def short_name(self) -> str:
+        """Without its owner or folder."""
+        return Path(self.name).name
+
+    def seconds(self) -> float:
+        """Of SmolVLM."""
+        return 1.8
+
+
+class VlmSettings(Published):
+    """The model that the tuned recipe adapts, and how."""
+
+    int8: bool = True  # run its vision tower in whole numbers on an x86 processor, which is quicker
+    rank: int = Field(8, ge=1, le=256)  # of the adapter
+    neighbours: int = Field(3, ge=0, le=16)  # similar training photographs' captions in the prompt
+    max_pairs: PositiveInt | None = None  # tune on about this many. All can be neighbours.
+    min_pairs: NonNegativeInt = 400  # with fewer, epochs are added until it has seen this many
+    # Learn English, and translate. SmolVLM writes nonsense if it is tuned on another language.
+    english: bool = True
+    int8_language: bool = False  # as `int8`, for its language model wherever no gradient flows
+
+    def vision(self) -> VisionSettings:
+        """What recipes must agree on to share a photograph's tokens."""
+        return VisionSettings(name=self.name, revision=self.revision, int8=self.int8)
+
+
+class TuningSettings(Settings):
+    """One cycle of AdamW."""
+
+    learning_rate: PositiveFloat = 8e-4
+    epochs: PositiveInt = 1
+    batch_size: PositiveInt = 4  # photographs, each with all of its captions
+    clip: PositiveFloat = 1.0
+    weight_decay: NonNegativeFloat = 0.0
+    dev_pairs: PositiveInt = 16
+
+
+class BeamSettings(Settings):
+    """How many captions are proposed, and their most tokens."""
+
+    beam: int = Field(8, ge=1, le=256)
+    max_length: int = Field(48, ge=2, le=500)
+
+
+class TunedRecipe(Recipe):
+    """An adapter on a vision-language model. SigLIP finds neighbours and checks captions."""
+
+    vlm: VlmSettings = VlmSettings()
+    training: TuningSettings = TuningSettings()
+    search: BeamSettings = BeamSettings()
+
+    presets = {"tuned": {"vlm": {"int8_language": True}, "encoder": SIGLIP_ENCODER}}
+    implementation = "didascalia.models.vlm.tuned:TunedModel"
+    weights, sees_pictures = ADAPTER, False
+    # Its jobs are a study's longest chain, and the last of them finds the other cores free.
+    priority, parallel_batches = 1001, 2
+    prior = Signals(log_prob=0.07, agreement=0.14)  # from model-labelled dev captions
+    cider_margin = 2.5  # CIDEr rewards stock phrases: with half an LSTM's, it was right as often
+
+    @model_validator(mode="after")
+    def _has_a_text_tower(self) -> Self:
+        if self.encoder:
+            require_text_tower(self.encoder, "Remove its `encoder`")
+        return self
+
+    def encoders(self) -> list[FeatureSettings]:
+        """SigLIP, and its own vision tower."""
+        return [self.encoder, self.vlm.vision()]
+
+    def learns_english(self) -> bool:
+        """By `vlm.english`."""
+        return self.vlm.english
+
+    def epochs(self, pairs: float) -> int:
+        """With few pairs there are more."""
+        return max(self.training.epochs, math.ceil(self.vlm.min_pairs / pairs))
+
+    def training_seconds(self, size: Size) -> float:
+        """A photograph is encoded and read once, for all its captions and epochs."""
+        pairs = min(size.pairs, self.vlm.max_pairs or math.inf)
+        photographs = size.photographs * pairs / size.pairs
+        return 0.4 * pairs * self.epochs(pairs) + (0.7 + self.vlm.vision().seconds()) * photographs
+
+    def caption_seconds(self) -> float:
+        """Of SmolVLM."""
+        return 2.9
+
+    def networks(self) -> list[str]:
+        """The model that it tunes, and SigLIP."""
+        return [self.vlm.name, self.encoder.label()]
+
+    def base_model(self) -> str | None:
+        """Only a model from the Hub has a commit."""
+        return self.vlm.name if self.vlm.revision else None
+
+    def caption_files(self) -> list[str]:
+        """Those that its prompts quote."""
+        return [NEIGHBOUR_CAPTIONS]
+
+    @staticmethod
+    def files(with_captions: bool) -> list[str]:
+        """The adapter and the neighbours."""
+        return [ADAPTER, ADAPTER_CONFIG, NEIGHBOURS, NEIGHBOUR_CAPTIONS]
+
+    @staticmethod
+    def forget_captions(folder: Path, stored: dict[str, Any]) -> bool:
+        """Its prompt then has no neighbours. Their vectors stay, for the confidence."""
+        write_json(folder / NEIGHBOUR_CAPTIONS, [""] * len(read_json(folder / NEIGHBOUR_CAPTIONS)))
+        stored["vlm"]["neighbours"] = 0
+        return True
+
+    @staticmethod
+    def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
+        """How much the adapter saw."""
+        return f"an adapter tuned on {history['tuned_pairs']:,} of the pairs"
+
+    @staticmethod
+    def advice(history: Mapping[str, Any]) -> str:
+        """It knows the language already."""
+        return "more captioned photographs of the kind that you want captioned"
+
+    @staticmethod
+    def methods(say: Phrases) -> Iterator[str]:
+        """Its adapter, prompt, training and search."""
+        counts = sorted({history["tuned_pairs"] for history in say.histories})
+        yield (
+            f"{say.subject} adapts {say.either(map(say.model, say.values('vlm.name')))} with "
+            f"LoRA{say.cite('hu2021lora')} of rank {say['vlm.rank']}, on "
+            f"{say.either(f'{count:,}' for count in counts)} of the pairs"
+        )
+        if all(say.values("vlm.neighbours")):
+            yield (
+                f"Its prompt holds captions of the {say['vlm.neighbours']} training images that "
+                "are most similar to the image"
+            )
+        yield (
+            f"It is trained with AdamW{say.cite('loshchilov2017decoupled')} at a learning rate of "
+            f"{say['training.learning_rate']}, in batches of {say['training.batch_size']} images, "
+            f"for {say.epochs()}, in one cycle of warm-up and decay"
+        )
+        yield (
+            f"Beam search of width {say['search.beam']} proposes captions, which are ranked by "
+            f"their probability and their similarity to the image in {say.encoder()}"
+        )
+        yield "The model without its adapter is asked whether the image shows each of the best two"

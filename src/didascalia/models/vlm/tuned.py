@@ -1,0 +1,150 @@
+"""The model of the tuned recipe."""
+
+import math
+from collections.abc import Mapping
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from didascalia.data.captions import ADDED
+from didascalia.models.confidence import Generated, Signals
+from didascalia.models.device import gpu_batch, own_random_numbers, repeatable
+from didascalia.models.encoders.encoder import Encoder
+from didascalia.models.interface import CaptionModel, Dataset, TrainingSet
+from didascalia.models.search import Hypothesis
+from didascalia.models.search.check import Check
+from didascalia.models.search.familiarity import Familiarity
+from didascalia.models.vlm.beam import beam_search
+from didascalia.models.vlm.language_model import LanguageModel, Prefix
+from didascalia.models.vlm.neighbours import Neighbours, question, tidied
+from didascalia.models.vlm.network import load_network, load_processor
+from didascalia.models.vlm.recipe import BeamSettings, TunedRecipe
+from didascalia.models.vlm.train import Prompted, fit
+from didascalia.models.vlm.vision import VisionEncoder
+
+CPU_BATCH = 16  # images that are searched at once
+QUESTION_TOKENS = 200  # ample for three neighbours' captions
+MOST_TOKENS = 128  # of a caption that are learnt
+SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
+SHORTLIST = 2  # candidates that the published model is asked about
+IS_IT_TRUE = 'Does this image show "{}"? Answer yes or no.'
+AGREEMENT_WEIGHT = 2.0  # of the log-odds of its yes
+
+
+class TunedModel(CaptionModel):
+    """The adapter proposes captions. SigLIP and the published model help to choose one."""
+
+    settings: TunedRecipe
+
+    def __init__(self, settings: TunedRecipe, language: str, device: torch.device) -> None:
+        super().__init__(settings, language, device)
+        vlm = settings.vlm
+        with own_random_numbers():  # the adapter's start depends on the seed alone
+            self.network = load_network(vlm.name, vlm.revision, device)
+        processor = load_processor(vlm.name, vlm.revision)
+        self.model = LanguageModel(self.network, processor, vlm.rank, vlm.int8_language)
+
+    def own_encoders(self) -> list[Encoder]:
+        """Its vision tower."""
+        vision = self.settings.vlm.vision()
+        return [Encoder(vision, self.device, VisionEncoder(vision, self.network))]
+
+    def fit(self, train: TrainingSet, dev: Dataset) -> list[list[float]]:
+        """Tune the adapter on the first photographs, up to `max_pairs`. All become neighbours."""
+        vlm, (vision,) = self.settings.vlm, self.own_encoders()
+        texts, vectors = tidied(train, self.language)
+        self.neighbours = Neighbours(vectors, [found[0] for found in texts.values()])
+        places = {name: place for place, name in enumerate(texts)}
+
+        def prompted(data: Dataset, most: float) -> list[Prompted]:
+            captions, table = tidied(data, self.language)
+            names = first_photographs(captions, most)
+            paths = data.photographs(names)
+            tokens = dict(zip(names, vision.encode_files([paths[n] for n in names]), strict=True))
+            return [
+                Prompted(
+                    tokens[name],
+                    question(self.neighbours.nearest(vector, vlm.neighbours, places.get(name))),
+                    [self.model.encode(text)[:MOST_TOKENS] for text in captions[name]],
+                )
+                for name, vector in zip(captions, table, strict=True)
+                if name in tokens
+            ]
+
+        examples = prompted(train, vlm.max_pairs or math.inf)
+        pairs = sum(len(example.captions) for example in examples)
+        settings = self.settings.training.model_copy(update={"epochs": self.settings.epochs(pairs)})
+        held_out = prompted(dev, settings.dev_pairs)
+        self.history = {
+            "tuned_pairs": pairs,
+            "precision": str(self.model.dtype).removeprefix("torch."),
+        }
+        with repeatable(self.device):
+            return fit(self.model, examples, held_out, settings, train.seed, train.checkpoint)
+
+    def save(self, folder: Path) -> None:
+        """The adapter, as peft stores one, and the neighbours."""
+        vlm = self.settings.vlm
+        self.model.adapter.save(folder, vlm.name, vlm.revision, self.model.start_token)
+        self.neighbours.save(folder)
+
+    def load(self, folder: Path) -> None:
+        """Those, and SigLIP's text tower."""
+        self.model.adapter.load(folder)
+        self.neighbours = Neighbours.load(folder)
+        self.familiarity = Familiarity(self.neighbours.vectors)
+        self.check = Check(self.settings.encoder, self.language, self.device)
+        opening = len(self.model.opening)
+        self.batch_size = batch_size(self.network, opening, self.settings.search, self.device)
+
+    def consult(self, train: Dataset, folder: Path) -> float:
+        """Its neighbours hold all that it needs."""
+        return self.check.accuracy(self.neighbours.vectors, self.neighbours.captions)
+
+    def generate(self, images: list[Image.Image], *features: Tensor) -> list[Generated]:
+        """From SigLIP's features and its own tokens."""
+        vectors, tokens, search = features[0][:, 0], features[1], self.settings.search
+        similar = [self.neighbours.nearest(each, self.settings.vlm.neighbours) for each in vectors]
+        prefixes = [*map(self.model.read, tokens, map(question, similar))]
+        found = beam_search(self.model, prefixes, search.beam, search.max_length)
+        texts = [self.model.decode(words) for hypotheses in found for words, _ in hypotheses]
+        counts = [*map(len, found)]
+        owners = vectors.repeat_interleave(torch.tensor(counts), 0)
+        similarities = self.check.similarities(owners, texts).split(counts)
+        familiarities = self.familiarity.of(vectors).tolist()
+        return [*map(self._choose, prefixes, found, similarities, familiarities)]
+
+    def _choose(
+        self, prefix: Prefix, hypotheses: list[Hypothesis], similarities: Tensor, familiarity: float
+    ) -> Generated:
+        totals = torch.tensor([h.score for h in hypotheses]) + SIMILARITY_WEIGHT * similarities
+        shortlist = totals.argsort(descending=True, stable=True)[:SHORTLIST].tolist()
+        texts = [self.model.decode(hypotheses[row].words) for row in shortlist]
+        agreements = self.model.ask(prefix, [IS_IT_TRUE.format(t.rstrip(".")) for t in texts])
+        place = int((totals[shortlist] + AGREEMENT_WEIGHT * agreements).argmax())
+        (words, score), similarity = hypotheses[shortlist[place]], similarities[shortlist[place]]
+        # The whole caption's probability, since a longer one has more ways to be wrong.
+        signals = Signals(familiarity, score, agreements[place].item(), 0, similarity.item())
+        return Generated(texts[place], signals, len(words) >= self.settings.search.max_length)
+
+
+def first_photographs(captions: Mapping[str, list[str]], most: float) -> list[str]:
+    """As many as have `most` captions. Added ones come first: they correct the model's mistakes."""
+    names = sorted(captions, key=lambda name: not name.startswith(ADDED))
+    before = accumulate((len(captions[name]) for name in names), initial=0)
+    return [name for name, pairs in zip(names, before, strict=False) if pairs < most]
+
+
+def batch_size(network: Any, opening: int, search: BeamSettings, device: torch.device) -> int:
+    """How many images are searched at once. Their prompts begin with `opening` tokens."""
+    if device.type == "cpu":
+        return CPU_BATCH
+    config, size = network.config.get_text_config(), network.dtype.itemsize
+    tokens = opening + QUESTION_TOKENS + search.beam * search.max_length
+    keys_and_values = 2 * config.num_hidden_layers * config.hidden_size * size * tokens
+    logits = 3 * 4 * search.beam * config.vocab_size  # three tables of float32
+    return gpu_batch(device, size * network.num_parameters(), keys_and_values + logits)

@@ -1,0 +1,82 @@
+"""Bring a project that an earlier `init` made up to date: its settings, profile and dvc.yaml."""
+
+import io
+from collections.abc import Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from didascalia.models.migrations import RENAMED
+from didascalia.pipeline.params import PARAMS
+from didascalia.progress import log
+from didascalia.storage.files import write_text
+
+PROFILE, STAGES = Path("profiles/default/config.yaml"), Path("dvc.yaml")
+IMPORT = "from didascalia.pipeline.flow import profile_cores"
+CORES = f"__use_yte__: true\n__definitions__:\n  - {IMPORT}\ncores: ?profile_cores()\n"
+# Whole lines with their comments, since a user may choose these settings too.
+PROFILE_LINES = {
+    "rerun-triggers: mtime    # a change of settings or code shows in the paths\n": "",
+    "ignore-incomplete: true  # outputs appear whole or not at all\n": "rerun-incomplete: true\n",
+    "nolock: true             # the workflow has a lock that a killed run gives up\n": "",
+    "quiet: [rules, progress, host]  # jobs report for themselves\n": "quiet: [progress, host]\n",
+    "executors.\ncores: all\n": f"executors.\n{CORES}",
+    "from didascalia.utils.machine import profile_cores": IMPORT,
+}
+SECTIONS = ("corpus", "languages", "recipes", "skipgram", "score")  # that a study may leave out
+
+
+def upgraded_study(study: Any) -> Any:
+    """A study as params.yaml has it, with `rate`, `steps` and `rival` under today's names."""
+    if not isinstance(study, dict):
+        return study
+    swept = {
+        f"{s}.{old}": f"{s}.{new}" for s, names in RENAMED.items() for old, new in names.items()
+    }
+    for language in _values(study.get("languages")):
+        _rename(language, {"rival": "pivot_baseline"})
+    for recipe, (section, names) in product(_values(study.get("recipes")), RENAMED.items()):
+        _rename(recipe.get(section), names)
+    for block in _values(grid if isinstance(grid := study.get("grid"), list) else [grid]):
+        _rename(block.get("sweep"), swept)
+    return study
+
+
+def upgrade_profile() -> None:
+    """Replace the lines that stop Snakemake from rerunning a user's rules, and keep all others."""
+    text = before = PROFILE.read_text("utf-8", "replace") if PROFILE.exists() else ""
+    for old, new in PROFILE_LINES.items():
+        text = text.replace(old, new)
+    if text != before:
+        write_text(PROFILE.resolve(), text)
+        log.warning(f"{PROFILE} was brought up to date, for the next run. Commit it.")
+
+
+def add_named_sections(name: str) -> None:
+    """Version 0.2's dvc.yaml names every section of a study, and DVC refuses a missing one."""
+    named = STAGES.read_text("utf-8") if STAGES.exists() else ""
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 1000
+    content = yaml.load(PARAMS.read_bytes())
+    study = content["studies"][name]
+    if missing := [s for s in SECTIONS if s not in study and f"studies.${{study}}.{s}" in named]:
+        study.update({section: {} for section in missing})
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        yaml.dump(content, text := io.StringIO())
+        write_text(PARAMS, text.getvalue())
+        print(f"Added the empty sections {', '.join(missing)} to {PARAMS}, for dvc.yaml to name.")
+
+
+def _values(given: Any) -> list[dict[str, Any]]:
+    """The sections in a mapping or a list. Validation names whatever else is there."""
+    items = given.values() if isinstance(given, dict) else given if isinstance(given, list) else ()
+    return [item for item in items if isinstance(item, dict)]
+
+
+def _rename(section: Any, names: Mapping[str, str]) -> None:
+    """With both names, the old one stays, and is refused as unknown."""
+    for old, new in names.items():
+        if isinstance(section, dict) and old in section and new not in section:
+            section[new] = section.pop(old)

@@ -1,0 +1,148 @@
+"""Which job's folder holds a thing, where that depends on the study's settings."""
+
+from collections.abc import Callable
+
+from didascalia.data.sources.base import Source
+from didascalia.data.text.letters import base_language
+from didascalia.models.encoders.settings import FeatureSettings
+from didascalia.models.spec import Recipe
+from didascalia.pipeline.plan.resolved import Plan, Wildcards, first_shards
+from didascalia.pipeline.study import Cell
+
+Made = Callable[..., str]  # the workflow's `made(RULE, **wildcards)`
+
+
+class Folders:
+    """The rules' input functions call these. An absent input is an empty list."""
+
+    def __init__(self, plan: Plan, made: Made) -> None:
+        self.plan, self.study, self.made = plan, plan.study, made
+
+    def downloads(self, source: Source) -> list[str]:
+        """The lock decides, and not this machine's mirrors, so every clone has the same jobs."""
+        files = [] if source.is_mirrored() else source.downloads()
+        return [self.made("download", file=file.name) for file in files]
+
+    def photographs(self, part: str) -> str:
+        """The list of a part's usable photographs."""
+        if part in self.plan.test_sets:
+            return self.made("read_test_set", test_set=part)
+        if part.startswith("added-"):
+            return self.made("add_pairs", language=part.removeprefix("added-"))
+        return (
+            self.made("borrow_pairs")
+            if part == "borrowed"
+            else self.made("check_photographs", part=part)
+        )
+
+    def screened(self, part: str) -> str:
+        """As `photographs`, but a test set is without those that a model has seen."""
+        is_other = part in self.plan.test_sets
+        return self.made("screen_test_set", test_set=part) if is_other else self.photographs(part)
+
+    def held_out_from(self, part: str) -> list[str]:
+        """The scored parts that `part` may have no photograph of."""
+        return [*map(self.photographs, {"test": [], "dev": ["test"]}.get(part, ["dev", "test"]))]
+
+    def features(self, encoder: FeatureSettings, *parts: str) -> list[str]:
+        """Those of each part."""
+        label = self.plan.encoder_label(encoder)
+        return [self.made("encode_part", encoder=label, part=part) for part in parts]
+
+    def training_features(self, recipe: Recipe, w: Wildcards) -> list[str]:
+        """Of all that a cell trains on."""
+        return self.features(recipe.encoder, *self.plan.training_parts(w))
+
+    def scored_features(self, w: Wildcards) -> list[str]:
+        """All that a cell's model needs of the photographs that it captions, encoder by encoder."""
+        encoders, parts = self.plan.recipes[w.recipe].encoders(), self.plan.captioned_parts(w)
+        return [folder for encoder in encoders for folder in self.features(encoder, *parts)]
+
+    def captions(self, language: str, part: str) -> str:
+        """A part's captions in `language`, before any review."""
+        if language == self.plan.source.language:
+            return self.made("copy_part", part=part)
+        if self.study.language(language).existing:
+            return self.made("look_up_part", language=language, setting="existing", part=part)
+        return self.made("translate_part", language=language, part=part)
+
+    def learnt_captions(self, language: str, parts: list[str]) -> list[str]:
+        """Those parts' captions as a reviewer has corrected them, and any added and borrowed."""
+        if self.plan.corrections[language]:
+            folders = [self.made("apply_reviews", language=language, part=part) for part in parts]
+        else:
+            folders = [self.captions(language, part) for part in parts]
+        if self.study.language(language).added:
+            folders.append(self.made("add_pairs", language=language))
+        if self.translates_borrowed(language):
+            return [*folders, self.made("translate_borrowed", language=language)]
+        return [*folders, self.made("borrow_pairs")] if self.plan.borrowed else folders
+
+    def translates_borrowed(self, language: str) -> bool:
+        """Whether pairs are borrowed in another language."""
+        borrowed = self.plan.borrowed
+        return borrowed is not None and base_language(language) != borrowed.dataset.language
+
+    def training_captions(self, w: Wildcards) -> list[str]:
+        """All that a cell learns from."""
+        return self.learnt_captions(w.language, first_shards(w.shards))
+
+    def counted_captions(self, w: Wildcards) -> list[str]:
+        """For Table 1: the whole training split, unless that would have to be translated."""
+        is_whole = (
+            w.language == self.plan.source.language or self.study.language(w.language).existing
+        )
+        parts = ["train"] if is_whole else self.plan.shards_in_use(w.language)
+        return [self.captions(w.language, part) for part in parts]
+
+    def reference_captions(self, w: Wildcards) -> str:
+        """Those from which a split's references are chosen."""
+        if self.study.language(w.language).references:
+            return self.made(
+                "look_up_part", language=w.language, setting="references", part=w.split
+            )
+        return self.captions(w.language, w.split)
+
+    def test_set_captions(self, w: Wildcards) -> str:
+        """The same for another test set."""
+        if self.plan.is_written_in(w.test_set, w.language):
+            return self.photographs(w.test_set)
+        return self.made("translate_test_set", language=w.language, test_set=w.test_set)
+
+    def references(self, language: str, part: str) -> str:
+        """What a part's captions are scored against."""
+        if part in self.plan.test_sets:
+            return self.made("choose_test_references", language=language, test_set=part)
+        return self.made("choose_references", language=language, split=part)
+
+    def words(self, recipe: Recipe, w: Wildcards) -> dict[str, str]:
+        """A cell's vocabulary and word vectors, as far as its recipe has any."""
+        if not (words := recipe.words()):
+            return {}
+        counted = self.plan.vocabulary_of(w.language, w.shards, words)
+        folders = {"vocabulary": self.made("count_words", **counted)}
+        if w.embedding == "skipgram":
+            folders["skipgram"] = self.made("align_vectors", **counted, width=words.width)
+        if words.needs_text_tower:
+            encoder = self.plan.encoder_label(recipe.encoder)
+            folders["text_tower"] = self.made("encode_words", **counted, encoder=encoder)
+        return folders
+
+    def model(self, cell: Cell) -> str:
+        """The trained model that writes a cell's captions."""
+        label = self.plan.training_label(self.plan.recipes[cell.recipe])
+        return self.made(
+            "train_cell", **self.study.trained_cell(cell)._replace(recipe=label)._asdict()
+        )
+
+    def decoded(self, cell: Cell, test_set: str = "") -> str:
+        """What that model wrote, before any translation."""
+        return self.made(
+            "decode_cell", **self.study.trained_cell(cell)._asdict(), test_set=test_set
+        )
+
+    def cell_captions(self, cell: Cell, test_set: str = "") -> str:
+        """Its captions in its own language."""
+        if self.study.trained_cell(cell) == cell:
+            return self.decoded(cell, test_set)
+        return self.made("translate_cell", **cell._asdict(), test_set=test_set)

@@ -1,0 +1,302 @@
+"""A study as its lock resolves it: the cells, their recipes, their parts and their translators."""
+
+import re
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from didascalia.cache.identity import Memo, identity
+from didascalia.data.corpus.existing import CaptionFile, Existing, PublishedCopy
+from didascalia.data.corpus.parts import shard_name
+from didascalia.data.embeddings.settings import Wikipedia
+from didascalia.data.reviews import Decisions
+from didascalia.data.sources.base import Source
+from didascalia.data.sources.own import Own
+from didascalia.data.text.letters import base_language
+from didascalia.data.translation.languages import wikipedia_name
+from didascalia.data.translation.translators.base import Translator
+from didascalia.data.translation.translators.huggingface import HuggingFace
+from didascalia.errors import DidascaliaError
+from didascalia.models.encoders.settings import FeatureSettings, similarity_encoder
+from didascalia.models.kinds import ready_model
+from didascalia.models.spec import ModelSpec, Recipe, Words
+from didascalia.pipeline.keys import KEY_LENGTH
+from didascalia.pipeline.params import PARAMS
+from didascalia.pipeline.study import Cell, Study
+from didascalia.settings.lock import Lock
+from didascalia.settings.schema import Settings
+from didascalia.storage.files import digest
+
+# A job's wildcards, or a `Cell`. Snakemake gives each value as a string.
+Wildcards = Any
+
+
+class Route(NamedTuple):
+    """A translator, and the languages that it is used for."""
+
+    translator: Translator
+    source: str
+    target: str
+
+    def memory_mb(self) -> int:
+        """What a job must ask for."""
+        return self.translator.memory_mb(self.source, self.target)
+
+    def origin(self) -> dict[str, Any]:
+        """What the findings say of it, as an `Origin`."""
+        translator, *pair = self
+        about = {"name": translator.name(*pair), "model": translator.model_name(*pair)}
+        about |= {
+            "terms": translator.terms(*pair),
+            "plugin": translator.kind * translator.is_plugin,
+        }
+        return about | {"service": translator.destination()}
+
+
+class Plan:
+    """The study holds wishes such as `auto`. All that is here has gone through the lock."""
+
+    def __init__(self, name: str, study: Study, lock: Lock) -> None:
+        self.name, self.study, self.lock = name, study, lock
+        self.memo: Memo = {}  # each setting's digest, so that the user's files are looked at once
+        self.compute = study.compute.resolved(lock)
+        self.source, self.cells = study.source.resolved(lock), study.cells()
+        self.borrowed = study.borrow.resolved(lock) if study.borrow else None
+        if self.source.kind == "own":
+            lock.record("data own", identity(self.source, self.memo)[:16])
+        self.languages = list(dict.fromkeys(cell.language for cell in self.cells))
+        self.recipes = {
+            cell.recipe: study.recipe(cell.recipe).resolved(lock) for cell in self.cells
+        }
+        self.trainings = {self.training_label(recipe): recipe for recipe in self.recipes.values()}
+        name_of_judge = study.score.similarity
+        self.judge = similarity_encoder(name_of_judge).resolved(lock) if name_of_judge else None
+        encoders = [encoder for recipe in self.recipes.values() for encoder in recipe.encoders()]
+        self.encoders = {self.encoder_label(e): e for e in [*encoders, self.judge] if e}
+        self.split = study.score.split  # the one that the tables show
+        self.splits: list[str] = list(dict.fromkeys(["dev", self.split]))
+        # By `@NAME`, which ends their jobs' names. While dev is scored, no test set is looked at.
+        sets = study.test_sets if self.split == "test" else {}
+        self.test_sets = {f"@{name}": source.resolved(lock) for name, source in sets.items()}
+        sources = filter(None, [*self.test_sets.values(), self.source, self.borrowed])
+        self.downloads = {file.name: (each, file) for each in sources for file in each.downloads()}
+        self.decisions = {code: Decisions(name, code, self.source) for code in self.languages}
+        self.drafter = self._drafter()
+        self.news: list[str] = []  # of what the lock chose for the user
+        self._routes: dict[tuple[str, str, int], Route] = {}
+
+    # Labels are wildcard values that stand for settings, so that recipes share the jobs they can.
+
+    def encoder_label(self, encoder: FeatureSettings) -> str:
+        """Such as `dinov2-small_3fa2c1`."""
+        return self._label(encoder.short_name(), encoder)
+
+    def training_label(self, recipe: Recipe) -> str:
+        """Recipes that differ only in their search have the same one."""
+        return self._label(recipe.short_name(), recipe.without("search"))
+
+    def _label(self, name: str, settings: Settings) -> str:
+        return f"{re.sub('[^A-Za-z0-9_.-]', '_', name)}_{identity(settings, self.memo)[:6]}"
+
+    def _drafter(self) -> ModelSpec | None:
+        if not (name := self.study.score.draft_baseline):
+            return None
+        if spec := ready_model(name):
+            return spec.resolved(self.lock)
+        raise DidascaliaError(
+            f"{PARAMS}: studies.{self.name}.score.draft_baseline: {name} is no model. Name one as "
+            "OWNER/MODEL on the hub, by its folder, or by a server's address."
+        )
+
+    # The parts of the data.
+
+    def cells_in(self, language: str) -> list[Cell]:
+        """Those of one language."""
+        return [cell for cell in self.cells if cell.language == language]
+
+    def shards_in_use(self, language: str) -> list[str]:
+        """Those of its largest cell."""
+        return first_shards(max(cell.shards for cell in self.cells_in(language)))
+
+    def extra_parts(self, language: str) -> list[str]:
+        """What it trains on besides the source's shards."""
+        added = [f"added-{language}"] if self.study.language(language).added else []
+        return added + (["borrowed"] if self.borrowed else [])
+
+    def training_parts(self, w: Wildcards) -> list[str]:
+        """All that a cell trains on."""
+        return first_shards(w.shards) + self.extra_parts(w.language)
+
+    def parts_seen_in(self, *languages: str) -> list[str]:
+        """All that those languages' models learn from, or are chosen on."""
+        parts = (p for code in languages for p in self.shards_in_use(code) + self.extra_parts(code))
+        return ["dev", *dict.fromkeys(parts)]
+
+    def captioned_parts(self, w: Wildcards) -> list[str]:
+        """Those that a model captions in one job."""
+        return [w.test_set] if w.test_set else self.splits
+
+    def source_of(self, part: str) -> Source:
+        """Where a part's photographs are."""
+        code = part.removeprefix("added-")
+        if code != part and (added := self.study.language(code).added):
+            return added.model_copy(update={"language": code, "duplicates": self.source.duplicates})
+        return (
+            self.borrowed
+            if self.borrowed and part == "borrowed"
+            else self.test_sets.get(part, self.source)
+        )
+
+    def sources_of(self, parts: list[str], are_needed: bool) -> list[Source]:
+        """None for a model that reads only features, so that it runs without the photographs."""
+        return [*map(self.source_of, parts)] if are_needed else []
+
+    def encoder_of(self, w: Wildcards) -> FeatureSettings:
+        """The one that encodes a part."""
+        encoder = self.encoders[w.encoder]
+        return encoder.for_test_set(w.part[1:]) if w.part in self.test_sets else encoder
+
+    def vocabulary_of(self, language: str, shards: int | str, words: Words) -> dict[str, Any]:
+        """The wildcards of a model's vocabulary. Its `scope` is `split`, or a shard count."""
+        route = None if self.study.language(language).existing else self.route(language)
+        is_free = not route or route.translator.cheap
+        is_whole = words.scope == "split" or (words.scope == "auto" and is_free)
+        scope = "split" if is_whole else str(shards)
+        return {"language": language, "scope": scope, "min_count": words.min_count}
+
+    def unpaired_text(self, language: str) -> Settings:
+        """What its skip-gram vectors are learnt from."""
+        if not isinstance(text := self.study.language(language).text, Wikipedia):
+            return text
+        named = text.model_copy(update={"name": text.name or wikipedia_name(language)})
+        return named.resolved_for(self.lock, self.study.skipgram.words)
+
+    def existing(self, w: Wildcards) -> Existing:
+        """The captions that a language's `setting` names."""
+        return getattr(self.study.language(w.language), w.setting)
+
+    def published_copy(self, w: Wildcards) -> Settings | None:
+        """The lock's pin of those, if they are a published set without checksums."""
+        existing = self.existing(w)
+        if isinstance(existing, CaptionFile) or existing in ("shapes", "mscoco-it"):
+            return None
+        copy = PublishedCopy(existing=existing, language=base_language(w.language))
+        return copy.pinned(self.lock, f"data {existing} in {copy.language}")
+
+    # Translation.
+
+    def route(self, language: str) -> Route | None:
+        """The machine translator at hand from the source, whether or not training uses it."""
+        settings = self.study.language(language)
+        if not settings.translator and (settings.existing or language == self.source.language):
+            return None
+        return self._route(settings.translator, self.source.language, language)
+
+    def english_route(self, language: str) -> Route:
+        """For borrowed pairs, drafts and the captions of an English model."""
+        settings = self.study.language(language)
+        usual = settings.translator if self.source.language == "en" else None
+        return self._route(settings.from_english or usual, "en", language)
+
+    def test_set_route(self, test_set: str, language: str) -> Route | None:
+        """What puts a set's references into another language, if anything in the study can."""
+        written = self.test_sets[test_set].language
+        if base_language(written) == "en":
+            return self.english_route(language)._replace(source=written)
+        return self.route(language) if written == self.source.language else None
+
+    def twin(self, cell: Cell) -> tuple[Cell, Route | None]:
+        """The cell whose captions are translated for this one: its English model, or its pivot."""
+        if (trained := self.study.trained_cell(cell)) != cell:
+            return trained, self.english_route(cell.language)
+        return cell._replace(language=self.source.language), self.route(cell.language)
+
+    def _route(self, chosen: Translator | None, source: str, target: str) -> Route:
+        if (key := (source, target, id(chosen))) not in self._routes:
+            wish = self.study.capped(chosen or HuggingFace(kind="huggingface"))
+            translator = wish.resolved_for(self.lock, source, target)
+            is_new = (
+                f"translator {source} to {target}"
+                in self.lock.used.keys() - self.lock.stored.keys()
+            )
+            if is_new and translator.terms(source, target):
+                self.news.append(translator.introduction(source, target))
+            self._routes[key] = Route(translator, source, target)
+        return self._routes[key]
+
+    @cached_property
+    def to_translate(self) -> list[tuple[Translator, str, list[str]]]:
+        """Each translator's language and parts, so that a paid one's whole cost is known first."""
+        found = []
+        for language in self.languages:
+            if (route := self.route(language)) and not self.study.language(language).existing:
+                parts = ["dev", "test", *self.shards_in_use(language)]
+                for cell in self.cells_in(language):
+                    if words := self.recipes[cell.recipe].words():
+                        parts += parts_in(self.vocabulary_of(language, cell.shards, words)["scope"])
+                found.append((route.translator, language, list(dict.fromkeys(parts))))
+        return found
+
+    def translator_digest(self, language: str) -> str:
+        """It changes whenever the language's translations may."""
+        route = None if self.study.language(language).existing else self.route(language)
+        maker = route.translator if route else self.study.language(language).existing
+        return digest(identity([maker, getattr(maker, "version", 1)], self.memo))[:KEY_LENGTH]
+
+    @cached_property
+    def corrections(self) -> dict[str, list[tuple[str, str, str]]]:
+        """By language, the reviewers' decisions that change a training caption."""
+        return {
+            c: d.training_corrections(self.translator_digest(c)) for c, d in self.decisions.items()
+        }
+
+    @cached_property
+    def validated(self) -> dict[str, list[tuple[str, str, str]]]:
+        """By language, all of their decisions."""
+        return {code: decisions.validated() for code, decisions in self.decisions.items()}
+
+    def is_written_in(self, test_set: str, language: str) -> bool:
+        """Whether a set's references need no translation."""
+        return base_language(self.test_sets[test_set].language) == base_language(language)
+
+    def test_set_languages(self, test_set: str) -> list[str]:
+        """Those in which a set has references."""
+        if found := [
+            c
+            for c in self.languages
+            if self.is_written_in(test_set, c) or self.test_set_route(test_set, c)
+        ]:
+            return found
+        raise DidascaliaError(
+            f"{PARAMS}: studies.{self.name}.test_sets.{test_set[1:]} is in "
+            f"`{self.test_sets[test_set].language}`, and no model is. Add it to the grid."
+        )
+
+    def closing_notes(self) -> list[str]:
+        """What the user gave and no model has learnt from."""
+        notes = [note for decisions in self.decisions.values() for note in decisions.notes()]
+        if isinstance(self.source, Own):
+            notes += self.source.duplicate_notes(self.source.read())
+            notes += [
+                f"No {code} model trains on {unused:,} of your {self.study.training_pairs:,} "
+                "pairs. To use them, write `shards: all` in the grid."
+                for code in self.languages
+                if (unused := self.study.unused_pairs(code))
+            ]
+        if self.study.test_sets and not self.test_sets:
+            notes.append("The study's `test_sets` wait until its `score.split` is `test`.")
+        return notes
+
+
+def cell_of(w: Wildcards) -> Cell:
+    """The cell that a job's wildcards name."""
+    return Cell(w.language, int(w.shards), w.embedding, w.recipe, int(w.seed))
+
+
+def first_shards(count: int | str) -> list[str]:
+    """Their names as parts."""
+    return [shard_name(number) for number in range(1, int(count) + 1)]
+
+
+def parts_in(scope: str) -> list[str]:
+    """Those whose words a vocabulary counts."""
+    return ["train"] if scope == "split" else first_shards(scope)

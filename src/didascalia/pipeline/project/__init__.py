@@ -1,0 +1,1 @@
+"""The projects that `didascalia init` makes."""

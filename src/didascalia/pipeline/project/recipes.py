@@ -1,0 +1,131 @@
+"""Which recipes a new project tries, why, and how long they will take."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from didascalia.data.text.letters import base_language
+from didascalia.models.compute import device_kind
+from didascalia.models.encoders.settings import SIGLIP
+from didascalia.models.kinds import DEFAULT_MODEL, recipe_from
+from didascalia.models.spec import Size
+from didascalia.pipeline.plan.estimate import Estimate
+from didascalia.pipeline.plan.resolved import Plan
+from didascalia.pipeline.study import Study
+from didascalia.settings.lock import Lock
+from didascalia.settings.machine import usable_cores
+
+DOWNLOADS = {SIGLIP: "1.5 GB", DEFAULT_MODEL: "1 GB"}
+TUNED_PAIRS = {"cpu": 400, "cuda": 10_000}  # it has little but a style to learn
+TUNED_HELD_OUT = 150  # photographs in dev and again in test, on a CPU
+LONG_RUN = 2 * 3600
+BUSY = 0.85  # the share of the cores that a run keeps at work
+FEWER_SHARDS = 2
+
+
+class Amounts(NamedTuple):
+    """How much data a run works through."""
+
+    pairs: int
+    photographs: int  # that the pairs are of
+    held_out: int  # dev and test photographs
+
+
+@dataclass
+class Choice:
+    """The recipes' settings by name, and the reason for them."""
+
+    recipes: dict[str, dict[str, Any]]
+    reason: str
+    device: str = field(default_factory=device_kind)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether a recipe builds on the preset `tuned`."""
+        return any(each.get("base", name) == "tuned" for name, each in self.recipes.items())
+
+    def downloads(self) -> str:
+        """The pretrained models that they need."""
+        recipes = (recipe_from({"base": name} | each) for name, each in self.recipes.items())
+        sizes = {
+            name: DOWNLOADS.get(name, "0.1 GB") for r in recipes for name in r.networks()[::-1]
+        }
+        return f"Downloads: {' and '.join(f'{name} ({size})' for name, size in sizes.items())}."
+
+
+def choose_recipes(asked: str | None, language: str, are_photographs: bool) -> Choice:
+    """The `asked` one, or else those that have been best on such data, for dev to choose from."""
+    plan = Choice({}, "")
+    tuned: dict[str, Any] = {"vlm": {"max_pairs": TUNED_PAIRS[plan.device]}}
+    aligned = {"search": {"beam": 8, "check": True}}
+    if asked:
+        plan.recipes = {asked: {"tuned": tuned, "aligned": aligned}.get(asked, {})}
+        plan.reason = f"Recipe: {asked}, as you asked."
+    elif not are_photographs:
+        plan.recipes, plan.reason = {"aligned": aligned}, "Recipe: aligned, which is quick."
+    elif base_language(language) == "en":
+        plan.recipes = {"tuned": tuned, "aligned": aligned}
+        plan.reason = (
+            "Recipes: tuned and aligned. tuned is right far more often on everyday scenes, and "
+            "aligned is quicker. The dev photographs decide which is kept."
+        )
+    else:
+        direct = {"base": "tuned", "vlm": tuned["vlm"] | {"english": False}}
+        plan.recipes = {"aligned": aligned, "tuned": tuned, "tuned-direct": direct}
+        plan.reason = (
+            f"Recipes: aligned, and tuned both through English and directly in {language}. "
+            "SmolVLM knows only English, so aligned is kept unless dev shows another to be better."
+        )
+    return plan
+
+
+def duration(choice: Choice, study: dict[str, Any], language: str, amounts: Amounts) -> list[str]:
+    """What to say of the time that the run of `study` will take."""
+    if choice.device == "cuda":
+        return ["Time: not estimated, since it has not been timed on a GPU."]
+    cores, shard_size = min(8, usable_cores()), study["corpus"]["shard_size"]
+
+    def seconds(pairs: int, recipes: dict[str, Any]) -> float:
+        # The data is only counted, so drawn shapes stand in for it.
+        grid = study["grid"][0] | {"shards": math.ceil(pairs / shard_size), "recipes": [*recipes]}
+        given = study | {
+            "source": {"kind": "shapes", "language": language},
+            "grid": grid,
+            "recipes": recipes,
+        }
+        plan, shards = Plan("", Study.model_validate(given), Lock(online=False)), grid["shards"]
+        shard = Size(pairs / shards, min(pairs, amounts.photographs) / shards)
+        held_out = Size(
+            amounts.held_out / 2 * amounts.pairs / amounts.photographs, amounts.held_out / 2
+        )
+        sizes = {
+            "train": Size(amounts.pairs, 0),
+            "dev": held_out,
+            "test": held_out,
+            "borrowed": Size(2300, 2300),
+        }
+        return Estimate(plan, lambda part: sizes.get(part, shard)).of_study() / BUSY / cores
+
+    whole = seconds(amounts.pairs, choice.recipes)
+    lines, fewer = (
+        [f"Time: {_spoken(whole)} on {cores} cores, after the downloads."],
+        FEWER_SHARDS * shard_size,
+    )
+    if whole > LONG_RUN and fewer < amounts.pairs:
+        shorter = _spoken(seconds(fewer, choice.recipes))
+        lines.append(
+            f"warning: that is a long run. With `shards: [{FEWER_SHARDS}]` in params.yaml, it "
+            f"learns from {fewer / amounts.pairs:.0%} of the captions in {shorter}, "
+            "and more can be added later."
+        )
+    elif choice.is_tuned and "aligned" in choice.recipes:
+        quick = seconds(amounts.pairs, {"aligned": choice.recipes["aligned"]})
+        lines[0] += f" With --recipe aligned it is {_spoken(quick)}."
+    return lines
+
+
+def _spoken(seconds: float) -> str:
+    if seconds > 5400:
+        return f"about {seconds / 3600:.0f} hours"
+    minutes = max(2, round(seconds / 60) if seconds < 1200 else 5 * round(seconds / 300))
+    return f"about {minutes} minutes"

@@ -1,0 +1,1 @@
+"""A study's findings as data, and their rendering as prose, tables, LaTeX and plots."""

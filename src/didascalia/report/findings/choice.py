@@ -1,0 +1,78 @@
+"""Which of a language's models is kept. Only dev has a say."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+from didascalia.evaluation.bootstrap import paired_test
+from didascalia.evaluation.rightness import Tally
+from didascalia.report.findings.entries import CELL, ModelEntry
+
+ENOUGH_RATINGS = 20
+
+
+class Reason(NamedTuple):
+    """Why a model was chosen."""
+
+    by: Literal["cider", "mean_cider", "ratings"]
+    # Where CIDEr underrates a recipe: its base, and how far ahead another had to be. A margin of
+    # 0 means that this recipe had to be clearly ahead itself, as the captions are not English.
+    underrated: tuple[str, float] | None = None
+    ratings: Tally | None = None  # of the dev photographs that all rivals have ratings of
+
+
+def ranked(cells: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Cells with their `dev_cider`, best first. The mean over seeds decides, and then the seed.
+
+    So no setting wins by one lucky seed.
+    """
+    seeds: dict[tuple[Any, ...], list[Mapping[str, Any]]] = defaultdict(list)
+    for cell in cells:
+        seeds[tuple(cell.get(axis) for axis in CELL if axis != "seed")].append(cell)
+    groups = sorted(seeds.values(), key=lambda group: -fmean(c["dev_cider"] for c in group))
+    return [cell for group in groups for cell in sorted(group, key=lambda c: -c["dev_cider"])]
+
+
+def choose(models: list[ModelEntry]) -> tuple[ModelEntry, Reason]:
+    """By ratings, if the favourite by CIDEr and a rival have enough on the same photographs."""
+    cells = ranked(m.cell | {"dev_cider": m.figures("dev")["cider"], "entry": m} for m in models)
+    in_order = [cell["entry"] for cell in cells]
+    favourite, reason = _by_cider(in_order, models)
+    rightness = {model.name: model.rightness("dev") for model in models}
+    rated = {n: r for n, r in rightness.items() if r and len(r.marks) >= ENOUGH_RATINGS}
+    if len(rated) < 2 or favourite.name not in rated:
+        return favourite, reason
+    shared = list(set.intersection(*(set(r.marks) for r in rated.values())))
+    if len(shared) < ENOUGH_RATINGS:
+        return favourite, reason
+    tallies = {name: r.among(shared).tally() for name, r in rated.items()}
+    most = max(tally.right for tally in tallies.values())
+    best, _ = _by_cider(
+        [m for m in in_order if m.name in tallies and tallies[m.name].right == most], models
+    )
+    return best, Reason("ratings", ratings=tallies[best.name])
+
+
+def seeds_of(model: ModelEntry, models: list[ModelEntry]) -> list[ModelEntry]:
+    """The models that differ from `model` only in their seed, and itself."""
+    return [other for other in models if other.cell | {"seed": 0} == model.cell | {"seed": 0}]
+
+
+def _by_cider(in_order: list[ModelEntry], models: list[ModelEntry]) -> tuple[ModelEntry, Reason]:
+    reason = Reason("mean_cider" if any(seeds_of(m, models)[1:] for m in in_order) else "cider")
+    underrated = next((model for model in in_order if model.recipe.cider_margin > 1), None)
+    other = next((model for model in in_order if model.recipe.cider_margin == 1), None)
+    if not (underrated and other):
+        return in_order[0], reason
+    sides = seeds_of(other, models), seeds_of(underrated, models)
+    if underrated.is_source_english:
+        margin = underrated.recipe.cider_margin
+        theirs, its = (fmean(seed.figures("dev")["cider"] for seed in side) for side in sides)
+        wins = theirs <= margin * its
+    else:  # it has learnt from translations, or a language that it may not know
+        before, after = ([seed.statistics("dev") for seed in side] for side in sides)
+        margin, wins = 0, paired_test(before, after)["cider"].low > 0
+    return underrated if wins else other, reason._replace(
+        underrated=(underrated.recipe.base, margin)
+    )

@@ -1,0 +1,112 @@
+"""What is known of a language's kept model, and whether it is good enough to use."""
+
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from didascalia.evaluation.bootstrap import Difference, intervals, paired_test
+from didascalia.evaluation.rightness import Tally
+from didascalia.report.findings.calibration import Calibration
+from didascalia.report.findings.choice import Reason, choose, seeds_of
+from didascalia.report.findings.entries import Entry, ModelEntry, Origin
+
+# Percentages of right captions: the least that the interval allows, and the share that was found.
+FOR_USE, FOR_DRAFTS = 90, 50
+SAME_EVERYWHERE = 80  # percent of the images
+Answer = Literal["yes", "maybe", "drafts", "too_wrong", "stuck", "no_better", "unrated"]
+
+
+class Standing(NamedTuple):
+    """A baseline's CIDEr, and how far the model's seeds are ahead of it."""
+
+    name: str
+    cider: float
+    gap: Difference
+
+
+class Kept(BaseModel):
+    """The best model on dev. Its figures are of the scored split, but for `dev`."""
+
+    name: str
+    cell: dict[str, Any]
+    swept: dict[str, str]
+    reason: Reason
+    rivals: dict[str, int]  # how many `models`, `recipes` and `seeds` of its own there were
+    cider: float  # the mean over those seeds
+    interval: tuple[float, float]
+    figures: dict[str, Any]
+    dev: dict[str, Any]
+    rated: Tally | None
+    rated_on_dev: Tally | None
+    against: dict[str, Standing]  # the `nearest` caption, and any `draft`
+    calibration: tuple[int, float | None] | None  # its ratings, and its correlation with CIDEr
+    translator: Origin | None  # of its English captions
+    networks: list[str]
+    base_model: str | None
+    plugins: list[str]
+    caption_files: list[str]  # of its folder, those that hold training captions
+
+    @property
+    def answer(self) -> Answer:
+        """Whether it is good enough. Only ratings can give a yes."""
+        if rated := self.rated or self.rated_on_dev:
+            if rated.percent >= FOR_USE:
+                return "yes" if rated.low >= FOR_USE else "maybe"
+            return "drafts" if rated.percent >= FOR_DRAFTS else "too_wrong"
+        if self.figures["commonest"] >= SAME_EVERYWHERE:
+            return "stuck"
+        return "unrated" if self.against["nearest"].gap.low > 0 else "no_better"
+
+    @classmethod
+    def of(cls, models: list[ModelEntry], baselines: list[Entry], split: str) -> "Kept":
+        """From one language's entries."""
+        model, reason = choose(models)
+        seeds, recipe = seeds_of(model, models), model.recipe
+        runs = [seed.statistics(split) for seed in seeds]
+        calibration = Calibration(model) if recipe.prior else None
+        rated, on_dev = model.rightness(split), model.rightness("dev")
+        # Of the baselines that copy a training caption, the one with its own encoder comes last.
+        rivals = {
+            entry.system: entry
+            for entry in sorted(
+                baselines,
+                key=lambda e: (
+                    e.networks == model.networks[-1:],
+                    e.cell["recipe"] == model.cell["recipe"],
+                ),
+            )
+            if entry.system in ("nearest", "draft")
+        }
+        return cls(
+            **{
+                name: getattr(model, name)
+                for name in ("name", "cell", "swept", "networks", "translator")
+            },
+            reason=reason,
+            rivals={
+                "models": len(models),
+                "recipes": len({each.cell["recipe"] for each in models}),
+                "seeds": len(seeds),
+            },
+            cider=fmean(seed.figures(split)["cider"] for seed in seeds),
+            interval=intervals(runs)["cider"],
+            figures=model.figures(split),
+            dev=model.figures("dev"),
+            rated=rated.tally(calibration.values() if calibration else {}) if rated else None,
+            rated_on_dev=on_dev.tally() if on_dev else None,
+            against={
+                system: Standing(
+                    e.networks[0],
+                    e.figures(split)["cider"],
+                    paired_test([e.statistics(split)], runs)["cider"],
+                )
+                for system, e in rivals.items()
+            },
+            calibration=(calibration.ratings, calibration.correlation(split))
+            if calibration
+            else None,
+            base_model=recipe.base_model(),
+            plugins=recipe.plugins(),
+            caption_files=recipe.caption_files(),
+        )

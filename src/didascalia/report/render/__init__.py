@@ -1,0 +1,1 @@
+"""Findings as people read them. Nothing here has a key, and each figure is rounded once, here."""

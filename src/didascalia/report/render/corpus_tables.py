@@ -1,0 +1,48 @@
+"""The tables about the data: the paper's Table 1, the translators, and the dropped images."""
+
+from didascalia.report.findings.study import Findings
+from didascalia.report.render.formats import Figure, Table, figure
+
+
+def corpus_table(findings: Findings) -> Table:
+    """Each language's images, sentences and words."""
+    rows = [
+        {"Language": code, "Split": row["split"], "Status": row["status"]}
+        | {
+            "Images": Figure(
+                ("({:,})" if row["status"] == "partial" else "{:,}").format(row["images"])
+            )
+        }
+        | {"Sentences": figure(row["sentences"], 0), "Words": figure(row["words"], 0)}
+        for code, language in findings.languages.items()
+        for row in language.corpus
+    ]
+    note = (
+        "Validated sentences were written or checked by a person. Partial "
+        "rows count the other sentences of images that have a validated one; those images are "
+        "among the validated too. A machine-translated language counts the shards in use. Words "
+        "are tokens, punctuation included."
+    )
+    return Table("corpus", "Table 1: the corpus", rows, note)
+
+
+def translator_table(findings: Findings, split: str) -> Table:
+    """Each translator against people's translations."""
+    rated = {
+        c: e.rating for c, e in findings.languages.items() if e.rating and e.rating["sentences"]
+    }
+    rows = [
+        {"Language": code, "Translator": rating["translator"]}
+        | {"Sentences": figure(rating["sentences"], 0)}
+        | {"chrF": figure(rating["chrf"]), "BLEU": figure(rating["bleu"])}
+        for code, rating in rated.items()
+    ]
+    signatures = {r[f"{name}_signature"]: 0 for r in rated.values() for name in ("chrf", "bleu")}
+    note = f"By sacrebleu, against human translations of the {split} split: "
+    return Table("translators", "The translators", rows, note + "; ".join(signatures))
+
+
+def dropped_table(findings: Findings) -> Table:
+    """The images that were left out, and why."""
+    rows = [dict(zip(("Part", "Image", "Reason"), row, strict=True)) for row in findings.dropped]
+    return Table("dropped", "Dropped images", rows, "They are left out in every language alike.")

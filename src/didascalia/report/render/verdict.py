@@ -1,0 +1,154 @@
+"""Plain sentences on a language's kept model, for a reader who has never heard of CIDEr."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from didascalia.data.translation.languages import language_name
+from didascalia.evaluation.rightness import Tally
+from didascalia.models.kinds import kind_of
+from didascalia.report.findings.choice import Reason
+from didascalia.report.findings.entries import Origin, unswept
+from didascalia.report.findings.kept import Kept, Standing
+from didascalia.report.findings.study import Report
+
+FEW_IMAGES = 300
+CIDER_CANNOT_TELL = (
+    "CIDEr cannot tell whether a caption is right: a model can score well and be wrong half of "
+    "the time. To count the right ones, run `didascalia rate`."
+)
+ANSWERS = {
+    "yes": ("Yes, with spot checks.", "{count}."),
+    "maybe": ("For drafts, and maybe more.", "{count}, but that is too few ratings to be sure."),
+    "drafts": ("Only for drafts.", "{count}, so a person must check each one."),
+    "too_wrong": ("No.", "Only {count}."),
+    "stuck": ("No.", "It says the same thing of {commonest:.0f}% of the photographs."),
+    "no_better": ("Not on this evidence.", "It scores no better than copying a training caption."),
+    "unrated": (
+        "For drafts at most, so far.",
+        "Nobody has counted how many of its captions are right, so a person must check each one.",
+    ),
+}
+WARNINGS = {
+    "commonest": "{name} says the same thing for {share:.0f}% of the images. It has learnt the "
+    "language and not the pictures: give it more pairs, or use the aligned recipe.",
+    "cut": "{name} has {share:.0f}% of its captions cut at the length limit. Raise the recipe's "
+    "`search.max_length`.",
+    "untranslated": "The {language} translator failed on {counts} captions. They are left out of "
+    "training and of the references. `didascalia review` can correct them.",
+}
+
+
+class Decision(NamedTuple):
+    """What a report begins with."""
+
+    question: str
+    answer: str
+    reason: str
+    usage: str
+    command: str  # empty for a model that learnt from a file of features
+    verdict: str
+
+
+def decision(report: Report, kept: Kept) -> Decision:
+    """Whether the model is good enough, where it is, and how to use it."""
+    language, rated = kept.cell["language"], kept.rated or kept.rated_on_dev
+    count = rated and f"{rated.right:,} of {rated.total:,} captions are right ({rated.raters})"
+    answer, reason = (text.format(count=count, **kept.figures) for text in ANSWERS[kept.answer])
+    folder = f"results/{report.findings.study}/models/{language}"
+    command = ["didascalia", "caption", "PHOTOS", "--model", folder, "--output", "captioned.csv"]
+    translator = kept.translator or Origin()
+    command += ["--translator", translator.service] if translator.service else []
+    command += ["--allow-plugins"] if kept.plugins or translator.plugin else []
+    usage = "To caption a folder, run this in the project:"
+    if stored_recipe(report, kept)["encoder"]["kind"] == "file":
+        usage, command = "It reads stored features, not photographs.", []
+    question = f"Is the {language_name(language)} model good enough?"
+    usage = f"The model is in `{folder}`. {usage}"
+    return Decision(question, answer, reason, usage, shlex.join(command), verdict(report, kept))
+
+
+def stored_recipe(report: Report, kept: Kept) -> dict[str, Any]:
+    """The model's settings."""
+    return report.results.settings["recipes"][kept.cell["recipe"]]
+
+
+def verdict(report: Report, kept: Kept) -> str:
+    """How it scores, how sure that is, why it was chosen, and what would help."""
+    split, figures, seeds = (
+        report.results.settings["score"]["split"],
+        kept.figures,
+        kept.rivals["seeds"],
+    )
+    is_human, model = figures["human_references"] > 50, f"best {kept.cell['language']} model"
+    score = f"{kept.cider:.1f}, as the mean of {seeds} seeds," if seeds > 1 else f"{kept.cider:.0f}"
+    sentences = [_share_right(model, kept.rated, split)] if kept.rated else []
+    sentences += [
+        f"{'It' if kept.rated else f'The {model}'} scores {score} on CIDEr, which grows with how "
+        f"closely its captions match those that {'people wrote' if is_human else 'a machine made'} "
+        "for the same photographs.",
+        _against(kept.against["nearest"], "copying the most similar training photograph's caption"),
+    ]
+    if draft := kept.against.get("draft"):
+        sentences.append(_against(draft, f"{draft.name} without training"))
+    few, (low, high) = "only " * (figures["images"] < FEW_IMAGES), kept.interval
+    sentences.append(
+        f"The score is from {few}{figures['images']:,} {split} photographs: on others of their "
+        f"kind it could be from {low:.0f} to {high:.0f}, and on another kind far lower."
+    )
+    if not kept.rated:
+        sentences.append(CIDER_CANNOT_TELL)
+    if kept.rivals["recipes"] > 1:
+        values = " and ".join(f"{setting} {value}" for setting, value in kept.swept.items())
+        recipe = unswept(kept.cell["recipe"]) + (values and f" with {values}")
+        sentences.append(f"Its recipe is {recipe}, chosen {chosen_by(kept.reason)}.")
+    return " ".join([*sentences, f"What would help most is {_advice(report, kept, is_human)}."])
+
+
+def chosen_by(reason: Reason) -> str:
+    """The words that follow "chosen"."""
+    if reason.ratings:
+        return f"by ratings of {reason.ratings.total:,} dev photographs ({reason.ratings.raters})"
+    text = "by its mean dev CIDEr over seeds" if reason.by == "mean_cider" else "by dev CIDEr"
+    if not reason.underrated:
+        return text
+    base, margin = reason.underrated
+    rule = "only if it is clearly ahead, as the captions are not English"
+    if margin:
+        rule = f"unless another scores {margin} times as much"
+    return f"{text}, where a {base} model is kept {rule}"
+
+
+def warning(found: Mapping[str, Any]) -> str:
+    """One of the findings' `warnings`."""
+    counts = " and ".join(f"{n:,} {split}" for split, n in found.get("captions", {}).items())
+    text = WARNINGS[found["code"]].format(counts=counts, **found)
+    if (cells := found.get("cells", 1)) > 1:
+        text += f" In all, {cells} cells have this fault: see the table of diagnostics."
+    return text
+
+
+def _share_right(model: str, rated: Tally, split: str) -> str:
+    tenths = round(rated.percent / 10)
+    share = {0: "Hardly any", 10: "Nearly all"}.get(tenths, f"About {tenths} in 10")
+    return (
+        f"{share} of the {model}'s captions are right: {rated.right:,} of {rated.total:,} on "
+        f"{split} photographs ({rated.raters}), so from {rated.low:.0f}% to {rated.high:.0f}% on "
+        "others of their kind."
+    )
+
+
+def _against(baseline: Standing, name: str) -> str:
+    standing = "better" if baseline.gap.low > 0 else "no better"
+    doubt = ", as far as this test can tell" if baseline.gap.low <= 0 < baseline.gap.high else ""
+    return f"By that score it is {standing} than {name} ({baseline.cider:.0f}){doubt}."
+
+
+def _advice(report: Report, kept: Kept, is_human: bool) -> str:
+    if kept.translator:
+        return "a better translator, since its captions are translated from English"
+    if own := kind_of(stored_recipe(report, kept)).advice(report.findings.histories[kept.name]):
+        return own
+    if not is_human:
+        return "to have a speaker correct the translations (`didascalia review`)"
+    return "more captioned photographs of the kind that you want captioned"

@@ -1,6 +1,0 @@
-from didascalia.pipeline.job import Job
-
-with Job(snakemake) as job:
-    from didascalia.evaluation.baselines import write_baseline
-
-    job.run(write_baseline)

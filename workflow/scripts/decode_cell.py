@@ -1,6 +1,0 @@
-from didascalia.pipeline.job import Job
-
-with Job(snakemake) as job:
-    from didascalia.models.search.decode import decode
-
-    job.run(decode)

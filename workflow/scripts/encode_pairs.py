@@ -1,6 +1,0 @@
-from didascalia.pipeline.job import Job
-
-with Job(snakemake) as job:
-    from didascalia.models.vlm.extract import encode_pairs
-
-    job.run(encode_pairs)

@@ -1,6 +1,0 @@
-from didascalia.pipeline.job import Job
-
-with Job(snakemake) as job:
-    from didascalia.data.translation.translate import translate_part
-
-    job.run(translate_part)
