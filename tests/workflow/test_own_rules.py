@@ -133,7 +133,7 @@ def test_their_rule_makes_a_systems_file_and_its_scores_follow_it(project):
     append(CAPTIONER)
     project.change("systems.theirs", {"language": "en", "file": "theirs.csv"})
     Path("sentence.txt").write_text("Nothing like it.")
-    scoring = {"read_outside", "score_outside", "keep_model", "write_findings"}
+    scoring = {"read_outside", "score_outside", "write_findings"}
     assert rules(project.computed()) == scoring
     assert cider() == 0
 
