@@ -14,8 +14,11 @@ from didascalia.pipeline.study import load_study
 def made(name, **wildcards):
     """The folder that the rule `name` makes for these wildcards, as an input of another rule."""
     wildcards.setdefault("test_set", "")  # the one wildcard that may be empty
-    folder = GRAPH.folder(name, **{key: str(value) for key, value in wildcards.items()})
-    # A folder that exists is up to date whatever its time, which a pull scrambles.
+    return as_input(GRAPH.folder(name, **{key: str(value) for key, value in wildcards.items()}))
+
+
+def as_input(folder):
+    """A folder that exists is up to date whatever its time, which a pull scrambles."""
     return folder if GRAPH.is_forced(folder, forced_names()) else ancient(folder)
 
 

@@ -8,6 +8,10 @@ def shown_parts(w):
     return [FOLDERS.screened(part) for part in dict.fromkeys(parts)]
 
 
+def folders_in(*entries):
+    return [as_input(str(folder)) for folder in folders_of(entries)]
+
+
 def kept_models(w):
     settle_keys()
     return [made("keep_model", language=language) for language in PLAN.languages]
@@ -25,7 +29,7 @@ def findings_to_publish(w):
 rule keep_model:
     """Pack a language's best model on dev."""
     input:
-        systems=lambda w: folders_of(SYSTEMS.candidates(w.language)),
+        systems=lambda w: folders_in(*SYSTEMS.candidates(w.language)),
     output:
         directory(DATA + "/report/keep_model/{language}.{key}"),
     params:
@@ -44,9 +48,7 @@ rule keep_model:
 rule write_findings:
     """Gather the scores, intervals, tests and choices, as data."""
     input:
-        systems=lambda w: folders_of(
-            [*SYSTEMS.models(), *SYSTEMS.baselines(), *SYSTEMS.languages()]
-        ),
+        systems=lambda w: folders_in(*SYSTEMS.models(), *SYSTEMS.baselines(), *SYSTEMS.languages()),
         meteor=lambda w: made("score_meteor") if SYSTEMS.java and STUDY.score.meteor else [],
         photographs=shown_parts,
     output:

@@ -39,7 +39,7 @@ def settle_keys():
         scores = [folder for folder in study_outputs() if phase_of(folder) == "score"]
         # Scores that were made with Java are kept on a machine that has none.
         if not has_java() and not all(map(os.path.exists, scores)):
-            SYSTEMS.java = False
+            SYSTEMS.do_without_java()
             GRAPH.forget()
             study_outputs()
 

@@ -1,7 +1,7 @@
 """The systems that a study scores, and what the findings are told of each."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from didascalia.data.corpus.existing import CaptionFile
@@ -35,6 +35,12 @@ class Systems:
         self.folders, self.made = folders, folders.made
         self.plan, self.study = folders.plan, folders.study
         self.java = True  # whether the scores are those that take Java
+        self.model = cache(self._model)  # four of the rules' functions ask for each
+
+    def do_without_java(self) -> None:
+        """From now on, name the scores that take no Java."""
+        self.java = False
+        self.model.cache_clear()
 
     @cached_property
     def by_name(self) -> dict[str, System]:
@@ -118,11 +124,11 @@ class Systems:
 
     def models(self) -> list[Entry]:
         """Each cell on each test set."""
-        return [self._model(each) for each in self.by_name.values() if each.kind == "model"]
+        return [self.model(each) for each in self.by_name.values() if each.kind == "model"]
 
     def candidates(self, language: str) -> list[Entry]:
         """The models of which one is kept, with only what that takes."""
-        entries = (self._model(self.by_name[cell.name]) for cell in self.plan.cells_in(language))
+        entries = (self.model(self.by_name[cell.name]) for cell in self.plan.cells_in(language))
         return [{k: v for k, v in e.items() if k not in ("similarity", "common")} for e in entries]
 
     def baselines(self) -> list[Entry]:
