@@ -1,4 +1,8 @@
-"""HTTP that is patient and polite: back-off, Retry-After, and picking up after a cut."""
+"""HTTP that is patient and polite: back-off, Retry-After, and picking up after a cut.
+
+No download library serves: pooch does not resume, and pypdl only writes whole files,
+whereas Wikipedia's dump is read as it arrives and dropped once there is enough text.
+"""
 
 import os
 import re
