@@ -65,7 +65,7 @@ class Store:
         return FileLock(self.shared.with_suffix(f".{digest(work)[:8]}.lock"))
 
     def files(self) -> list[Path]:
-        """Those that exist: other hosts', and then this one's."""
+        """The cache files that exist: other hosts' first, and this host's last."""
         found = self.path.parent.glob(f"{self.shared.stem}.*sqlite")
         return sorted(found, key=lambda file: (file == self.path, file))
 

@@ -72,7 +72,7 @@ class TableFile(ABC):
 
 
 class CsvFile(TableFile):
-    """It keeps its separator, quotation marks, line ends and form of Unicode."""
+    """A CSV file, saved with the separator, quoting, line ends and encoding that it had."""
 
     def __init__(self, path: Path, content: bytes) -> None:
         self.text, self.encoding = _decoded(path, content if content.strip() else NEW_CSV)
@@ -113,7 +113,7 @@ class CsvFile(TableFile):
 
 
 class WorkbookFile(TableFile):
-    """Of all its parts, only the sheet that holds the table is written again."""
+    """A workbook, of which only the sheet that holds the table is written again."""
 
     def __init__(self, path: Path, content: bytes) -> None:
         from didascalia.collection.xlsx import Worksheet, new_workbook  # a CSV need not wait for it

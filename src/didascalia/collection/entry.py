@@ -33,13 +33,13 @@ class Entry(NamedTuple):
         return bool(self.mark) or self.author == PERSON
 
     def warned(self, warning: str) -> "Entry":
-        """With one more sentence in its `warning`."""
+        """A copy with one more sentence in its `warning`."""
         if warning in self.warning:
             return self
         return self._replace(warning=clean(f"{self.warning} {warning}"))
 
     def edited(self, text: str, history: Sequence["Entry"]) -> "Entry":
-        """With a text from a person, who is its author unless the row has had that text before."""
+        """A copy with a person's text, which is theirs unless the row had that text before."""
         if text == self.text:
             return self
         author = next((past.author for past in history if past.text == text), PERSON)

@@ -19,7 +19,7 @@ Located = dict[Path, Row]
 
 
 def picture_digest(path: Path) -> str:
-    """Of a JPEG or PNG without its metadata, so that a new keyword makes no new photograph."""
+    """A digest of a JPEG or PNG without its metadata, so that a new keyword changes nothing."""
     try:
         content = path.read_bytes()
     except OSError:
@@ -54,7 +54,7 @@ class Paths:
         self._real = cache(lambda folder: os.path.realpath(self.path(folder)))
 
     def name(self, photograph: Path) -> str:
-        """Its path from the table's folder."""
+        """The photograph's path from the table's folder."""
         folder = str(photograph).removesuffix(file := photograph.name)
         return f"{self._relative(folder)}/{file}".removeprefix("./")
 
@@ -63,7 +63,7 @@ class Paths:
         return Path(os.path.normpath(Path(self.home, name.replace("\\", "/"))))
 
     def place(self, name: str) -> str:
-        """The same for names that differ only in the links and dots on the way."""
+        """A key that is equal for names that reach one file through different links or `..`."""
         folder, slash, file = name.replace("\\", "/").rpartition("/")
         return f"{self._real(folder + slash)}/{file}"
 

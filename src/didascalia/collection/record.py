@@ -69,7 +69,7 @@ class Row:
         return is_empty and not (entry.author and self.drafts.get(language) == "")
 
     def has_persons_work(self) -> bool:
-        """In any language."""
+        """Whether a person wrote or checked one of its captions, in any language."""
         return any(entry.is_persons for entry in self.entries.values())
 
 

@@ -137,7 +137,7 @@ class Worksheet:
 
 
 def new_workbook(rows: Sequence[Sequence[str]], widths: Sequence[int], wrap: bool = False) -> bytes:
-    """Its first row stays in view. With `wrap`, the columns wrap and take all input as text."""
+    """A workbook with a frozen first row. With `wrap`, cells wrap and take all input as text."""
     blank = (book := Workbook()).worksheets[0]
     blank.freeze_panes = "A2"
     for number, width in enumerate(widths, 1):

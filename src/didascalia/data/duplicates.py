@@ -23,7 +23,7 @@ class Prints(NamedTuple):
 
     @classmethod
     def of(cls, paths: Mapping[str, Path]) -> "Prints":
-        """Those of these files, by name."""
+        """The fingerprints of these files, by name."""
         digests = bytes.fromhex("".join(remembered_digests(paths.values())))
         rows = np.frombuffer(digests, np.uint8).reshape(-1, 32)
         return cls([*paths], rows, file_hashes([*paths.values()]))

@@ -41,7 +41,7 @@ class Ratings(Journal[Rating]):
 
     @classmethod
     def of_study(cls, study: str, language: str) -> "Ratings":
-        """They lie beside the study's reviews."""
+        """A study's ratings in one language, which are stored beside its reviews."""
         return cls(located(REVIEWS / study / f"{language}.ratings.jsonl"))
 
     def verdicts(self) -> dict[Key, Verdict]:

@@ -24,7 +24,6 @@ class OutsideSystem(Settings):
         return read_candidates(self.file, self.layout, self.language)
 
     def fingerprint(self) -> Any:
-        """The captions as they are read."""
         system = self.read()
         return system.captions, system.ids_by_name
 

@@ -38,7 +38,7 @@ class Rightness:
 
     @classmethod
     def of(cls, captions: Mapping[str, str], verdicts: Verdicts) -> "Rightness | None":
-        """Its ratings as far down the order as nearly all of its captions have one, if enough.
+        """Count ratings down the rating order while nearly every caption has one. None if too few.
 
         Beyond that, a caption has a rating only because another system said the same, and such
         captions are easier than the rest. A missing caption is wrong.

@@ -32,7 +32,7 @@ def similarities(
 def photograph_similarities(
     captions: Mapping[Path, str], language: str, encoder: EncoderSettings
 ) -> Tensor:
-    """The same, from the photographs themselves."""
+    """Each caption's similarity to its photograph, which is encoded here."""
     features = Encoder(encoder, choose_device()).encode_files([*captions])
     return similarities(features, [*captions.values()], language, encoder)
 

@@ -72,7 +72,7 @@ def file_hashes(paths: Sequence[Path]) -> np.ndarray:
 
 
 def twins(hashes: np.ndarray, others: np.ndarray | None = None) -> dict[int, int]:
-    """For each of `hashes` that has one, the row of `others` that best shows its photograph.
+    """Match each of `hashes` to the closest row of `others` that shows the same photograph.
 
     Without `others`, it is another row of `hashes`. Comparing every pair would take too long.
     Instead each view gets a code: the side on which it lies of each of 64 random planes. Copies

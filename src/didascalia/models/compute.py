@@ -36,7 +36,7 @@ class Compute(Settings):
 
 
 class LockedCompute(Compute):
-    """Those settings as the lock has them, for the jobs that run a network."""
+    """The compute settings as the lock has them, for the jobs that run a network."""
 
     threads: PositiveInt
     fast_gpu: bool  # train in bfloat16, and with CUDA graphs

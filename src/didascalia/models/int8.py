@@ -14,7 +14,7 @@ ROTATED_CHANNELS = 64
 
 
 class Int8Linear(nn.Module):
-    """It has a scale for each token and each output. One for a whole tensor spoils features.
+    """An int8 layer, scaled by token and by output. One scale for a tensor spoils features.
 
     Its sums are exact, so no token's result depends on its batch.
     """
@@ -27,7 +27,6 @@ class Int8Linear(nn.Module):
         self.zeros, self.bias = torch.zeros(len(weight), dtype=torch.long), bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Apply the layer to … × inputs."""
         rows = inputs.flatten(0, -2)
         scales = _largest(rows) / INPUT_LIMIT
         # By way of int16, which is three times as quick as torch's direct conversion.
@@ -42,7 +41,7 @@ class Int8Linear(nn.Module):
 
 
 class RotatedInt8Linear(Int8Linear):
-    """For a language model, in which a few huge channels would leave the others no precision.
+    """An int8 layer for a language model, whose few huge channels would swamp the others.
 
     Rotating inputs and weights alike spreads those out, and keeps the product.
     """
@@ -51,7 +50,6 @@ class RotatedInt8Linear(Int8Linear):
         super().__init__(_rotated(weight), bias)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Apply the layer to … × inputs."""
         return super().forward(_rotated(inputs))
 
 

@@ -106,7 +106,7 @@ class CaptionModel(ABC):
         return None
 
     def own_encoders(self) -> list[Encoder]:
-        """Those that are part of its own network, and follow its recipe's `encoder`."""
+        """The encoders inside its own network, which come after its recipe's `encoder`."""
         return []
 
 

@@ -77,7 +77,7 @@ class ModelSpec(Settings):
         return []
 
     def caption_seconds(self) -> float | None:
-        """For one photograph, or None if there is no telling."""
+        """The time to caption one photograph, or None if it is unknown."""
         return None
 
 
@@ -110,7 +110,7 @@ class Recipe(ModelSpec):
         return [self.encoder]
 
     def words(self) -> Words | None:
-        """None if it has a tokenizer of its own."""
+        """How its vocabulary is built, or None if it has a tokenizer of its own."""
         return None
 
     def learns_english(self) -> bool:
@@ -118,7 +118,7 @@ class Recipe(ModelSpec):
         return False
 
     def training_seconds(self, size: Size) -> float | None:
-        """For so much data, or None if there is no telling."""
+        """The time to train on so much data, or None if it is unknown."""
         return None
 
     def short_name(self) -> str:

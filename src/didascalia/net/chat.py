@@ -133,7 +133,7 @@ class ChatServer:
 
     @cached_property
     def _listing(self) -> dict[str, dict[str, Any]]:
-        """Its models by name. Not every server lists them."""
+        """The server's models by name. Not every server lists them."""
         response = self._request("GET", "models")
         if response.status_code in (401, 403) and not self._model:
             raise self._refusal(response)
@@ -145,7 +145,7 @@ class ChatServer:
             return {}
 
     def _reply(self, content: Any, way: dict[str, Any]) -> tuple[str, bool]:
-        """Its text without any thoughts, and whether it was cut."""
+        """The reply's text without any reasoning, and whether it was cut short."""
         messages = [{"role": "user", "content": content}]
         body = way | {"model": self.model, "messages": messages, "stream": False}
         # OpenAI's reasoning models take no temperature, and have another name for the limit.

@@ -52,7 +52,7 @@ def new_session(retry: Retry = RETRY) -> requests.Session:
 
 
 def private_session(address: str, retry: Retry = RETRY) -> requests.Session:
-    """For sending a key and the user's data to `address`, and to nobody else.
+    """A session that sends a key and the user's data to `address`, and to nobody else.
 
     A proxy only relays HTTPS, but it reads plain HTTP, and has no business on this machine.
     """

@@ -50,7 +50,7 @@ class Digests(Settings):
     def of(
         cls, report: Path, manifests: Mapping[Path, Any], lock: Any, provenance: Mapping[str, Any]
     ) -> "Digests":
-        """Those of a finished report, from the manifests of all that it was made from."""
+        """The digests of a finished report, from the manifests of all that it was made from."""
         with (report / "scores.csv").open(encoding="utf-8-sig", newline="") as file:
             rows = list(csv.DictReader(file))
         return cls(
@@ -69,7 +69,7 @@ class Digests(Settings):
         )
 
     def differences(self, folders: Iterable[Path]) -> list[Difference]:
-        """Those of these outputs whose files, read afresh, are not as recorded."""
+        """Read these outputs afresh, and list those whose files are not as recorded."""
         found = []
         for folder in by_phase(folders):
             if (recorded := self.outputs.get(job_name(folder))) is None:

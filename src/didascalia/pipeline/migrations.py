@@ -76,7 +76,7 @@ def _values(given: Any) -> list[dict[str, Any]]:
 
 
 def _rename(section: Any, names: Mapping[str, str]) -> None:
-    """With both names, the old one stays, and is refused as unknown."""
+    """Rename old keys. If the new name is there too, the old one stays and is refused."""
     for old, new in names.items():
         if isinstance(section, dict) and old in section and new not in section:
             section[new] = section.pop(old)

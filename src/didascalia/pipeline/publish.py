@@ -50,7 +50,7 @@ def changed_copies(results: Path, folder: Path) -> list[Path]:
 
 
 def changed_files(results: Path, missing_too: bool = False) -> list[Path]:
-    """Those that are not as provenance.json lists them, and those that another grid left."""
+    """The files that are not as provenance.json lists them, and those that another grid left."""
     listed = _listed(results / PROVENANCE)
     changed = [
         results / name for name, sha256 in listed.items() if not is_copy(results / name, sha256)
@@ -105,7 +105,7 @@ def rendered_from(folder: Path) -> dict[str, bytes]:
 def _write(
     results: Path, files: dict[str, bytes], provenance: dict[str, Any], written: dict[str, set[str]]
 ) -> None:
-    """Of what else is there, only files that we wrote are removed."""
+    """Write the files, and remove our earlier ones. The user's own files stay."""
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     known = {
         name: sorted({*written.get(name, ()), *([digests[name]] if name in digests else [])})
@@ -164,7 +164,7 @@ def _renderer() -> str:
 
 
 def _publish_model(folder: Path, target: Path) -> None:
-    """As a whole, so that one model's weights never lie beside another's vocabulary."""
+    """Replace a model whole, so that one's weights never lie beside another's vocabulary."""
     names = [*verify(folder)["files"], MANIFEST]
     with atomic_folder(target) as staged:
         staged.mkdir(parents=True)
@@ -197,7 +197,7 @@ def _listed(record: Path) -> dict[str, str]:
 
 
 def _manifests(folders: list[Path]) -> dict[Path, Any]:
-    """Those of these outputs, and of all that they were made from."""
+    """The manifests of these outputs, and of all that they were made from."""
     manifests, waiting = {}, [*folders]
     while waiting:
         folder = waiting.pop()

@@ -268,7 +268,7 @@ class Study(Settings):
         return translator.model_copy(update={"max_characters": lowest})
 
     def translators(self) -> list[Translator]:
-        """Those that its languages name."""
+        """The translators that its languages name."""
         pairs = ((each.translator, each.from_english) for each in self.languages.values())
         return [translator for pair in pairs for translator in pair if translator]
 

@@ -44,7 +44,7 @@ class Variant(NamedTuple):
 
 
 def variants(recipe: str, sweep: Mapping[str, list[Any]]) -> Iterator[Variant]:
-    """One for each combination of the sweep's values."""
+    """A variant for each combination of the sweep's values."""
     for values in product(*sweep.values()):
         yield Variant(recipe, dict(zip(sweep, values, strict=True)))
 

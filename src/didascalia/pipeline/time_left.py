@@ -31,7 +31,7 @@ class TimedJob:
 
 
 def seconds_left(jobs: Sequence[TimedJob], threads: int) -> float | None:
-    """For jobs that share so many `threads`, or None if too little has been timed."""
+    """The time left for jobs that share so many `threads`, or None if too little was timed."""
     try:
         costs = {job.label: job.cost() for job in jobs}
     except OSError:

@@ -38,7 +38,7 @@ class Group:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Its recipe's, and the study's."""
+        """Its recipe's settings, and the study's."""
         study = dict(self.results.settings)
         recipe = study.pop("recipes", {}).get(self["recipe"], {})
         return recipe | {section: value for section, value in study.items() if section != "grid"}
@@ -60,7 +60,7 @@ class Group:
         )
 
     def distance(self, other: "Group") -> tuple[bool | int | float, ...]:
-        """Of several groups, the one at the least distance is this one's counterpart."""
+        """How unlike `other` this group is. The nearest group is its counterpart."""
         both_all = self.has_all_pairs() and other.has_all_pairs()
         return (
             not both_all and self["shards"] != other["shards"],
@@ -75,7 +75,7 @@ class Group:
         return set(self.results.keys.get(self["name"], ()))
 
     def on_images(self, keys: set[str]) -> "Group":
-        """With its scores on only these."""
+        """A copy that is scored on these images alone."""
         results = self.results.on_images(self.rows, sorted(keys))
         return replace(self, results=results, rows=results.scores)
 

@@ -61,6 +61,6 @@ def _revision(name: str) -> str:
 
 
 def _git(*arguments: str) -> bytes:
-    """Its output, or none if it fails."""
+    """What git prints, or nothing if it fails."""
     done = subprocess.run(["git", *arguments], capture_output=True)
     return b"" if done.returncode else done.stdout

@@ -79,7 +79,7 @@ def processor_flags() -> list[str]:
 
 
 def processor_name() -> str:
-    """Its model. Virtual machines often give only a brand, so the numbers follow."""
+    """The processor's name, with its family and model, as virtual machines give only a brand."""
     name, family, model = map(_cpuinfo, ("model name", "cpu family", "model"))
     return f"{name} (family {family}, model {model})" if name else platform.machine()
 

@@ -57,34 +57,31 @@ class CaptionReview(ReviewSession):
         self.items = [Item(SPLIT, row.name, "", "") for row in self.rows]
 
     def entry(self, number: int) -> Entry:
-        """As it is now, wherever it was last changed."""
+        """A row's current entry, whether the page or a spreadsheet changed it last."""
         return self.rows[number].entries.get(self.code, EMPTY)
 
     def item(self, number: int) -> Item:
-        """What is known to be a person's is never given as the machine's."""
+        """A caption that a person wrote is never shown as the model's."""
         entry = self.entry(number)
         is_persons = entry.author == PERSON or (entry.mark and not entry.author)
         machine = entry.draft or ("" if is_persons else entry.text)
         return self.items[number]._replace(machine=machine)
 
     def text(self, number: int) -> str | None:
-        """What a person last wrote or checked."""
         entry = self.entry(number)
         return entry.text if entry.is_persons else None
 
     def is_open(self, number: int) -> bool:
-        """A caption that was edited in the table is open until it has its x."""
+        """A caption that was edited in the table stays open until it is marked as checked."""
         return not self.entry(number).mark
 
     def status(self, number: int) -> str:
-        """As the table's cells say."""
         entry = self.entry(number)
         if entry.mark == CHECKED:
             return "corrected" if entry.draft or entry.author == PERSON else "accepted"
         return entry.mark or "open"
 
     def remarks(self, number: int) -> dict[str, Any]:
-        """Who wrote it, and why it may be wrong."""
         entry, notes = self.entry(number), []
         if entry.confidence is not None:
             notes.append(f"confidence {entry.confidence}")
@@ -97,16 +94,15 @@ class CaptionReview(ReviewSession):
         return {"notes": notes, "warning": entry.warning, "label": label}
 
     def photograph(self, number: int) -> Path:
-        """Among those that the command was given."""
         return self.paths[number]
 
     def lock(self) -> AbstractContextManager[object]:
-        """Held while the table's edits are taken in."""
+        """Other writers wait while the table's edits are read."""
         self.refresh()  # before the lock, which a running save needs to finish
         return self.table.changing
 
     def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
-        """A withdrawal brings back what the row held when it was last open."""
+        """Withdrawing a decision restores what the row held before it."""
         entry, history = self.entry(number), self.table.history(self.rows[number], self.code)
         if is_unusable:
             entry, what = entry._replace(mark=UNUSABLE), "marked"

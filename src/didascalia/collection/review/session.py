@@ -51,7 +51,7 @@ class ReviewSession(ABC):
 
     @abstractmethod
     def lock(self) -> AbstractContextManager[object]:
-        """To hold while deciding. Whoever holds it sees every earlier decision."""
+        """A lock to hold while deciding. Whoever holds it sees every earlier decision."""
 
     @abstractmethod
     def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:

@@ -14,7 +14,7 @@ from didascalia.pipeline.study import load_study
 
 
 class TranslationReview(ReviewSession):
-    """Its decisions go to reviews/STUDY/LANGUAGE.jsonl."""
+    """A review of a study's translations, stored in reviews/STUDY/LANGUAGE.jsonl."""
 
     closing_words = "Run `snakemake` to score with it."
 
@@ -48,20 +48,17 @@ class TranslationReview(ReviewSession):
         self.keys, self.items = [*items], [*items.values()]
 
     def text(self, number: int) -> str | None:
-        """What was last decided."""
         decision = self.decisions.latest.get(self.keys[number])
         return decision.text if decision else None
 
     def photograph(self, number: int) -> Path:
-        """From the study's source."""
         return self.source.photographs([self.items[number].image])[0]
 
     def lock(self) -> AbstractContextManager[object]:
-        """A page and an import may work at once."""
+        """The review page and an import may run at the same time."""
         return self.decisions.lock()
 
     def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
-        """Add a line to the file of decisions."""
         if self.text(number) != text:
             self.decisions.add([self.decision(number, text)])
 

@@ -97,7 +97,6 @@ class PublishedCopy(Settings):
     language: str
 
     def fingerprint(self) -> Any:
-        """The bytes of its local files."""
         return remembered_digests(local_copies(self.existing, self.language))
 
 

@@ -112,7 +112,7 @@ def keep_apart(
 
 
 def load_prints(folders: Sequence[Path]) -> Prints:
-    """Those of the usable images of one part or more."""
+    """The fingerprints of the usable images of one part or more."""
     stored = [load_file(folder / PRINTS) for folder in folders]
     names = [name for folder in folders for name in Inventory.load(folder).kept]
     return Prints(names, *(np.concatenate([s[k] for s in stored]) for k in ("digests", "hashes")))

@@ -24,12 +24,11 @@ class Wikipedia(Settings):
     dump: Literal["latest"] | datetime.date = "latest"
 
     def fingerprint(self) -> Any:
-        """The bytes of a local dump, if one stands in for Wikimedia's."""
         dump = local_dump(str(self.name))
         return remembered_digests([dump]) if dump else None
 
     def resolved_for(self, lock: Lock, words: int) -> Self:
-        """With the local dump that the lock names, or else with one dump in place of `latest`."""
+        """A copy that names one dump: the lock's local one, or a date in place of `latest`."""
         wiki, entry = str(self.name), f"dump {self.name}"
 
         def find() -> str | None:

@@ -80,7 +80,7 @@ def _export_parts(wiki: str, date: str) -> list[str]:
 
 
 def _undated_dump(wiki: str) -> str | None:
-    """Its first pages' revisions tell one dump from the next."""
+    """Name a dump that has no date by the revisions of its first pages."""
     chunks = stream(Resource("wikipedia", UNDATED.format(wiki)).address)
     with suppress(NotFoundError):
         start = io.BufferedReader(_Reader(chunks)).read(1 << 20)

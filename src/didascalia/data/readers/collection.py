@@ -47,7 +47,7 @@ class Collection:
         return sorted({pair.image for pair in self.pairs}.intersection(self.files))
 
     def test_pairs(self) -> list[Pair]:
-        """Those that the file marks as test, or else all."""
+        """The pairs that the file marks as test, or else all of them."""
         return [pair for pair in self.pairs if pair.split == "test"] or self.pairs
 
     def copies(self) -> list[list[str]]:
@@ -59,7 +59,7 @@ class Collection:
         return [group for group in groups.values() if len(group) > 1]
 
     def prints(self, names: Iterable[str]) -> Prints:
-        """Those of the named images that have a file."""
+        """The fingerprints of the named images that have a file."""
         return Prints.of({n: self.folder / n for n in sorted({*names}.intersection(self.files))})
 
     def leaks(self, split_of: Mapping[str, str], duplicates: Duplicates) -> dict[str, str]:

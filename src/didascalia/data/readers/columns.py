@@ -167,7 +167,7 @@ class Columns:
         return _count_sentences(counted) > len(cells) / 2
 
     def _holds_some_captions(self, column: int) -> bool:
-        """By its heading, or by the few cells that it fills."""
+        """Whether a sparse column holds captions, to judge by its heading or its few cells."""
         if not (cells := [*filter(None, self.sample[column])]):
             return False
         is_headed = CAPTION_HEADING.fullmatch(self.names[column]) is not None

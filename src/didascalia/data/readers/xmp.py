@@ -215,7 +215,7 @@ class Neighbours:
         return self._folders[folder][name.partition(".")[0].casefold()]
 
     def existing(self, photograph: Path, endings: Iterable[str]) -> list[Path]:
-        """Its sidecars with those endings, in that order: `a.txt`, and then `a.jpg.txt`."""
+        """A photograph's sidecars with these endings. `a.txt` comes before `a.jpg.txt`."""
         names = self.of(photograph)
         wanted = (
             f"{start}.{end}" for end in endings for start in (photograph.stem, photograph.name)

@@ -39,7 +39,7 @@ class Added(Source):
         return self.own.fingerprint_of([pair for pair in self.read().pairs if pair.human])
 
     def load(self) -> Splits:
-        """All for training, whatever split the file names."""
+        """Every pair is for training, whatever split the file names."""
         collection = self.read()
         pairs = dict.fromkeys((ADDED + p.image, p.text) for p in collection.pairs if p.human)
         for note in collection.reading.notes:
@@ -59,5 +59,4 @@ class Added(Source):
         return Collection(reading, self.images, sorted(found.values()), pairs)
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
-        """Their paths in the folder."""
         return self.own.photographs([name.removeprefix(ADDED) for name in names])

@@ -52,19 +52,15 @@ class Borrowed(Source):
         return Coco(kind="coco", split="im2txt", only_translated=False, checksums=self.checksums)
 
     def credit(self) -> str:
-        """How many pairs, and whose."""
         return f"up to {self.pairs:,} pairs borrowed from {self.dataset.credit()}"
 
     def training_pairs(self) -> int:
-        """As many as are asked for."""
         return self.pairs
 
     def downloads(self) -> list[Resource]:
-        """The public set's."""
         return self.dataset.downloads()
 
     def fingerprint(self) -> Any:
-        """The public set's."""
         return self.dataset.fingerprint()
 
     def load(self) -> Splits:
@@ -74,5 +70,4 @@ class Borrowed(Source):
         return {"train": renamed, "dev": [], "test": []}
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
-        """The public set's."""
         return self.dataset.photographs([name.removeprefix(BORROWED) for name in names])

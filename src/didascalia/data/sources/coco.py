@@ -44,12 +44,10 @@ class Coco(Source):
     train_images: PositiveInt | None = None  # train on this many, each with all of its captions
 
     def credit(self) -> str:
-        """The data set and its split."""
         sample = f", {self.train_images:,} of its training images" if self.train_images else ""
         return f"COCO 2014 (Lin et al. 2014), {self.split} split{sample}"
 
     def training_pairs(self) -> int:
-        """The published size of that split."""
         if self.train_images:
             return 5 * self.train_images
         if self.split == "karpathy":
@@ -68,7 +66,6 @@ class Coco(Source):
         return "coco karpathy" if self.split == "karpathy" else "coco"
 
     def fingerprint(self) -> Any:
-        """The local files that stand in for downloads."""
         files = _unpacked_captions()
         karpathy = find_local("karpathy", "dataset_coco.json", KARPATHY.name)
         if karpathy and self.split == "karpathy":

@@ -24,7 +24,6 @@ class Flickr8k(Source):
     kind: Literal["flickr8k"]
 
     def credit(self) -> str:
-        """The data set and its authors."""
         return "Flickr8k (Hodosh, Young and Hockenmaier 2013)"
 
     def training_pairs(self) -> int:
@@ -32,16 +31,13 @@ class Flickr8k(Source):
         return 30_000
 
     def downloads(self) -> list[Resource]:
-        """The two archives."""
         return [resource.expecting(self.checksums) for resource in (TEXT, IMAGES)]
 
     def fingerprint(self) -> Any:
-        """The local files that stand in for downloads."""
         sizes = photograph_sizes(_unpacked_images(), "[0-9]*_*.jpg")
         return remembered_digests(_unpacked_text()), sizes
 
     def load(self) -> Splits:
-        """The captions of the images in the three official lists."""
         names = [CAPTIONS, *LISTS.values()]
         captions, *lists = _unpacked_text() or unpack(TEXT.expecting(self.checksums), names)
         split_of = {
@@ -53,7 +49,6 @@ class Flickr8k(Source):
         return by_split(numbered((pair.image, pair.text) for pair in pairs), split_of)
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
-        """From a local folder, or else out of the archive."""
         if folder := _unpacked_images():
             return [folder / plain_name(name) for name in names]
         return unpack(IMAGES.expecting(self.checksums), names)

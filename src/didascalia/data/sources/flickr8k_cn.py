@@ -35,13 +35,11 @@ class Flickr8kCn(Flickr8k):
     language: LanguageCode = "zh"
 
     def credit(self) -> str:
-        """Both data sets and their authors."""
         translator = self.kind.removeprefix("flickr8k-cn").strip("-").title()
         what = f"translations by {translator}" if translator else "captions"
         return f"Flickr8k-CN's {what} (Li, Lan, Dong and Liu 2016) for {super().credit()}"
 
     def fingerprint(self) -> Any:
-        """Flickr8k's local files, and this set's."""
         return super().fingerprint(), remembered_digests(local_files(self.kind))
 
     def load(self) -> Splits:

@@ -24,7 +24,6 @@ class Multi30k(Flickr8k):
     kind: Literal["multi30k"]  # type: ignore[assignment]
 
     def credit(self) -> str:
-        """Both data sets and their authors."""
         return f"Multi30k's sentences (Elliott et al. 2016) for {super().credit()}"
 
     def training_pairs(self) -> int:
@@ -32,7 +31,6 @@ class Multi30k(Flickr8k):
         return 5_500
 
     def fingerprint(self) -> Any:
-        """Flickr8k's local files, and Multi30k's."""
         return super().fingerprint(), remembered_digests(local_files(translation_files("en")))
 
     def load(self) -> Splits:
@@ -63,7 +61,7 @@ def description_files() -> list[list[Resource]]:
 
 
 def local_files(groups: list[list[Resource]]) -> list[Path]:
-    """Those of the files that a local folder stands in for."""
+    """The files of these groups that a local folder supplies."""
     return [path for group in groups for resource in group if (path := resource.local())]
 
 

@@ -36,7 +36,7 @@ class Own(Source):
         return self.fingerprint_of(self.read().pairs)
 
     def fingerprint_of(self, pairs: list[Pair]) -> Any:
-        """Those pairs, and their photographs' bytes."""
+        """What identifies these pairs: their text, and their photographs' bytes."""
         names = sorted({pair.image for pair in pairs})
         paths = dict(zip(names, self.photographs(names), strict=True))
         present = [name for name in names if os.path.isfile(paths[name])]  # noqa: PTH113
@@ -48,11 +48,9 @@ class Own(Source):
         return "own photographs and captions"
 
     def training_pairs(self) -> int:
-        """Counted in the file."""
         return len(self.split(self.read())["train"])
 
     def load(self) -> Splits:
-        """The file's captions, by split."""
         return self.split(self._read_with_warnings())
 
     def test_captions(self) -> list[Caption]:
@@ -62,7 +60,6 @@ class Own(Source):
         return [c._replace(human=is_human[c.image, c.text]) for c in numbered(is_human)]
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
-        """Their paths in the folder."""
         # A name that matched no image is kept to be listed as missing, and must lead nowhere.
         nowhere = self.images / ".missing"
         inside = [not Path(name).is_absolute() and ".." not in Path(name).parts for name in names]

@@ -24,15 +24,12 @@ class Shapes(Source):
     held_out_images: int = Field(100, ge=2, le=100_000)  # in dev, and again in test
 
     def credit(self) -> str:
-        """A warning that these are not photographs."""
         return "synthetic scenes of shapes with generated captions, not photographs"
 
     def training_pairs(self) -> int:
-        """Three for each image."""
         return self.train_images * CAPTIONS_PER_IMAGE
 
     def load(self) -> Splits:
-        """Generated captions."""
         sizes = {"train": self.train_images} | dict.fromkeys(("dev", "test"), self.held_out_images)
         return {
             split: describe([f"{split}-{number:05}.png" for number in range(size)], self.language)
@@ -40,7 +37,6 @@ class Shapes(Source):
         }
 
     def photographs(self, names: Sequence[str]) -> list[Path]:
-        """Drawn into the cache."""
         paths = [machine().cache / "shapes" / name for name in names]
         for path in paths:  # always drawn afresh, since the cache does not follow the code
             with atomic(path) as temporary:
@@ -48,7 +44,7 @@ class Shapes(Source):
         return paths
 
     def prints(self, paths: Mapping[str, Path]) -> Prints:
-        """By their bytes alone: each scene is drawn anew, and yet by design many look alike."""
+        """Compare scenes by their bytes alone, since many look alike by design."""
         prints = super().prints(paths)
         return prints._replace(hashes=0 * prints.hashes)
 

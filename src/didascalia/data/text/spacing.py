@@ -92,7 +92,7 @@ def _forgive_loose_punctuation(gaps: list[Gap]) -> None:
 
 @cache
 def _as_word(token: str, language: str) -> str:
-    """With a letter for a sign that is one at either end, so that it is spaced as a word."""
+    """Respell a sign that is a letter in this language, so that the token is spaced as a word."""
     is_word = _kind(token) == WORD
     return token if is_word or not has_sign_letters(language) else one_spelling(token, language)
 

@@ -28,7 +28,6 @@ class Cider(CorpusMetric):
     labels = {"cider": "CIDEr"}
 
     def measure(self, samples: list[Sample]) -> Measurement:
-        """The mean over the captions, × 100."""
         references, scores = [s.tokenized_references for s in samples], np.zeros(len(samples))
         if any(map(any, references)):  # the scorer raises on nothing but punctuation
             scorer = CiderScorer()

@@ -12,7 +12,6 @@ class Rouge(CorpusMetric):
     labels = {"rouge_l": "ROUGE-L"}
 
     def measure(self, samples: list[Sample]) -> Measurement:
-        """The mean over the captions, × 100."""
         score = Scorer().calc_score
         scores = np.array([score([s.tokenized_caption], s.tokenized_references) for s in samples])
         return Measurement({"rouge_l": 100 * float(scores.mean())}, {"rouge_l": scores})

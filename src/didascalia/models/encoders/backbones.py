@@ -47,7 +47,6 @@ class Pretrained(ImageEncoder):
         self.weights_file = self.backbone.file
 
     def preprocess(self, image: Image.Image) -> Tensor:
-        """As the backbone was trained."""
         return self.backbone.preprocess(image)
 
     def forward(self, pixels: Tensor) -> Tensor:

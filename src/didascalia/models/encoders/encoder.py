@@ -76,7 +76,7 @@ class Encoder:
         return self.run([*map(self.preprocess, images)])
 
     def encode_files(self, paths: Sequence[Path]) -> Tensor:
-        """As `run`, remembering by weights and pixels, so across studies and killed runs."""
+        """As `run`, but cached by weights and pixels, so other studies and killed runs reuse it."""
         settings = self.settings.model_copy(update=self.precision)
         component = [identity(settings), self.weights_digest, rounding(self.device)]
         store = Store.named("features", component, FEATURES_VERSION)

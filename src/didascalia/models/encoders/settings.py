@@ -25,7 +25,6 @@ class FeatureSettings(Component):
     bfloat16: bool | Literal["auto"] = False
 
     def resolved(self, lock: Lock) -> Self:
-        """With its precision."""
         return with_precision(self, lock)
 
     def implementation(self) -> str:
@@ -33,7 +32,7 @@ class FeatureSettings(Component):
         return self.kind
 
     def seconds(self) -> float:
-        """For one photograph, on one core."""
+        """The time to encode one photograph on one core."""
         return 0.1
 
     def hub_name(self) -> str | None:
@@ -65,7 +64,6 @@ class FeatureFile(FeatureSettings):
         return self.model_copy(update={"prefix": f"{name}/"})
 
     def label(self) -> str:
-        """The file's name."""
         return f"features from {self.file.name}"
 
 
@@ -83,11 +81,9 @@ class EncoderSettings(FeatureSettings):
     unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
 
     def fingerprint(self) -> Any:
-        """The model's name, or its folder's content."""
         return hub.identity(self.name)
 
     def resolved(self, lock: Lock) -> Self:
-        """With its commit and its precision."""
         settings = with_precision(self, lock)
         if settings.bfloat16 or lock.compute.device != "cpu":
             settings = settings.model_copy(update={"int8": False})
@@ -96,7 +92,6 @@ class EncoderSettings(FeatureSettings):
         return settings.model_copy(update={"revision": hub.locked(lock, repository, self.revision)})
 
     def download_models(self) -> None:
-        """Its weights, unless it has none."""
         if repository := self._repository():
             hub.download(repository, self.revision)
 
@@ -110,19 +105,16 @@ class EncoderSettings(FeatureSettings):
         return self.name == "pixels" or self.name.startswith(("timm/", "torchvision/"))
 
     def label(self) -> str:
-        """Its name in tables."""
         return self.name + " with random weights" * self.random_weights
 
     def short_name(self) -> str:
-        """Without its owner or folder."""
         return Path(self.name).name
 
     def implementation(self) -> str:
-        """One class serves every family."""
         return "didascalia.models.encoders.backbones:Pretrained"
 
     def seconds(self) -> float:
-        """SigLIP's depend on its precision."""
+        """Only SigLIP's speed depends on the precision."""
         if self.name == SIGLIP:
             return 0.22 if self.bfloat16 else 0.29 if self.int8 else 0.6
         return 0.002 if self.name == "pixels" else 0.1

@@ -42,7 +42,6 @@ class Mlp(nn.Module):
         self.fc2 = FrozenLinear(config["intermediate_size"], config["hidden_size"])
 
     def forward(self, values: Tensor) -> Tensor:
-        """Apply both layers."""
         return self.fc2(self.fc1(values))
 
 
@@ -82,7 +81,6 @@ class PoolingHead(nn.Module):
         self.layernorm, self.mlp = _norm(config), Mlp(config)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        """A vector for each image."""
         # Not the module's own forward, which copies its weights for every token in bfloat16.
         attention = self.attention
         inputs = self.probe.expand(len(tokens.values), -1, -1), tokens.values, tokens.values
@@ -97,7 +95,7 @@ class PoolingHead(nn.Module):
 
 
 class ImageTower(nn.Module):
-    """It has no class token. Its pooled vector shares a space with the text tower's."""
+    """SigLIP's image encoder. Its pooled vector shares a space with the text tower's."""
 
     part = "vision"
 
@@ -127,7 +125,7 @@ class ImageTower(nn.Module):
 
 
 class TextTower(nn.Module):
-    """It reads exactly `length` tokens, and pools the last, so no padding can be left out."""
+    """SigLIP's text encoder. It pools the last of `length` tokens, so all padding is needed."""
 
     part = "text"
 

@@ -30,7 +30,7 @@ class Constraints(NamedTuple):
 
     @classmethod
     def of(cls, examples: Examples, vocabulary: Vocabulary) -> "Constraints":
-        """Those that the training captions show."""
+        """The constraints that the training captions show."""
         is_word, size = np.array([word[0].isalnum() for word in vocabulary.words]), len(vocabulary)
         words, captions = examples.words(is_word)
         said, counts = np.unique(captions * size + words, return_counts=True)
@@ -53,7 +53,7 @@ class Constraints(NamedTuple):
         save_tensors(folder / CONSTRAINTS, self._asdict())
 
     def to(self, device: torch.device) -> "Constraints":
-        """On the device of the search."""
+        """A copy on the device of the search."""
         return Constraints(*(mask.to(device) for mask in self))
 
     def apply(self, log_probs: Tensor, words: Tensor) -> None:

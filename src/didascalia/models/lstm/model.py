@@ -81,7 +81,6 @@ class LstmModel(CaptionModel):
         self.network.save(folder)
 
     def load(self, folder: Path) -> None:
-        """Whatever of those files the folder has."""
         self.network = Network.load(folder, self.device)
         self.batch_size = max(1, HYPOTHESES[self.device.type] // self.settings.search.beam)
         self.check = None

@@ -34,7 +34,7 @@ class Pairs:
 
     @classmethod
     def of(cls, data: Dataset, vocabulary: Vocabulary, device: torch.device) -> "Pairs":
-        """Its captions as token ids."""
+        """The pairs of `data`, with their captions as token ids."""
         rows, table = data.encoded
         token_ids = [vocabulary.encode(pair.text) for pair in data.pairs]
         borrowed = sum(pair.image.startswith(BORROWED) for pair in data.pairs)

@@ -59,7 +59,7 @@ SCHEDULES = {
 
 
 class LstmRecipe(Recipe):
-    """Its sections' own defaults are the paper's, so a preset holds only what it changes."""
+    """A recipe for an LSTM. The defaults are the paper's, so a preset holds only its changes."""
 
     vocabulary: VocabularySettings = VocabularySettings()
     decoder: AnyDecoder = DecoderSettings()
@@ -79,16 +79,13 @@ class LstmRecipe(Recipe):
         return self
 
     def words(self) -> Words:
-        """By its `vocabulary` and its `decoder`."""
         counted, decoder = self.vocabulary, self.decoder
         return Words(counted.scope, counted.min_count, decoder.width, decoder.needs_word_vectors())
 
     def short_name(self) -> str:
-        """A plug-in decoder goes by its class."""
         return self.decoder.kind.partition(":")[2] or self.base
 
     def training_seconds(self, size: Size) -> float:
-        """By the number of updates, and the decoder's width."""
         training = self.training
         each_epoch = size.pairs / training.batch_size
         updates = max(training.epochs * each_epoch, training.min_updates)
@@ -98,21 +95,18 @@ class LstmRecipe(Recipe):
         return 0.0025 * updates * training.batch_size * self.decoder.width / 256
 
     def caption_seconds(self) -> float:
-        """The check reads one sentence."""
         return 0.002 * self.search.beam + self.search.check * self.encoder.seconds() / 3
 
     def caption_files(self) -> list[str]:
-        """If its search consults them."""
         return [EXAMPLES] * self.search.needs_examples()
 
     @staticmethod
     def files(with_captions: bool) -> list[str]:
-        """The decoder, and what its search consults."""
         return [WEIGHTS, DECODER, vocabulary.FILE, FAMILIAR, EXAMPLES, CONSTRAINTS]
 
     @staticmethod
     def forget_captions(folder: Path, stored: dict[str, Any]) -> bool:
-        """Consensus goes, and the constraints are stored as the words that they bind."""
+        """Drop consensus, which needs the captions. Keep of the constraints only their words."""
         from didascalia.models.lstm.consensus import Examples
         from didascalia.models.lstm.constraints import Constraints
 
@@ -128,12 +122,10 @@ class LstmRecipe(Recipe):
 
     @staticmethod
     def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
-        """Where its embeddings started."""
         return f"{cell['embedding']} embeddings"
 
     @staticmethod
     def methods(say: Phrases) -> Iterator[str]:
-        """Its decoder, training and search."""
         if set(kinds := say.values("decoder.kind")) <= set(DECODERS):
             decoder = say.either(
                 f"an LSTM{say.cite('vinyals2015show')}"

@@ -72,7 +72,6 @@ class TrainingSettings(Settings):
     own_share: float = Field(0.3, gt=0, lt=1)
 
     def resolved(self, lock: Lock) -> Self:
-        """With its precision."""
         if lock.compute.device != "cpu":
             return self.model_copy(update={"bfloat16": False})
         return with_precision(self, lock)

@@ -15,27 +15,23 @@ from didascalia.settings.plugins import load_class
 
 
 class PluginModel(CaptionModel):
-    """It passes each call on to the plug-in."""
+    """A user's model behind our interface."""
 
     def __init__(self, settings: PluginRecipe, language: str, device: torch.device) -> None:
         super().__init__(settings, language, device)
         self.plugin = load_class(settings.model.kind)(settings.model, language, device)
 
     def fit(self, train: TrainingSet, dev: Dataset) -> Sequence[Sequence[float]] | None:
-        """On lists of `Example`."""
         return self.plugin.fit([*train], [*dev])
 
     def save(self, folder: Path) -> None:
-        """Into an empty folder of its own."""
         (folder / FILES).mkdir()
         self.plugin.save(folder / FILES)
 
     def load(self, folder: Path) -> None:
-        """From that folder."""
         self.plugin.load(folder / FILES)
 
     def generate(self, images: list[Image.Image], *features: Tensor) -> list[Generated]:
-        """The plug-in gives bare strings."""
         texts = list(self.plugin.generate(images, features[0].float()))
         if len(texts) != len(images) or not all(isinstance(text, str) for text in texts):
             raise DidascaliaError(

@@ -20,16 +20,15 @@ class PluginRecipe(Recipe):
 
     @classmethod
     def claims(cls, written: Mapping[str, Any]) -> bool:
-        """Whatever its base."""
+        """A recipe that names a `model` is a plug-in's, whatever its base."""
         return "model" in written
 
     def short_name(self) -> str:
-        """The plug-in's class."""
         return self.model.kind.partition(":")[2]
 
     @staticmethod
     def files(with_captions: bool) -> list[str]:
-        """Only their owner knows what is in them."""
+        """A plug-in's files are opaque to us."""
         if not with_captions:
             raise DidascaliaError(
                 f"A plug-in saved this model's folder `{FILES}`, which may hold training captions. "
@@ -39,10 +38,8 @@ class PluginRecipe(Recipe):
 
     @staticmethod
     def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
-        """Nothing more is known."""
         return "a plug-in"
 
     @staticmethod
     def methods(say: Phrases) -> Iterator[str]:
-        """Its name and settings."""
         yield f"{say.subject} is {say.plugin('model')}"

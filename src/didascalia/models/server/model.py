@@ -19,7 +19,7 @@ PROMPT = "Say what this photograph shows, in one short English sentence and noth
 
 
 class ServerModel(ReadyModel):
-    """It is asked about one photograph at a time."""
+    """A model on a server, which is asked about one photograph at a time."""
 
     batch_size = 1
 
@@ -29,7 +29,6 @@ class ServerModel(ReadyModel):
         self.name = self.server.model
 
     def generate(self, images: list[Image.Image], *features: Tensor) -> list[Generated]:
-        """The first sentence of each reply."""
         return [Generated(first_sentence(self._ask(image))) for image in images]
 
     def _ask(self, image: Image.Image) -> str:

@@ -22,9 +22,8 @@ class Served(ModelSpec):
         return cls(address=checked_address(name)) if is_address(name) else None
 
     def resolved(self, lock: Lock) -> Self:
-        """With the model that answers at the address, which its owner may replace."""
+        """Pin the model that answers at the address, since its owner may replace it."""
         return self.pinned(lock, f"server {self.address}", needs_network=True)
 
     def local_state(self) -> str:
-        """What the server says of its model."""
         return served_model(self.address)

@@ -74,7 +74,7 @@ class LanguageModel:
         return cache
 
     def logits(self, tokens: Tensor, positions: Tensor, visible: Tensor, cache: Any) -> Tensor:
-        """For rows × tokens, which join the `cache`. Each sees the `visible` ones of those."""
+        """The logits for rows × tokens, which join the `cache` and see its `visible` ones."""
         mask = torch.zeros_like(visible, dtype=self.dtype)
         mask.masked_fill_(~visible, torch.finfo(self.dtype).min)
         hidden = self.decoder(

@@ -59,7 +59,7 @@ def tidied(data: Dataset, language: str) -> tuple[dict[str, list[str]], Tensor]:
 
 
 def tidy(caption: str, language: str = "en") -> str:
-    """With a capital, a full stop and no space before punctuation, or the model learns the mess."""
+    """Add a capital and a full stop, and close up punctuation, or the model learns the mess."""
     text = re.sub(r" ([,.])(?= |$)", r"\1", " ".join(caption.split()))
     is_open = regex.search(r"[\p{Latin}\p{Cyrillic}\p{Greek}]\p{M}*$", text)
     return capitalised(text, language) + ("." if is_open else "")

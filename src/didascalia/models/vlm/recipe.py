@@ -36,15 +36,12 @@ class Published(Settings):
     unkeyed: ClassVar[frozenset[str]] = frozenset({"name"})
 
     def fingerprint(self) -> Any:
-        """The model's name, or its folder's content."""
         return hub.identity(self.name)
 
     def resolved(self, lock: Lock) -> Self:
-        """With its commit."""
         return self.model_copy(update={"revision": hub.locked(lock, self.name, self.revision)})
 
     def download_models(self) -> None:
-        """The model with its processor."""
         hub.download(self.name, self.revision)
 
 
@@ -63,11 +60,10 @@ class Untrained(Published, ModelSpec):
         return cls(name=name) if is_model else None
 
     def resolved(self, lock: Lock) -> Self:
-        """With its commit and its precision."""
         return with_precision(super().resolved(lock), lock)
 
     def caption_seconds(self) -> float:
-        """Of SmolVLM."""
+        """As measured for SmolVLM."""
         return 3.5
 
 
@@ -77,15 +73,13 @@ class VisionSettings(Published, FeatureSettings):
     int8: bool = True
 
     def implementation(self) -> str:
-        """It loads the whole model."""
         return "didascalia.models.vlm.vision:VisionEncoder"
 
     def short_name(self) -> str:
-        """Without its owner or folder."""
         return Path(self.name).name
 
     def seconds(self) -> float:
-        """Of SmolVLM."""
+        """As measured for SmolVLM."""
         return 1.8
 
 
@@ -146,15 +140,14 @@ class TunedRecipe(Recipe):
         return self
 
     def encoders(self) -> list[FeatureSettings]:
-        """SigLIP, and its own vision tower."""
+        """SigLIP finds the neighbours, and the model's own vision tower makes its tokens."""
         return [self.encoder, self.vlm.vision()]
 
     def learns_english(self) -> bool:
-        """By `vlm.english`."""
         return self.vlm.english
 
     def epochs(self, pairs: float) -> int:
-        """With few pairs there are more."""
+        """The number of epochs, which is larger when there are few pairs."""
         return max(self.training.epochs, math.ceil(self.vlm.min_pairs / pairs))
 
     def training_seconds(self, size: Size) -> float:
@@ -164,11 +157,10 @@ class TunedRecipe(Recipe):
         return 0.4 * pairs * self.epochs(pairs) + (0.7 + self.vlm.vision().seconds()) * photographs
 
     def caption_seconds(self) -> float:
-        """Of SmolVLM."""
+        """As measured for SmolVLM."""
         return 2.9
 
     def networks(self) -> list[str]:
-        """The model that it tunes, and SigLIP."""
         return [self.vlm.name, self.encoder.label()]
 
     def base_model(self) -> str | None:
@@ -176,34 +168,30 @@ class TunedRecipe(Recipe):
         return self.vlm.name if self.vlm.revision else None
 
     def caption_files(self) -> list[str]:
-        """Those that its prompts quote."""
         return [NEIGHBOUR_CAPTIONS]
 
     @staticmethod
     def files(with_captions: bool) -> list[str]:
-        """The adapter and the neighbours."""
         return [ADAPTER, ADAPTER_CONFIG, NEIGHBOURS, NEIGHBOUR_CAPTIONS]
 
     @staticmethod
     def forget_captions(folder: Path, stored: dict[str, Any]) -> bool:
-        """Its prompt then has no neighbours. Their vectors stay, for the confidence."""
+        """Drop the prompt's neighbours. Their vectors stay, since the confidence needs them."""
         write_json(folder / NEIGHBOUR_CAPTIONS, [""] * len(read_json(folder / NEIGHBOUR_CAPTIONS)))
         stored["vlm"]["neighbours"] = 0
         return True
 
     @staticmethod
     def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
-        """How much the adapter saw."""
         return f"an adapter tuned on {history['tuned_pairs']:,} of the pairs"
 
     @staticmethod
     def advice(history: Mapping[str, Any]) -> str:
-        """It knows the language already."""
+        """More text would not help: the base model knows the language already."""
         return "more captioned photographs of the kind that you want captioned"
 
     @staticmethod
     def methods(say: Phrases) -> Iterator[str]:
-        """Its adapter, prompt, training and search."""
         counts = sorted({history["tuned_pairs"] for history in say.histories})
         yield (
             f"{say.subject} adapts {say.either(map(say.model, say.values('vlm.name')))} with "

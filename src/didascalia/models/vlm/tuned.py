@@ -49,7 +49,6 @@ class TunedModel(CaptionModel):
         self.model = LanguageModel(self.network, processor, vlm.rank, vlm.int8_language)
 
     def own_encoders(self) -> list[Encoder]:
-        """Its vision tower."""
         vision = self.settings.vlm.vision()
         return [Encoder(vision, self.device, VisionEncoder(vision, self.network))]
 
@@ -93,7 +92,6 @@ class TunedModel(CaptionModel):
         self.neighbours.save(folder)
 
     def load(self, folder: Path) -> None:
-        """Those, and SigLIP's text tower."""
         self.model.adapter.load(folder)
         self.neighbours = Neighbours.load(folder)
         self.familiarity = Familiarity(self.neighbours.vectors)
@@ -102,11 +100,11 @@ class TunedModel(CaptionModel):
         self.batch_size = batch_size(self.network, opening, self.settings.search, self.device)
 
     def consult(self, train: Dataset, folder: Path) -> float:
-        """Its neighbours hold all that it needs."""
+        """Nothing to add: `fit` has kept the neighbours."""
         return self.check.accuracy(self.neighbours.vectors, self.neighbours.captions)
 
     def generate(self, images: list[Image.Image], *features: Tensor) -> list[Generated]:
-        """From SigLIP's features and its own tokens."""
+        """Caption from SigLIP's features and the vision tower's tokens."""
         vectors, tokens, search = features[0][:, 0], features[1], self.settings.search
         similar = [self.neighbours.nearest(each, self.settings.vlm.neighbours) for each in vectors]
         prefixes = [*map(self.model.read, tokens, map(question, similar))]
@@ -133,7 +131,7 @@ class TunedModel(CaptionModel):
 
 
 def first_photographs(captions: Mapping[str, list[str]], most: float) -> list[str]:
-    """As many as have `most` captions. Added ones come first: they correct the model's mistakes."""
+    """The first photographs, up to `most` captions. Added ones lead: they correct mistakes."""
     names = sorted(captions, key=lambda name: not name.startswith(ADDED))
     before = accumulate((len(captions[name]) for name in names), initial=0)
     return [name for name, pairs in zip(names, before, strict=False) if pairs < most]

@@ -38,7 +38,6 @@ class VisionEncoder(ImageEncoder):
             quantize(self.network.get_encoder("image"))
 
     def preprocess(self, image: Image.Image) -> Tensor:
-        """A picture as the network takes it."""
         square = image.resize((SIDE, SIDE), Image.Resampling.LANCZOS)
         return self.processor(square, return_tensors="pt", **self.options).pixel_values[0]
 

@@ -45,16 +45,16 @@ class Folders:
         return [*map(self.photographs, {"test": [], "dev": ["test"]}.get(part, ["dev", "test"]))]
 
     def features(self, encoder: FeatureSettings, *parts: str) -> list[str]:
-        """Those of each part."""
+        """The features of each part."""
         label = self.plan.encoder_label(encoder)
         return [self.made("encode_part", encoder=label, part=part) for part in parts]
 
     def training_features(self, recipe: Recipe, w: Wildcards) -> list[str]:
-        """Of all that a cell trains on."""
+        """The features of all that a cell trains on."""
         return self.features(recipe.encoder, *self.plan.training_parts(w))
 
     def scored_features(self, w: Wildcards) -> list[str]:
-        """All that a cell's model needs of the photographs that it captions, encoder by encoder."""
+        """The features of the photographs that a cell captions, encoder by encoder."""
         encoders, parts = self.plan.recipes[w.recipe].encoders(), self.plan.captioned_parts(w)
         return [folder for encoder in encoders for folder in self.features(encoder, *parts)]
 
@@ -67,7 +67,7 @@ class Folders:
         return self.made("translate_part", language=language, part=part)
 
     def learnt_captions(self, language: str, parts: list[str]) -> list[str]:
-        """Those parts' captions as a reviewer has corrected them, and any added and borrowed."""
+        """These parts' captions with their corrections, and any added or borrowed ones."""
         if self.plan.corrections[language]:
             folders = [self.made("apply_reviews", language=language, part=part) for part in parts]
         else:
@@ -84,7 +84,7 @@ class Folders:
         return borrowed is not None and base_language(language) != borrowed.dataset.language
 
     def training_captions(self, w: Wildcards) -> list[str]:
-        """All that a cell learns from."""
+        """All the captions that a cell learns from."""
         return self.learnt_captions(w.language, first_shards(w.shards))
 
     def counted_captions(self, w: Wildcards) -> list[str]:
@@ -96,7 +96,7 @@ class Folders:
         return [self.captions(w.language, part) for part in parts]
 
     def reference_captions(self, w: Wildcards) -> str:
-        """Those from which a split's references are chosen."""
+        """The captions from which a split's references are chosen."""
         if self.study.language(w.language).references:
             return self.made(
                 "look_up_part", language=w.language, setting="references", part=w.split
@@ -104,7 +104,7 @@ class Folders:
         return self.captions(w.language, w.split)
 
     def test_set_captions(self, w: Wildcards) -> str:
-        """The same for another test set."""
+        """The captions from which another test set's references are chosen."""
         if self.plan.is_written_in(w.test_set, w.language):
             return self.photographs(w.test_set)
         return self.made("translate_test_set", language=w.language, test_set=w.test_set)
@@ -142,7 +142,7 @@ class Folders:
         )
 
     def cell_captions(self, cell: Cell, test_set: str = "") -> str:
-        """Its captions in its own language."""
+        """A cell's captions in the cell's language, translated if its model writes English."""
         if self.study.trained_cell(cell) == cell:
             return self.decoded(cell, test_set)
         return self.made("translate_cell", **cell._asdict(), test_set=test_set)

@@ -114,7 +114,7 @@ class Plan:
         return [cell for cell in self.cells if cell.language == language]
 
     def shards_in_use(self, language: str) -> list[str]:
-        """Those of its largest cell."""
+        """The shards of a language's largest cell."""
         return first_shards(max(cell.shards for cell in self.cells_in(language)))
 
     def extra_parts(self, language: str) -> list[str]:
@@ -123,16 +123,16 @@ class Plan:
         return added + (["borrowed"] if self.borrowed else [])
 
     def training_parts(self, w: Wildcards) -> list[str]:
-        """All that a cell trains on."""
+        """The parts that a cell trains on."""
         return first_shards(w.shards) + self.extra_parts(w.language)
 
     def parts_seen_in(self, *languages: str) -> list[str]:
-        """All that those languages' models learn from, or are chosen on."""
+        """The parts that these languages' models learn from, or are chosen on."""
         parts = (p for code in languages for p in self.shards_in_use(code) + self.extra_parts(code))
         return ["dev", *dict.fromkeys(parts)]
 
     def captioned_parts(self, w: Wildcards) -> list[str]:
-        """Those that a model captions in one job."""
+        """The parts that a model captions in one job."""
         return [w.test_set] if w.test_set else self.splits
 
     def source_of(self, part: str) -> Source:
@@ -147,7 +147,7 @@ class Plan:
         )
 
     def sources_of(self, parts: list[str], are_needed: bool) -> list[Source]:
-        """None for a model that reads only features, so that it runs without the photographs."""
+        """Each part's source, or none for a model that needs no photographs."""
         return [*map(self.source_of, parts)] if are_needed else []
 
     def encoder_of(self, w: Wildcards) -> FeatureSettings:
@@ -192,7 +192,7 @@ class Plan:
         return self._route(settings.translator, self.source.language, language)
 
     def english_route(self, language: str) -> Route:
-        """For borrowed pairs, drafts and the captions of an English model."""
+        """The route from English, for borrowed pairs, drafts and an English model's captions."""
         settings = self.study.language(language)
         usual = settings.translator if self.source.language == "en" else None
         return self._route(settings.from_english or usual, "en", language)
@@ -237,7 +237,7 @@ class Plan:
         return found
 
     def translator_digest(self, language: str) -> str:
-        """It changes whenever the language's translations may."""
+        """A digest that changes whenever the language's translations may."""
         route = None if self.study.language(language).existing else self.route(language)
         maker = route.translator if route else self.study.language(language).existing
         return digest(identity([maker, getattr(maker, "version", 1)], self.memo))[:KEY_LENGTH]
@@ -259,7 +259,7 @@ class Plan:
         return base_language(self.test_sets[test_set].language) == base_language(language)
 
     def test_set_languages(self, test_set: str) -> list[str]:
-        """Those in which a set has references."""
+        """The languages in which a test set has references."""
         if found := [
             c
             for c in self.languages
@@ -293,10 +293,10 @@ def cell_of(w: Wildcards) -> Cell:
 
 
 def first_shards(count: int | str) -> list[str]:
-    """Their names as parts."""
+    """The part names of the first `count` shards."""
     return [shard_name(number) for number in range(1, int(count) + 1)]
 
 
 def parts_in(scope: str) -> list[str]:
-    """Those whose words a vocabulary counts."""
+    """The parts whose words a vocabulary counts."""
     return ["train"] if scope == "split" else first_shards(scope)

@@ -29,7 +29,7 @@ class System(NamedTuple):
 
 
 class Systems:
-    """All of them, `by_name`: on the study's own split, and then on each other test set."""
+    """Every system `by_name`: on the study's own split, and then on each other test set."""
 
     def __init__(self, folders: Folders) -> None:
         self.folders, self.made = folders, folders.made
@@ -60,7 +60,7 @@ class Systems:
         return {system.name: system for system in systems + elsewhere}
 
     def _baselines(self, language: str) -> list[tuple[str, Cell]]:
-        """Each one's kind and cell. They get as much data as the language's largest cell."""
+        """Each baseline's kind and cell. They get as much data as the language's largest cell."""
         plan = self.plan
         by_size = sorted(plan.cells_in(language), key=lambda cell: -cell.shards)
         # Which image is nearest depends on the encoder, so each has its own, at its largest cell.
@@ -132,15 +132,15 @@ class Systems:
         return [{k: v for k, v in e.items() if k not in ("similarity", "common")} for e in entries]
 
     def baselines(self) -> list[Entry]:
-        """All the other systems."""
+        """An entry for each system that is not a model."""
         return [self._entry(each) for each in self.by_name.values() if each.kind != "model"]
 
     def languages(self) -> list[Entry]:
-        """Each one's data."""
+        """An entry for each language, which names its data."""
         return [*map(self._language, self.plan.languages)]
 
     def test_sets(self) -> list[Entry]:
-        """Each one's credit, and the translators of its references."""
+        """An entry for each other test set: its credit, and the translators of its references."""
         plan, entries = self.plan, []
         for test_set, source in plan.test_sets.items():
             others = (code for code in plan.languages if not plan.is_written_in(test_set, code))

@@ -30,7 +30,7 @@ class Calibration:
         return {image: self.confidence.of(Signals(*own)) for image, own in signals.items()}
 
     def correlation(self, split: str) -> float | None:
-        """Of its ranks with CIDEr's, if both vary."""
+        """The rank correlation of the confidence with CIDEr, if both vary."""
         scored, values = _cider_ranks(self.model, split), self.values()
         found = pd.Series({image: values[image] or 0 for image in scored.index}).rank()
         return found.corr(scored) if min(found.nunique(), scored.nunique()) > 1 else None

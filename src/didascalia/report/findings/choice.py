@@ -35,7 +35,7 @@ def ranked(cells: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
 
 
 def choose(models: list[ModelEntry]) -> tuple[ModelEntry, Reason]:
-    """By ratings, if the favourite by CIDEr and a rival have enough on the same photographs."""
+    """Choose by CIDEr, or by ratings if its favourite and a rival share enough rated images."""
     cells = ranked(m.cell | {"dev_cider": m.figures("dev")["cider"], "entry": m} for m in models)
     in_order = [cell["entry"] for cell in cells]
     favourite, reason = _by_cider(in_order, models)

@@ -147,5 +147,5 @@ E = TypeVar("E", bound=Entry)
 
 
 def of_language(entries: Iterable[E], language: str, test_set: str = "") -> list[E]:
-    """Those of one language, on one test set."""
+    """The entries of one language, on one test set."""
     return [e for e in entries if (e.cell["language"], e.test_set) == (language, test_set)]

@@ -32,7 +32,7 @@ class RatedSystems(BaseModel):
 
 
 def rated_systems(inputs: Inputs) -> Iterator[RatedSystems]:
-    """For each language, on the scored split and then on each other test set."""
+    """Each language's rated systems, on the scored split and then on each other test set."""
     own = {model.name: model for model in inputs.models}
     test_sets = dict.fromkeys(model.test_set for model in inputs.models)
     for test_set, language in product(test_sets, inputs.languages):

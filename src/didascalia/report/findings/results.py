@@ -44,7 +44,7 @@ class Results:
         self.scores = self.scores.assign(**{k: v for k, v in usual.items() if k not in self.scores})
 
     def on_own_split(self) -> "Results":
-        """Without the other test sets."""
+        """These results without those on other test sets."""
         return replace(self, scores=self.scores[self.scores["test_set"] == ""])
 
     @property
@@ -85,7 +85,7 @@ class Results:
 
     @classmethod
     def open(cls, folder: Path) -> "Results":
-        """Those in a folder."""
+        """The results in a folder."""
         if not (folder / SETTINGS).exists():
             raise DidascaliaError(
                 f"{folder} has no {SETTINGS}. Name a folder such as results/demo."

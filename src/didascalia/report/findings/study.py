@@ -77,7 +77,7 @@ class Findings(BaseModel):
 
     @classmethod
     def of(cls, results: Results, **facts: Any) -> "Findings":
-        """Those that follow from the models' `results`, with further `facts`."""
+        """The findings that follow from the models' `results`, with further `facts`."""
         bounds = {
             rows["name"].iloc[0]: intervals(results.runs(rows, results.extra), extra=results.extra)
             for rows in results.groups()

@@ -55,6 +55,6 @@ class Bibliography:
         return latex_text(name) + self.works_on(name)
 
     def bibtex(self) -> str:
-        """Their entries."""
+        """The BibTeX entries of the works cited."""
         entries = files(__package__).joinpath("references.bib").read_text("utf-8").split("\n\n")
         return "\n".join(f"{e.strip()}\n" for e in entries if re.split("[{,]", e)[1] in self.keys)

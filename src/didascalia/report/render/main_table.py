@@ -43,7 +43,7 @@ class Row(NamedTuple):
 
 
 def main_tables(results: Results, baselines: Results) -> Iterator[Table]:
-    """One for each language."""
+    """A main table for each language."""
     for language, rows in results.scores.groupby("language", sort=False):
         others = baselines.scores[baselines.scores["language"] == language]
         models, footer = _model_rows(results, rows), _baseline_rows(baselines, others)
@@ -89,7 +89,7 @@ def _columns(results: Results, rows: pd.DataFrame) -> dict[str, Column]:
 
 
 def _model_rows(results: Results, scores: pd.DataFrame) -> list[Row]:
-    """By size, and the paper's recipe first."""
+    """The models' rows by size, with the paper's recipe first."""
     scores = scores.sort_values("recipe", key=lambda r: r.map(unswept) != "paper", kind="stable")
     rows = []
     for _, group in scores.sort_values("shards", kind="stable").groupby(ROW, sort=False):
@@ -131,7 +131,7 @@ def _move_constants(lines: list[dict[str, str]]) -> str:
 
 
 def _seeds(scores: pd.DataFrame, column: Column) -> pd.DataFrame:
-    """Those that a cell shows: all that have its figure, but of ratings the one that has most."""
+    """The seeds that a cell shows: all that have the figure, or for ratings the most rated."""
     if column.metric not in scores:
         return scores[:0]
     seeds = scores[scores["test_set"] == column.test_set].dropna(subset=column.metric)

@@ -119,7 +119,7 @@ def test_columns(results: Results, test: PairedTest, prefix: str = "") -> dict[s
 
 
 def test_tables(results: Results, baselines: Results, findings: Findings) -> Iterator[Table]:
-    """One for each axis of the grid, and one for outside systems."""
+    """A table of tests for each axis of the grid, and one for outside systems."""
     groups = {rows["name"].iloc[0]: rows for rows in results.groups()}
     for axis, question in QUESTIONS.items():
         lines = []

@@ -120,7 +120,7 @@ def chosen_by(reason: Reason) -> str:
 
 
 def warning(found: Mapping[str, Any]) -> str:
-    """One of the findings' `warnings`."""
+    """The sentence for one of the findings' `warnings`."""
     counts = " and ".join(f"{n:,} {split}" for split, n in found.get("captions", {}).items())
     text = WARNINGS[found["code"]].format(counts=counts, **found)
     if (cells := found.get("cells", 1)) > 1:

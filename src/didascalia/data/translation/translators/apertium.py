@@ -31,7 +31,7 @@ class Apertium(Translator):
     cheap: ClassVar[bool] = True
 
     def resolved(self, lock: Lock) -> Self:
-        """With the version of its dictionaries and rules."""
+        """Pin the version of its dictionaries and rules."""
         return self.pinned(lock, f"apertium {' '.join(self.modes)}")
 
     def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
@@ -56,17 +56,14 @@ class Apertium(Translator):
         return f"data {digest(remembered_digests(files))[:16]}"
 
     def model_name(self, source: str, target: str) -> str:
-        """With its modes."""
         return f"Apertium {' + '.join(self.modes)}"
 
     def name(self, source: str, target: str) -> str:
-        """The modes say which languages."""
         return self.model_name(source, target)
 
     def translate(
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
-        """Pass each batch through one mode after another."""
         pipelines = [_pipeline(mode) for mode in self.modes]
         for start in range(0, len(sentences), BATCH):
             texts = batch = sentences[start : start + BATCH]

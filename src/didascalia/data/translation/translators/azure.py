@@ -54,15 +54,13 @@ class Azure(Translator):
         return [self.name(source, target), self.local_state()]
 
     def destination(self) -> str:
-        """It spends the key of whoever runs it."""
+        """A cloned project would spend the key of whoever runs it."""
         return "azure"
 
     def character_limit(self) -> int:
-        """`max_characters`."""
         return self.max_characters
 
     def model_name(self, source: str, target: str) -> str:
-        """The service."""
         return "Azure Translator"
 
     def translate(

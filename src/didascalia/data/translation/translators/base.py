@@ -59,7 +59,7 @@ class Translator(Component):
         return self.kind
 
     def name(self, source: str, target: str) -> str:
-        """That with the languages, as tables print it."""
+        """`model_name` with the pair of languages, as tables print it."""
         return f"{self.model_name(source, target)} {source} to {dict(self).get('tag') or target}"
 
     @abstractmethod

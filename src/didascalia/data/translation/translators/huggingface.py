@@ -28,30 +28,26 @@ class HuggingFace(Translator):
         return self.model or default_model(source, target, self.tag)
 
     def fingerprint(self) -> Any:
-        """The model's name, or its folder's content."""
         return self.model and hub.identity(self.model)
 
     def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
-        """With its model and that model's commit."""
         entry = f"translator {source} to {target}"
         model = self.model or lock.settle(entry, lambda: self.model_for(source, target))
         revision = hub.locked(lock, model, self.revision)
         return self.model_copy(update={"model": model, "revision": revision})
 
     def languages(self, source: str, target: str) -> tuple[str, str]:
-        """Whole, since the model's own tags say which scripts it tells apart."""
+        """The codes stay whole, since the model's own tags say which scripts it tells apart."""
         return source, target
 
     def cache_key(self, source: str, target: str) -> list[str]:
-        """Rounding can change a word."""
+        """The precision counts, since rounding can change a word."""
         return [*super().cache_key(source, target), *arithmetic("ctranslate2")]
 
     def terms(self, source: str, target: str) -> str:
-        """NLLB's."""
         return NLLB_TERMS if "nllb" in self.model_for(source, target).lower() else ""
 
     def download_models(self) -> None:
-        """The one that it has resolved to."""
         hub.download(str(self.model), self.revision)
 
     def memory_mb(self, source: str, target: str) -> int:
@@ -60,14 +56,13 @@ class HuggingFace(Translator):
         return super().memory_mb(source, target) if is_small else NLLB_MEMORY_MB
 
     def model_name(self, source: str, target: str) -> str:
-        """The model and its revision."""
         revision = f"@{hub.COMMIT.sub(lambda m: m[0][:7], self.revision)}" if self.revision else ""
         return f"{self.model_for(source, target)}{revision}"
 
     def translate(
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
-        """Sorted, so that a batch holds many sentences with the same number of tokens."""
+        """Sort the sentences, so that a batch holds many with the same number of tokens."""
         from didascalia.data.translation.seq2seq import Seq2Seq
 
         if self.model == NLLB:

@@ -26,19 +26,16 @@ class Server(Translator):
     paid: ClassVar[bool] = True  # it may be, and few servers give the same reply twice
 
     def resolved(self, lock: Lock) -> Self:
-        """With the model that answers at the address, which its owner may replace."""
+        """Pin the model that answers at the address, since its owner may replace it."""
         return self.pinned(lock, f"server {self.address}", needs_network=True)
 
     def local_state(self) -> str:
-        """What the server says of its model."""
         return served_model(self.address)
 
     def destination(self) -> str:
-        """The server's address."""
         return self.address
 
     def model_name(self, source: str, target: str) -> str:
-        """The server and its model."""
         return self.address
 
     def translate(

@@ -47,7 +47,6 @@ class Aligned(Attentive):
         return self._with_bonus(self._outputs(features, tokens), self._bonus(features)[:, None])
 
     def forward_packed(self, batch: Batch) -> Tensor:
-        """`forward` without the padding."""
         bonus = embedding(batch.places % batch.sizes[0], self._bonus(batch.features))
         return self._with_bonus(self._packed_outputs(batch), bonus)
 
@@ -57,7 +56,6 @@ class Aligned(Attentive):
         return (*image, self._bonus(features)), state
 
     def step(self, words: Tensor, image: State, state: State) -> tuple[Tensor, State]:
-        """One step of the attentive decoder, with the gated similarities."""
         outputs, state = self._step_outputs(words, image[:-1], state)
         return self._with_bonus(outputs, image[-1][:, None]), state
 

@@ -60,7 +60,6 @@ class Attentive(Decoder):
         return self._mix(hidden, self._attend(hidden, regions), output_shift[:, None])
 
     def forward_packed(self, batch: Batch) -> Tensor:
-        """`forward` without the padding."""
         return self._logits(self._packed_outputs(batch))
 
     def _packed_outputs(self, batch: Batch) -> Tensor:
@@ -78,7 +77,6 @@ class Attentive(Decoder):
         return self._mix(hidden, attended, output_shift)
 
     def word_table(self) -> Tensor:
-        """Each word's share of the LSTM's gates."""
         return self.lstm.gates(self.embedding.weight * self.scale)
 
     def begin(self, features: Tensor) -> tuple[State, State]:

@@ -35,7 +35,7 @@ class Lstm(nn.Module):
         return self._in_float32(inputs.transpose(0, 1)).transpose(0, 1)
 
     def forward_packed(self, inputs: Tensor, sizes: list[int]) -> Tensor:
-        """The same for packed `inputs`."""
+        """As `forward`, for `inputs` packed step by step, with `sizes[t]` rows at step t."""
         if inputs.is_cpu and not torch.is_autocast_enabled("cpu"):
             return _Recurrence.apply(self.gates(inputs), self.layer.weight_hh_l0, sizes)
         if sizes[0] == sizes[-1]:  # a full grid, which is what a CUDA graph can capture

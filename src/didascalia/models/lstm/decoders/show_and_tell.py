@@ -36,14 +36,12 @@ class ShowAndTell(Decoder):
     # The rest is the same network, arranged for speed in training and in the search.
 
     def forward_packed(self, batch: Batch) -> Tensor:
-        """`forward` without the padding."""
         count = batch.sizes[0]
         inputs = torch.cat([self.image(batch.features[:, 0]), self.embedding(batch.words)])
         hidden = self.lstm.forward_packed(self.dropout(inputs), [count, *batch.sizes])
         return self.output(self.dropout(hidden[count:]))
 
     def word_table(self) -> Tensor:
-        """Each word's share of the LSTM's gates."""
         return self.lstm.gates(self.embedding.weight)
 
     def begin(self, features: Tensor) -> tuple[State, State]:
@@ -52,6 +50,5 @@ class ShowAndTell(Decoder):
         return (), self.lstm.step(self.lstm.gates(image), *[torch.zeros_like(image)] * 2)
 
     def step(self, words: Tensor, image: State, state: State) -> tuple[Tensor, State]:
-        """One LSTM step."""
         hidden, cell = self.lstm.step(words, *state)
         return self.output(hidden), (hidden, cell)
