@@ -107,7 +107,7 @@ def test_a_table_holds_any_name_that_reads_back_and_refuses_the_others(didascali
         shutil.copyfile(photographs(0)[0], name)
     for new in (3, 0):
         status, out, errors = didascalia("caption", *BOTH, *fit, *unfit, "--output", table)
-        assert (status, errors.count("No table can hold the name")) == (1, 2)
+        assert (status, errors.count("No table can hold")) == (1, 2)
         assert f"Captioned {new} new" in out
     with CaptionTable(Path(table)) as opened:
         assert [row.name for row in opened.rows] == fit

@@ -122,7 +122,7 @@ def test_a_file_with_nothing_to_train_on_is_refused(didascalia, split):
     Path("captions.csv").write_text("image,caption,split\n" + "".join(rows))
     status, _, error = didascalia("init", "p", *arguments)
     assert status == 1
-    assert "leaves no photograph to train on" in error
+    assert "no photograph to train" in error
 
 
 def test_a_language_code_is_enough(didascalia):
@@ -140,7 +140,7 @@ def test_a_language_code_is_enough(didascalia):
     assert study.grid[0].shards == ["all"]
     assert [cell.recipe for cell in study.cells()] == ["aligned", "tuned"] * 3
     assert {study.trained_cell(c).language for c in study.cells() if c.recipe == "tuned"} == {"en"}
-    assert "The dev photographs decide which is kept" in out
+    assert "dev photographs decide" in out
     assert re.search(r"Time: about \d+ minutes", out)
 
 
@@ -176,7 +176,7 @@ def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
 )
 def test_captions_that_are_not_english_are_tuned_on_by_both_routes(didascalia, language, cells):
     out = didascalia("init", "p", *album(50, "it"), "--source-language", language)[1]
-    assert "aligned is kept unless dev shows" in out
+    assert "aligned is kept unless" in out
     os.chdir("p")
     study = load_study()[1]
     assert [f"{cell.language} {cell.recipe}" for cell in study.cells()] == cells

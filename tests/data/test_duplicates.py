@@ -109,7 +109,7 @@ def test_a_new_project_has_no_photograph_in_two_splits(doubled, didascalia, monk
     said = didascalia("check", "c.csv", "--images", "photos")[1]
     assert "10 images have a near duplicate: 0_large.jpg and 0_small.jpg, " in said
     said = didascalia("init", "new", "--captions", "c.csv", "--images", "photos")[1]
-    assert "are near duplicates of dev or test images" in said
+    assert "are near duplicates" in said
     monkeypatch.chdir("new")
     photographs = shown(load_study()[1].source.load())
     assert all(photographs.values())

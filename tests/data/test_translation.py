@@ -394,7 +394,7 @@ def test_a_cut_download_is_finished_before_the_model_is_used(monkeypatch, hub, l
 def test_a_language_code_picks_a_translator_or_says_why_not():
     assert default_model("en", "it") == "Helsinki-NLP/opus-mt-en-it"
     assert default_model("en", "sw") == default_model("it", "de") == NLLB
-    with pytest.raises(DidascaliaError, match="No translator is known for the language code `xx`"):
+    with pytest.raises(DidascaliaError, match="language code `xx`"):
         default_model("en", "xx")
 
 

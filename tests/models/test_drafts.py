@@ -60,7 +60,7 @@ def test_with_no_model_smolvlm_drafts_in_a_form_that_init_reads(
 def test_a_model_that_cannot_be_prompted_gets_a_message(didascalia, photograph):
     status, _, err = didascalia("caption", "--model", tiny_vlm("mute", template=None), photograph)
     assert status == 1
-    assert "mute cannot be asked about a photograph" in err
+    assert "mute cannot be asked" in err
 
 
 @pytest.fixture

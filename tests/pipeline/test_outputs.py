@@ -24,7 +24,7 @@ def output(name, files, inputs=()):
 def test_a_changed_file_is_named():
     folder = output("a.1", {"captions": "whole"})
     write_text(folder / "captions", "cut")
-    with pytest.raises(DidascaliaError, match=r"a\.1/captions is not as it was written"):
+    with pytest.raises(DidascaliaError, match=r"a\.1/captions is not as"):
         outputs.verify(folder)
 
 

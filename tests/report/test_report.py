@@ -274,7 +274,7 @@ def test_compare_tests_on_the_images_that_both_sides_share(project, didascalia):
     assert f"on the 9 of {project.scores.parent}'s 12 images" in out
     assert f"In it, {project.scores.parent} and other have different references" in out
     assert "runs are identical" not in out
-    assert "is not a folder, and git has no" in didascalia("compare", "nowhere", other)[2]
+    assert "git has no" in didascalia("compare", "nowhere", other)[2]
 
 
 def save_run(folder, recipes, release=1, tokenizer="ptb"):

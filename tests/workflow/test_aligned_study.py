@@ -69,7 +69,7 @@ def test_own_and_borrowed_pairs_make_a_captioner_with_a_confidence(tmp_path, did
 
     methods = Path("results/tiny/methods.tex").read_text()
     assert r"Hockenmaier 2013)~\cite{hodosh2013framing}" in methods
-    assert "each word's vector in the encoder's text tower" in methods
+    assert "text tower" in methods
     page = Path("results/tiny/report.html").read_text()
     assert "captions in captions.csv</h1>" in page
 

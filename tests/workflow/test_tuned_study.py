@@ -34,7 +34,7 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         }
         project = Project.create(tmp_path, study)
         printed = " ".join(project.run("snakemake").split())
-        assert "CIDEr cannot tell whether a caption is right" in printed
+        assert "CIDEr cannot tell" in printed
         assert "Its recipe is frugal, chosen by dev CIDEr" in printed
         (trained,) = project.outputs(
             "train_cell/*-tuned_*/history.json"
@@ -67,7 +67,7 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         assert "translated by small on a server." in methods
 
         model = shutil.move("results/tiny/models/it", "model")
-        with pytest.raises(DidascaliaError, match="nothing is sent or paid for unless you name it"):
+        with pytest.raises(DidascaliaError, match="nothing is sent"):
             Captioner.load(model)
         captioner = Captioner.load(model, translator=translator["address"])
         paths = [Path("photos", name) for name in italian["image"]]

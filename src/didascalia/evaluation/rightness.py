@@ -68,11 +68,8 @@ class Rightness:
         labels = [label for rater, label in RATERS.items() if rater in self.raters]
         raters = " and ".join(f"partly {label}" if labels[1:] else label for label in labels)
         half = sorted(self.marks, key=lambda image: -(confidences.get(image) or 0))[: total // 2]
-        surer = (
-            (sum(map(self.marks.__getitem__, half)), len(half))
-            if any(confidences.values())
-            else None
-        )
+        right_in_half = sum(self.marks[image] for image in half)
+        surer = (right_in_half, len(half)) if any(confidences.values()) else None
         return Tally(right, total, 100 * float(low), 100 * float(high), raters, surer)
 
     def among(self, images: Sequence[str]) -> "Rightness":

@@ -169,15 +169,12 @@ def load_models(
 def _open(
     place: Folder, device: torch.device, encoders: dict[str, Encoder], translator: str | None
 ) -> Captioner:
-    if isinstance(place, str) and hub.is_hub_name(place) and _is_published_captioner(place):
-        place = hub.snapshot(place, CAPTIONER, ["*.json", "*.safetensors", "model/*"])
-    elif (
-        isinstance(place, str)
-        and not Path(place, CAPTIONER).exists()
-        and (spec := ready_model(place))
-    ):
-        ready: Any = build(spec, "en", device)
-        return Captioner(ready, ready.name)
+    if isinstance(place, str):  # a Path is always a captioner's folder
+        if hub.is_hub_name(place) and _is_published_captioner(place):
+            place = hub.snapshot(place, CAPTIONER, ["*.json", "*.safetensors", "model/*"])
+        elif not Path(place, CAPTIONER).exists() and (spec := ready_model(place)):
+            ready: Any = build(spec, "en", device)
+            return Captioner(ready, ready.name)
     description, recipe = open_captioner(folder := Path(place))
     chosen = _allowed_translator(folder, description.translator, translator)
     language = description.cell["language"]

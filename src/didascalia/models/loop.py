@@ -56,19 +56,17 @@ def generate_batches(
         with torch.no_grad():
             found = [m.generate(images, *rows, *(features[e] for e in m.encoders)) for m in models]
         captions = map(list, zip(*found, strict=True))
-        return [e if isinstance(e, BadImageError) else next(captions) for e in prepared] or [
-            *captions
-        ]
+        if not prepared:  # the models read only cached features
+            return [*captions]
+        return [each if isinstance(each, BadImageError) else next(captions) for each in prepared]
 
     starts = range(0, len(cached[0] if cached else pictures), size)
     batches = _read_ahead(prepare, [pictures[start : start + size] for start in starts])
     if workers == 1:
         return map(caption, starts, batches)
     # Not in a `with`, which would have Ctrl-C wait for the batches that are under way.
-    threads = (torch.get_num_threads(),)
-    return ThreadPoolExecutor(workers, "", torch.set_num_threads, threads).map(
-        caption, starts, batches
-    )
+    pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (torch.get_num_threads(),))
+    return pool.map(caption, starts, batches)
 
 
 def _read_ahead(

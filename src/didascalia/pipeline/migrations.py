@@ -1,17 +1,19 @@
 """Bring a project that an earlier `init` made up to date: its settings, profile and dvc.yaml."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from didascalia.models.folder import CARD
 from didascalia.models.migrations import RENAMED
+from didascalia.pipeline.outputs import MANIFEST
 from didascalia.pipeline.params import PARAMS
 from didascalia.progress import log
-from didascalia.storage.files import write_text
+from didascalia.storage.files import read_json, write_text
 
 PROFILE, STAGES = Path("profiles/default/config.yaml"), Path("dvc.yaml")
 IMPORT = "from didascalia.pipeline.flow import profile_cores"
@@ -67,6 +69,13 @@ def add_named_sections(name: str) -> None:
         yaml.dump(content, text := io.StringIO())
         write_text(PARAMS, text.getvalue())
         print(f"Added the empty sections {', '.join(missing)} to {PARAMS}, for dvc.yaml to name.")
+
+
+def cards_in_manifests(results: Path) -> Iterator[tuple[str, str]]:
+    """Up to version 0.3, a model's manifest listed its card. Give each one's name and digest."""
+    for manifest in results.glob(f"models/*/{MANIFEST}"):
+        if card := read_json(manifest).get("files", {}).get(CARD):
+            yield f"models/{manifest.parent.name}/{CARD}", card["sha256"]
 
 
 def _values(given: Any) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from typing import Any
 from didascalia.models.folder import CARD
 from didascalia.pipeline.digests import DIGESTS, Digests, job_name
 from didascalia.pipeline.flow import PACKAGE
+from didascalia.pipeline.migrations import cards_in_manifests
 from didascalia.pipeline.outputs import MANIFEST, verify
 from didascalia.storage.files import (
     atomic_folder,
@@ -52,9 +53,7 @@ def changed_copies(results: Path, folder: Path) -> list[Path]:
 def changed_files(results: Path, missing_too: bool = False) -> list[Path]:
     """The files that are not as provenance.json lists them, and those that another grid left."""
     listed = _listed(results / PROVENANCE)
-    changed = [
-        results / name for name, sha256 in listed.items() if not is_copy(results / name, sha256)
-    ]
+    changed = [results / name for name in listed if not is_copy(results / name, listed[name])]
     return [file for file in changed if missing_too or file.exists()] + _leftovers(results, listed)
 
 
@@ -107,10 +106,9 @@ def _write(
 ) -> None:
     """Write the files, and remove our earlier ones. The user's own files stay."""
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    known = {
-        name: sorted({*written.get(name, ()), *([digests[name]] if name in digests else [])})
-        for name in written | digests
-    }
+    for name, sha256 in digests.items():
+        written[name].add(sha256)
+    known = {name: sorted(each) for name, each in written.items()}
     write_text(results / "untracked/.gitignore", "*\n")
     write_json(results / LEDGER, {"files": known})  # first, so that a kill leaves no file unlisted
     for file in _leftovers(results, digests):
@@ -131,14 +129,11 @@ def _write(
 
 def _written(results: Path) -> dict[str, set[str]]:
     """The digests that each of our files has had, by the ledger and by the files that list them."""
-    written = defaultdict(
-        set, {n: set(d) for n, d in _stored(results / LEDGER).get("files", {}).items()}
-    )
-    for name, sha256 in _listed(results / PROVENANCE).items():
+    written: dict[str, set[str]] = defaultdict(set)
+    for name, digests in _stored(results / LEDGER).get("files", {}).items():
+        written[name].update(digests)
+    for name, sha256 in [*_listed(results / PROVENANCE).items(), *cards_in_manifests(results)]:
         written[name].add(sha256)
-    for manifest in results.glob(f"models/*/{MANIFEST}"):  # which listed the card before 0.4
-        if sha256 := _listed(manifest).get(CARD, ""):
-            written[f"models/{manifest.parent.name}/{CARD}"].add(sha256)
     return written
 
 
@@ -155,12 +150,8 @@ def _leftovers(results: Path, current: Container[str]) -> list[Path]:
 
 def _renderer() -> str:
     """A digest of the code that holds the report's words."""
-    files = [
-        *PACKAGE.glob("report/render/*.*"),
-        *PACKAGE.glob("models/*/recipe.py"),
-        PACKAGE / "models/spec.py",
-    ]
-    return digest(sorted(map(file_digest, files)))
+    patterns = "report/render/*.*", "models/*/recipe.py", "models/spec.py"
+    return digest(sorted(file_digest(file) for each in patterns for file in PACKAGE.glob(each)))
 
 
 def _publish_model(folder: Path, target: Path) -> None:

@@ -76,11 +76,8 @@ class Run:
                 f"This processor has no {plan.compute.instructions}, and rounds its own way."
             )
         is_left_open = plan.study.compute.device == "auto" and plan.compute.device == "cpu"
-        if (
-            is_left_open
-            and any(phase_of(f) in TORCH_PHASES for f in scheduled)
-            and device_kind() == "cuda"
-        ):
+        needs_torch = any(phase_of(folder) in TORCH_PHASES for folder in scheduled)
+        if is_left_open and needs_torch and device_kind() == "cuda":
             warnings.append(
                 "params.lock has `device: cpu`, so the GPU stays idle. To use it, run "
                 f"`didascalia lock --study {plan.name} --update device`."

@@ -220,17 +220,11 @@ class Study(Settings):
         def counted(shards: int | str) -> int:
             return self.corpus.all_shards(self.training_pairs) if shards == "all" else int(shards)
 
-        axes = (
-            (
-                b.languages,
-                map(counted, b.shards),
-                b.embeddings,
-                [v.name for v in b.variants()],
-                b.seeds,
-            )
-            for b in self.grid
-        )
-        cells = {Cell(*point): None for block in axes for point in product(*block)}
+        cells: dict[Cell, None] = {}
+        for block in self.grid:
+            shards, names = map(counted, block.shards), [each.name for each in block.variants()]
+            points = product(block.languages, shards, block.embeddings, names, block.seeds)
+            cells |= {Cell(*point): None for point in points}
         cells |= {self.trained_cell(cell): None for cell in cells}
         order = list(dict.fromkeys(cell.language for cell in cells))
         recipes = sorted(self.variants, key=lambda name: self.variants[name].recipe)

@@ -77,11 +77,8 @@ def _durations(jobs: Sequence[TimedJob], costs: dict[str, float | None]) -> dict
         return None
     # For the kinds to come. Weighted by time, since a job that a cache answers tells nothing.
     ours = [kind for kind in paces if kind not in foreign]
-    usual = (
-        math.exp(fmean([math.log(paces[k]) for k in ours], [seconds[k] for k in ours]))
-        if ours
-        else 1
-    )
+    logs, weights = [math.log(paces[kind]) for kind in ours], [seconds[kind] for kind in ours]
+    usual = math.exp(fmean(logs, weights)) if ours else 1
     return {job.label: start + paces.get(job.kind, usual) * work.get(job.label, 0) for job in jobs}
 
 

@@ -101,12 +101,8 @@ def compare(runs: Sequence[tuple[str, Results]]) -> str:
     groups = [group for group, _ in scored]
     labels = pd.DataFrame([_labels(group, columns) for group in groups])
     shared = [c for c in ("Shards", "Embedding", "Test set", "Seeds") if labels[c].nunique() == 1]
-    rows = [
-        label | _scores(group) | test
-        for label, (group, test) in zip(
-            labels.drop(columns=shared).to_dict("records"), scored, strict=True
-        )
-    ]
+    own = labels.drop(columns=shared).to_dict("records")
+    rows = [label | _scores(group) | test for label, (group, test) in zip(own, scored, strict=True)]
     about = "".join(f" {column}: {labels[column][0]}." for column in shared)
     parts = [Table("", f"Each run against {name}.{about}", rows, TESTS_NOTE).text()]
     if settings and not columns:

@@ -30,10 +30,8 @@ def ids_by_number(pairs: list[Pair], originals: list[Caption]) -> list[str]:
     for caption in originals:
         ids[caption.image][caption.number or caption.id.removeprefix(caption.image)] = caption.id
     found = [ids[pair.image].get(pair.number) for pair in pairs]
-    numbers, known = (
-        {pair.number for pair in pairs},
-        {n for by_number in ids.values() for n in by_number},
-    )
+    numbers = {pair.number for pair in pairs}
+    known = {number for by_number in ids.values() for number in by_number}
     if all(number.startswith("#") for number in numbers | known):
         numbers_agree = ("#0" in numbers) == ("#0" in known)  # or one side counts from 1
     else:  # two files' row numbers may agree here and there by chance

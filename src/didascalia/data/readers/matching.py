@@ -73,10 +73,10 @@ def follow_paths(reading: Reading, folder: Path) -> dict[str, str]:
     for name in {pair.image for pair in reading.pairs}:
         path = folder
         for part in Path(os.path.relpath(reading.path.parent / name, folder)).parts:
-            is_there = part != ".." and os.path.exists(path / part)  # noqa: PTH110
-            path = (
-                path / part if is_there else listing(path).get(part.casefold(), folder / ".missing")
-            )
+            if part != ".." and os.path.exists(path / part):  # noqa: PTH110
+                path /= part
+            else:
+                path = listing(path).get(part.casefold(), folder / ".missing")
         if path.is_file():
             found[name] = path.relative_to(folder).as_posix()
     return found

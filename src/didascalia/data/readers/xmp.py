@@ -173,9 +173,8 @@ class Xmp:
             return
         container = etree.SubElement(element, RDF + kind)
         for language, text in items:
-            etree.SubElement(
-                container, RDF + "li", {LANG: language} if language else {}
-            ).text = text
+            attributes = {LANG: language} if language else {}
+            etree.SubElement(container, RDF + "li", attributes).text = text
 
     def _node(self) -> etree._Element:
         if (node := self.rdf.find(RDF + "Description")) is None:

@@ -168,9 +168,8 @@ def _siglip(settings: EncoderSettings) -> Backbone:
     try:
         config = read_json(hub.model_file(name, "preprocessor_config.json", revision))
     except (DidascaliaError, FileNotFoundError):  # transformers 5 saves a processor in one file
-        config = read_json(hub.model_file(name, "processor_config.json", revision))[
-            "image_processor"
-        ]
+        processor = read_json(hub.model_file(name, "processor_config.json", revision))
+        config = processor["image_processor"]
     mean, std = (torch.tensor(config[key])[:, None, None] for key in ("image_mean", "image_std"))
 
     def preprocess(image: Image.Image) -> Tensor:

@@ -25,7 +25,7 @@ def fit(
     dev: Pairs,
     seed: int,
     checkpoint_file: Path,
-    after_update: Callable[[], None] = lambda: None,
+    after_update: Callable[[], None] | None = None,
 ) -> list[list[float]]:
     """Train, leave the weights to keep in the decoder, and return each epoch's two losses."""
     decoder, settings = updater.decoder, updater.settings
@@ -51,7 +51,8 @@ def fit(
         for batch in batches:
             total += updater(batch)
             schedule.step()
-            after_update()
+            if after_update:
+                after_update()
             progress.update()
         losses = [total.item() / updates, dev_loss(decoder, dev, settings.dev_pairs)]
         check_losses(losses, epoch, settings.learning_rate)

@@ -52,22 +52,13 @@ class LstmModel(CaptionModel):
         decoder.calibrate(pairs.features, counts.to(self.device))
         if train.text_tower_vectors:
             self._offer_word_vectors(train.text_tower_vectors / WORD_VECTORS, dev_pairs)
-        hooks = (
-            [_start_from(train.skipgram_vectors / ALIGNED, decoder)]
-            if train.skipgram_vectors
-            else []
-        )
-        updater = Updater(
-            decoder, settings, decoder.supports_cuda_graphs and can_train_fast(self.device)
-        )
-        losses = fit(
-            updater,
-            pairs,
-            dev_pairs,
-            train.seed,
-            train.checkpoint,
-            *hooks * settings.freeze_vectors,
-        )
+        after_update = None
+        if train.skipgram_vectors:
+            put_back = _start_from(train.skipgram_vectors / ALIGNED, decoder)
+            after_update = put_back if settings.freeze_vectors else None
+        is_fast = decoder.supports_cuda_graphs and can_train_fast(self.device)
+        updater = Updater(decoder, settings, is_fast)
+        losses = fit(updater, pairs, dev_pairs, train.seed, train.checkpoint, after_update)
         kept = len(losses) - (epochs_since_best(losses) if settings.schedule == "steady" else 0)
         precision = "bfloat16" if updater.fast or updater.use_bf16 else "float32"
         self.history |= {"kept_epoch": kept, "precision": precision}

@@ -29,11 +29,9 @@ class Folders:
             return self.made("read_test_set", test_set=part)
         if part.startswith("added-"):
             return self.made("add_pairs", language=part.removeprefix("added-"))
-        return (
-            self.made("borrow_pairs")
-            if part == "borrowed"
-            else self.made("check_photographs", part=part)
-        )
+        if part == "borrowed":
+            return self.made("borrow_pairs")
+        return self.made("check_photographs", part=part)
 
     def screened(self, part: str) -> str:
         """As `photographs`, but a test set is without those that a model has seen."""
@@ -89,9 +87,8 @@ class Folders:
 
     def counted_captions(self, w: Wildcards) -> list[str]:
         """For Table 1: the whole training split, unless that would have to be translated."""
-        is_whole = (
-            w.language == self.plan.source.language or self.study.language(w.language).existing
-        )
+        is_original = w.language == self.plan.source.language
+        is_whole = is_original or self.study.language(w.language).existing
         parts = ["train"] if is_whole else self.plan.shards_in_use(w.language)
         return [self.captions(w.language, part) for part in parts]
 
@@ -131,15 +128,13 @@ class Folders:
     def model(self, cell: Cell) -> str:
         """The trained model that writes a cell's captions."""
         label = self.plan.training_label(self.plan.recipes[cell.recipe])
-        return self.made(
-            "train_cell", **self.study.trained_cell(cell)._replace(recipe=label)._asdict()
-        )
+        trained = self.study.trained_cell(cell)._replace(recipe=label)
+        return self.made("train_cell", **trained._asdict())
 
     def decoded(self, cell: Cell, test_set: str = "") -> str:
         """What that model wrote, before any translation."""
-        return self.made(
-            "decode_cell", **self.study.trained_cell(cell)._asdict(), test_set=test_set
-        )
+        trained = self.study.trained_cell(cell)
+        return self.made("decode_cell", **trained._asdict(), test_set=test_set)
 
     def cell_captions(self, cell: Cell, test_set: str = "") -> str:
         """A cell's captions in the cell's language, translated if its model writes English."""

@@ -44,12 +44,13 @@ class Route(NamedTuple):
     def origin(self) -> dict[str, Any]:
         """What the findings say of it, as an `Origin`."""
         translator, *pair = self
-        about = {"name": translator.name(*pair), "model": translator.model_name(*pair)}
-        about |= {
+        return {
+            "name": translator.name(*pair),
+            "model": translator.model_name(*pair),
             "terms": translator.terms(*pair),
-            "plugin": translator.kind * translator.is_plugin,
+            "plugin": translator.kind if translator.is_plugin else "",
+            "service": translator.destination(),
         }
-        return about | {"service": translator.destination()}
 
 
 class Plan:
@@ -140,11 +141,9 @@ class Plan:
         code = part.removeprefix("added-")
         if code != part and (added := self.study.language(code).added):
             return added.model_copy(update={"language": code, "duplicates": self.source.duplicates})
-        return (
-            self.borrowed
-            if self.borrowed and part == "borrowed"
-            else self.test_sets.get(part, self.source)
-        )
+        if self.borrowed and part == "borrowed":
+            return self.borrowed
+        return self.test_sets.get(part, self.source)
 
     def sources_of(self, parts: list[str], are_needed: bool) -> list[Source]:
         """Each part's source, or none for a model that needs no photographs."""
@@ -214,11 +213,10 @@ class Plan:
         if (key := (source, target, id(chosen))) not in self._routes:
             wish = self.study.capped(chosen or HuggingFace(kind="huggingface"))
             translator = wish.resolved_for(self.lock, source, target)
-            is_new = (
-                f"translator {source} to {target}"
-                in self.lock.used.keys() - self.lock.stored.keys()
-            )
-            if is_new and translator.terms(source, target):
+            new_entries = self.lock.used.keys() - self.lock.stored.keys()
+            if f"translator {source} to {target}" in new_entries and translator.terms(
+                source, target
+            ):
                 self.news.append(translator.introduction(source, target))
             self._routes[key] = Route(translator, source, target)
         return self._routes[key]

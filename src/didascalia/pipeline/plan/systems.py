@@ -100,12 +100,10 @@ class Systems:
             return self.made("translate_drafts", language=cell.language, test_set=test_set)
         if kind == "pivot":
             return self.made("translate_cell", **cell._asdict(), test_set=test_set)
+        if kind == "human":
+            return []
         data = {"language": cell.language, "shards": cell.shards, "recipe": cell.recipe}
-        return (
-            []
-            if kind == "human"
-            else self.made("caption_baseline", **data, system=kind, test_set=test_set)
-        )
+        return self.made("caption_baseline", **data, system=kind, test_set=test_set)
 
     def scores(self, system: System) -> str:
         """The folder of its scores."""

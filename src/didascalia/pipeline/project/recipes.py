@@ -88,29 +88,19 @@ def duration(choice: Choice, study: dict[str, Any], language: str, amounts: Amou
     def seconds(pairs: int, recipes: dict[str, Any]) -> float:
         # The data is only counted, so drawn shapes stand in for it.
         grid = study["grid"][0] | {"shards": math.ceil(pairs / shard_size), "recipes": [*recipes]}
-        given = study | {
-            "source": {"kind": "shapes", "language": language},
-            "grid": grid,
-            "recipes": recipes,
-        }
-        plan, shards = Plan("", Study.model_validate(given), Lock(online=False)), grid["shards"]
+        source = {"kind": "shapes", "language": language}
+        given = Study.model_validate(study | {"source": source, "grid": grid, "recipes": recipes})
+        plan, shards = Plan("", given, Lock(online=False)), grid["shards"]
         shard = Size(pairs / shards, min(pairs, amounts.photographs) / shards)
-        held_out = Size(
-            amounts.held_out / 2 * amounts.pairs / amounts.photographs, amounts.held_out / 2
-        )
-        sizes = {
-            "train": Size(amounts.pairs, 0),
-            "dev": held_out,
-            "test": held_out,
-            "borrowed": Size(2300, 2300),
-        }
+        scored = amounts.held_out / 2
+        held_out = Size(scored * amounts.pairs / amounts.photographs, scored)
+        sizes = {"train": Size(amounts.pairs, 0), "borrowed": Size(2300, 2300)}
+        sizes |= {"dev": held_out, "test": held_out}
         return Estimate(plan, lambda part: sizes.get(part, shard)).of_study() / BUSY / cores
 
     whole = seconds(amounts.pairs, choice.recipes)
-    lines, fewer = (
-        [f"Time: {_spoken(whole)} on {cores} cores, after the downloads."],
-        FEWER_SHARDS * shard_size,
-    )
+    lines = [f"Time: {_spoken(whole)} on {cores} cores, after the downloads."]
+    fewer = FEWER_SHARDS * shard_size
     if whole > LONG_RUN and fewer < amounts.pairs:
         shorter = _spoken(seconds(fewer, choice.recipes))
         lines.append(

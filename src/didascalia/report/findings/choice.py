@@ -48,9 +48,8 @@ def choose(models: list[ModelEntry]) -> tuple[ModelEntry, Reason]:
         return favourite, reason
     tallies = {name: r.among(shared).tally() for name, r in rated.items()}
     most = max(tally.right for tally in tallies.values())
-    best, _ = _by_cider(
-        [m for m in in_order if m.name in tallies and tallies[m.name].right == most], models
-    )
+    leaders = [m for m in in_order if m.name in tallies and tallies[m.name].right == most]
+    best, _ = _by_cider(leaders, models)
     return best, Reason("ratings", ratings=tallies[best.name])
 
 
@@ -73,6 +72,5 @@ def _by_cider(in_order: list[ModelEntry], models: list[ModelEntry]) -> tuple[Mod
     else:  # it has learnt from translations, or a language that it may not know
         before, after = ([seed.statistics("dev") for seed in side] for side in sides)
         margin, wins = 0, paired_test(before, after)["cider"].low > 0
-    return underrated if wins else other, reason._replace(
-        underrated=(underrated.recipe.base, margin)
-    )
+    reason = reason._replace(underrated=(underrated.recipe.base, margin))
+    return underrated if wins else other, reason

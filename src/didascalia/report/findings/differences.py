@@ -82,8 +82,7 @@ def _pairs(results: Results, axis: str) -> Iterator[tuple[pd.DataFrame, pd.DataF
 def _recipe_pairs(rows: pd.DataFrame) -> Iterator[tuple[str, str]]:
     """Each value of a sweep against its best on dev, and then the recipes at their best."""
     best = {unswept(c["recipe"]): c["recipe"] for c in ranked(rows.to_dict("records"))[::-1]}
-    names = sorted(
-        rows["recipe"].unique(), key=lambda name: unswept(name) != "paper"
-    )  # the yardstick
+    # The paper's recipe comes first, as the yardstick.
+    names = sorted(rows["recipe"].unique(), key=lambda name: unswept(name) != "paper")
     yield from ((name, best[unswept(name)]) for name in names if name not in best.values())
     yield from combinations(dict.fromkeys(best[unswept(name)] for name in names), 2)

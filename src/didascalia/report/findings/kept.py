@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from didascalia.evaluation.bootstrap import Difference, intervals, paired_test
+from didascalia.evaluation.bootstrap import Difference, Runs, intervals, paired_test
 from didascalia.evaluation.rightness import Tally
 from didascalia.report.findings.calibration import Calibration
 from didascalia.report.findings.choice import Reason, choose, seeds_of
@@ -66,47 +66,40 @@ class Kept(BaseModel):
         runs = [seed.statistics(split) for seed in seeds]
         calibration = Calibration(model) if recipe.prior else None
         rated, on_dev = model.rightness(split), model.rightness("dev")
-        # Of the baselines that copy a training caption, the one with its own encoder comes last.
-        rivals = {
-            entry.system: entry
-            for entry in sorted(
-                baselines,
-                key=lambda e: (
-                    e.networks == model.networks[-1:],
-                    e.cell["recipe"] == model.cell["recipe"],
-                ),
-            )
-            if entry.system in ("nearest", "draft")
-        }
+        recipes = {each.cell["recipe"] for each in models}
+        fitted = calibration and (calibration.ratings, calibration.correlation(split))
         return cls(
-            **{
-                name: getattr(model, name)
-                for name in ("name", "cell", "swept", "networks", "translator")
-            },
+            **model.model_dump(include={"name", "cell", "swept", "networks", "translator"}),
             reason=reason,
-            rivals={
-                "models": len(models),
-                "recipes": len({each.cell["recipe"] for each in models}),
-                "seeds": len(seeds),
-            },
+            rivals={"models": len(models), "recipes": len(recipes), "seeds": len(seeds)},
             cider=fmean(seed.figures(split)["cider"] for seed in seeds),
             interval=intervals(runs)["cider"],
             figures=model.figures(split),
             dev=model.figures("dev"),
             rated=rated.tally(calibration.values() if calibration else {}) if rated else None,
             rated_on_dev=on_dev.tally() if on_dev else None,
-            against={
-                system: Standing(
-                    e.networks[0],
-                    e.figures(split)["cider"],
-                    paired_test([e.statistics(split)], runs)["cider"],
-                )
-                for system, e in rivals.items()
-            },
-            calibration=(calibration.ratings, calibration.correlation(split))
-            if calibration
-            else None,
+            against=_standings(model, runs, baselines, split),
+            calibration=fitted,
             base_model=recipe.base_model(),
             plugins=recipe.plugins(),
             caption_files=recipe.caption_files(),
         )
+
+
+def _standings(
+    model: ModelEntry, runs: Runs, baselines: list[Entry], split: str
+) -> dict[str, Standing]:
+    """Of the baselines that copy a training caption, the one with the model's encoder counts."""
+
+    def likeness(entry: Entry) -> tuple[bool, bool]:
+        return entry.networks == model.networks[-1:], entry.cell["recipe"] == model.cell["recipe"]
+
+    standings: dict[str, Standing] = {}
+    for entry in sorted(baselines, key=likeness):
+        if entry.system in ("nearest", "draft"):
+            cider, gaps = (
+                entry.figures(split)["cider"],
+                paired_test([entry.statistics(split)], runs),
+            )
+            standings[entry.system] = Standing(entry.networks[0], cider, gaps["cider"])
+    return standings

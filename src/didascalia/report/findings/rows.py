@@ -56,11 +56,8 @@ def gather(inputs: Inputs, entries: Sequence[Entry]) -> Results:
 
 def _describe(inputs: Inputs, entry: Entry) -> dict[str, Any]:
     row = entry.cell | {"system": entry.system, "name": entry.name, "data": inputs.data}
-    row |= {
-        "split": inputs.split,
-        "encoder": " and ".join(entry.networks),
-        "test_set": entry.test_set,
-    }
+    row |= {"split": inputs.split, "encoder": " and ".join(entry.networks)}
+    row["test_set"] = entry.test_set
     row |= entry.swept | ({"near_duplicates": inputs.overlap} if inputs.overlap else {})
     row["translator"] = inputs.languages[entry.cell["language"]].origin.name
     if not isinstance(entry, ModelEntry):

@@ -103,9 +103,8 @@ class Report:
         results = Results.open(folder)
 
         def others(name: str) -> Results:
-            return replace(
-                results, scores=read_frame((folder / name).read_bytes(), results.settings)
-            )
+            scores = read_frame((folder / name).read_bytes(), results.settings)
+            return replace(results, scores=scores)
 
         if (folder / FINDINGS).exists():
             findings, baselines = Findings(**read_json(folder / FINDINGS)), others(BASELINES)
@@ -168,12 +167,7 @@ def write_findings(
         write_frame(output / COMMON, gather(inputs, common).scores)
     _write_for_dvc(output, results.on_own_split())
     write_frame(output / CURVES, _curves(own))
-    captions = (
-        (m.name, row["image"], row["caption"]) for m in models for row in m.images(inputs.split)
-    )
-    write_frame(
-        output / "captions.csv", pd.DataFrame(captions, columns=["name", "image", "caption"])
-    )
+    write_frame(output / "captions.csv", _captions(models, inputs.split))
     write_json(output / GALLERY, gallery(inputs))
     write_text(output / UNTRACKED / ".gitignore", "*\n")
 
@@ -184,12 +178,8 @@ def faults(results: Results) -> Iterator[dict[str, Any]]:
     for code, least in FAULTS.items():
         if len(faulty := scores[scores[code] >= least]):
             worst = faulty.iloc[faulty[code].argmax()]
-            yield {
-                "code": code,
-                "name": worst["name"],
-                "share": float(worst[code]),
-                "cells": len(faulty),
-            }
+            share = float(worst[code])
+            yield {"code": code, "name": worst["name"], "share": share, "cells": len(faulty)}
 
 
 def untranslated(languages: dict[str, LanguageFindings]) -> Iterator[dict[str, Any]]:
@@ -217,12 +207,16 @@ def _write_for_dvc(output: Path, results: Results) -> None:
         write_json(output / file, means)
 
 
+def _captions(models: list[ModelEntry], split: str) -> pd.DataFrame:
+    rows = ((m.name, row["image"], row["caption"]) for m in models for row in m.images(split))
+    return pd.DataFrame(rows, columns=["name", "image", "caption"])
+
+
 def _curves(models: list[ModelEntry]) -> pd.DataFrame:
     rows = (
         [*model.cell.values(), model.name, epoch, *losses]
         for model in models
         for epoch, losses in enumerate(model.history["losses"], 1)
     )
-    return pd.DataFrame(rows, columns=[*CELL, "name", "epoch", "training_loss", "dev_loss"]).round(
-        3
-    )
+    columns = [*CELL, "name", "epoch", "training_loss", "dev_loss"]
+    return pd.DataFrame(rows, columns=columns).round(3)

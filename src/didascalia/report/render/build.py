@@ -37,11 +37,9 @@ def render(report: Report) -> dict[str, bytes]:
         *tables.test_tables(results, baselines, findings),
         tables.baseline_table(baselines),
         tables.diagnostics(results),
-        *(
-            corpus_table(findings),
-            translator_table(findings, score["split"]),
-            dropped_table(findings),
-        ),
+        corpus_table(findings),
+        translator_table(findings, score["split"]),
+        dropped_table(findings),
     ]
     page = Page(
         study=findings.study,

@@ -38,6 +38,7 @@ It repeats the biases of its training captions and the mistakes of its translato
 wrong, above all on other kinds of scene. Check its captions before anyone relies on them.
 {examples}The terms of the training data and of the pretrained models apply to it.{terms}{caveat}
 {overlap}"""
+NEEDS_PLUGINS = "Add `--allow-plugins`: it needs the code of {}, which is not here.\n"
 FRAMING = {True: ", with its centre crop", False: ", of the whole picture", None: ""}
 
 
@@ -48,39 +49,26 @@ def card(report: Report, kept: Kept) -> str:
     translator = kept.translator or language.origin
     origins = filter(None, [language.origin, language.from_english, kept.translator])
     terms = {f"Translated by {each.name} ({each.terms})." for each in origins if each.terms}
-    plugins = ", ".join(
-        f"`{kind}`"
-        for kind in [*kept.plugins, translator.plugin if kept.translator else ""]
-        if kind
-    )
+    kinds = [*kept.plugins, kept.translator.plugin if kept.translator else ""]
+    plugins = ", ".join(f"`{kind}`" for kind in kinds if kind)
+    split = report.results.settings["score"]["split"]
     texts = {
-        "data": findings.data,
-        "translator": translator.name,
-        "encoder": " and ".join(kept.networks),
+        "metadata": _hub_metadata(kept, findings.data),
+        "verdict": markdown_prose(verdict(report, kept)),
+        "plugins": NEEDS_PLUGINS.format(plugins) if plugins else "",
+        "data": markdown_text(findings.data),
+        "translator": markdown_text(translator.name),
+        "trained": kind_of(recipe).summary(kept.cell, history),
+        "encoder": markdown_text(" and ".join(kept.networks)),
+        "framing": FRAMING[recipe["encoder"].get("crop")],
+        "confidence": markdown_text(_confidence(kept, split)),
+        "reason": chosen_by(kept.reason),
+        "examples": "".join(f"`{name}` holds training captions. " for name in kept.caption_files),
+        "terms": "".join(f" {markdown_text(sentence)}" for sentence in sorted(terms)),
+        "caveat": encoder_caveat(kept.networks),
+        "overlap": overlap_warning(findings.overlap),
     }
-    texts["confidence"] = _confidence(kept, report.results.settings["score"]["split"])
-    return CARD_TEXT.format_map(
-        kept.cell
-        | history
-        | kept.dev
-        | kept.rivals
-        | {name: markdown_text(text) for name, text in texts.items()}
-        | {
-            "metadata": _hub_metadata(kept, findings.data),
-            "verdict": markdown_prose(verdict(report, kept)),
-            "caveat": encoder_caveat(kept.networks),
-            "terms": "".join(f" {markdown_text(sentence)}" for sentence in sorted(terms)),
-            "overlap": overlap_warning(findings.overlap),
-            "framing": FRAMING[recipe["encoder"].get("crop")],
-            "plugins": plugins
-            and f"Add `--allow-plugins`: it needs the code of {plugins}, which is not here.\n",
-            "reason": chosen_by(kept.reason),
-            "trained": kind_of(recipe).summary(kept.cell, history),
-            "examples": "".join(
-                f"`{name}` holds training captions. " for name in kept.caption_files
-            ),
-        }
-    )
+    return CARD_TEXT.format_map(kept.cell | history | kept.dev | kept.rivals | texts)
 
 
 def _hub_metadata(kept: Kept, data: str) -> str:

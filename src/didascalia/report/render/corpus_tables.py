@@ -6,17 +6,13 @@ from didascalia.report.render.formats import Figure, Table, figure
 
 def corpus_table(findings: Findings) -> Table:
     """Each language's images, sentences and words."""
-    rows = [
-        {"Language": code, "Split": row["split"], "Status": row["status"]}
-        | {
-            "Images": Figure(
-                ("({:,})" if row["status"] == "partial" else "{:,}").format(row["images"])
-            )
-        }
-        | {"Sentences": figure(row["sentences"], 0), "Words": figure(row["words"], 0)}
-        for code, language in findings.languages.items()
-        for row in language.corpus
-    ]
+    rows = []
+    for code, language in findings.languages.items():
+        for row in language.corpus:
+            images = ("({:,})" if row["status"] == "partial" else "{:,}").format(row["images"])
+            line = {"Language": code, "Split": row["split"], "Status": row["status"]}
+            line |= {"Images": Figure(images), "Sentences": figure(row["sentences"], 0)}
+            rows.append(line | {"Words": figure(row["words"], 0)})
     note = (
         "Validated sentences were written or checked by a person. Partial "
         "rows count the other sentences of images that have a validated one; those images are "

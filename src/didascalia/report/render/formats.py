@@ -21,18 +21,17 @@ class Figure(str):
 
     def __new__(cls, value: str, spread: str = "", after: str = "") -> Self:
         """Such as `40.6 ± 1.2 [35.9, 45.8]`."""
-        figure = super().__new__(
-            cls, " ".join(filter(None, [value, spread and f"± {spread}", after]))
-        )
+        text = " ".join(filter(None, [value, spread and f"± {spread}", after]))
+        figure = super().__new__(cls, text)
         figure.parts = value, spread, after
         return figure
 
 
 def figure(value: float, decimals: int = 1) -> Figure:
     """A score or a count, or else a dash."""
-    return Figure(
-        "–" if math.isnan(value) else f"{value:,.0f}" if not decimals else f"{value:.{decimals}f}"
-    )
+    if math.isnan(value):
+        return Figure("–")
+    return Figure(f"{value:.{decimals}f}" if decimals else f"{value:,.0f}")
 
 
 @dataclass

@@ -75,11 +75,8 @@ def stored_recipe(report: Report, kept: Kept) -> dict[str, Any]:
 
 def verdict(report: Report, kept: Kept) -> str:
     """How it scores, how sure that is, why it was chosen, and what would help."""
-    split, figures, seeds = (
-        report.results.settings["score"]["split"],
-        kept.figures,
-        kept.rivals["seeds"],
-    )
+    split = report.results.settings["score"]["split"]
+    figures, seeds = kept.figures, kept.rivals["seeds"]
     is_human, model = figures["human_references"] > 50, f"best {kept.cell['language']} model"
     score = f"{kept.cider:.1f}, as the mean of {seeds} seeds," if seeds > 1 else f"{kept.cider:.0f}"
     sentences = [_share_right(model, kept.rated, split)] if kept.rated else []

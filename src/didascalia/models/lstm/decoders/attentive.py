@@ -100,9 +100,8 @@ class Attentive(Decoder):
         """What the image adds before and after the LSTM, and the regions to attend to."""
         features = (features - self.mean) / self.spread
         whole = torch.cat([features[:, 0], features.mean(1)], dim=1)
-        lstm_input, output_shift = self.dropout(self.summary(self.feature_dropout(whole))).chunk(
-            2, dim=1
-        )
+        summary = self.dropout(self.summary(self.feature_dropout(whole)))
+        lstm_input, output_shift = summary.chunk(2, dim=1)
         return lstm_input, output_shift, self.regions(self.feature_dropout(features))
 
     def _attend(self, hidden: Tensor, regions: Tensor) -> Tensor:
