@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 from pathlib import Path
@@ -5,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin
 
 from didascalia.images.finding import scan_images
-from didascalia.images.opening import BadImageError, open_image
+from didascalia.images.opening import BadImageError, open_image, read_metadata, to_rgb
 
 
 def half_dark():
@@ -136,3 +137,75 @@ def test_only_the_originals_of_a_photo_library_are_found():
     images, (note,) = scan_images(Path("p"))
     assert images == [kept]
     assert "previews" in note
+
+
+def primaries_swapped():
+    """sRGB's profile with red and green exchanged, so that a stored red is seen as green."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return profile.replace(b"rXYZ", b"tmp!").replace(b"gXYZ", b"rXYZ").replace(b"tmp!", b"gXYZ")
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("a.jpg", "RGB"), ("a.png", "RGBA"), ("a.png", "P"), ("a.tif", "RGB"), ("a.webp", "RGB")],
+)
+def test_a_colour_profile_is_applied_once(name, mode):
+    Image.new("RGB", (16, 16), "red").convert(mode).save(name, icc_profile=primaries_swapped())
+    picture = open_image(Path(name))
+    assert picture.getpixel((8, 8)) == pytest.approx((0, 255, 0), abs=16)
+    assert to_rgb(picture).tobytes() == to_rgb(Image.open(name)).tobytes() == picture.tobytes()
+
+
+@pytest.mark.parametrize("name", ["cmyk.jpg", "wide-gamut.jpg"])
+def test_real_profiles_are_applied_as_little_cms_applies_them(name, real_data):
+    if not (path := real_data.parent / "inputs/icc-profile-ignored" / name).exists():
+        pytest.skip("needs photographs with real profiles")
+    with Image.open(path) as stored:
+        profiles = io.BytesIO(stored.info["icc_profile"]), ImageCms.createProfile("sRGB")
+        expected = ImageCms.profileToProfile(stored, *profiles, outputMode="RGB")
+        assert open_image(path).tobytes() == expected.tobytes() != stored.convert("RGB").tobytes()
+
+
+def test_a_broken_profile_or_srgbs_own_changes_no_pixel():
+    picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8))
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for profile in (srgb, srgb[:100], b"none"):
+        picture.save("a.png", icc_profile=profile)
+        assert open_image(Path("a.png")).tobytes() == picture.tobytes()
+
+
+def test_of_several_pages_the_first_with_a_picture_is_taken_and_named_once(tmp_path, caplog):
+    blank = Image.new("RGB", (640, 320), "white")
+    blank.putpixel((5, 5), (0, 0, 0))  # a speck of dust
+    blank.save(path := tmp_path / "scan.tif", save_all=True, append_images=[half_dark(), blank])
+    assert open_image(path).tobytes() == open_image(path).tobytes() == half_dark().tobytes()
+    (note,) = caplog.messages
+    assert "scan.tif" in note and "page 2" in note
+
+
+def test_a_preview_is_never_taken_for_the_picture(caplog):
+    preview, mark = half_dark().resize((16, 8)), {ExifTags.Base.NewSubfileType: 1}
+    preview.save("shot.dng", "TIFF", tiffinfo=mark)
+    with pytest.raises(BadImageError, match=r"shot\.dng: a RAW file"):
+        open_image(Path("shot.dng"))
+
+    with TiffImagePlugin.AppendingTiffWriter("both.tif", new=True) as file:
+        preview.save(file, "TIFF", tiffinfo=mark)
+        file.newFrame()
+        half_dark().save(file, "TIFF")
+    assert open_image(Path("both.tif")).tobytes() == half_dark().tobytes()
+    assert not caplog.messages
+
+
+def test_a_phones_200_megapixels_are_decoded_small_and_keep_their_caption():
+    (exif := Image.Exif())[ExifTags.Base.ImageDescription] = "A grey wall."
+    Image.new("L", (16320, 12240), 90).save("phone.jpg", exif=exif)
+    picture = open_image(Path("phone.jpg"), at_least=600)
+    assert (picture.size, picture.getpixel((5, 5))) == ((2040, 1530), (90, 90, 90))
+    assert read_metadata(Path("phone.jpg"))["ImageDescription"] == b"A grey wall."
+
+    content = Path("phone.jpg").read_bytes()
+    larger = content.replace(struct.pack(">HH", 12240, 16320), struct.pack(">HH", 16320, 16320), 1)
+    Path("larger.jpg").write_bytes(larger)
+    with pytest.raises(BadImageError, match="250,000,000"):
+        open_image(Path("larger.jpg"), at_least=600)

@@ -6,12 +6,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import ExifTags, Image, ImageOps, IptcImagePlugin, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from didascalia.errors import DidascaliaError
+from didascalia.images.colours import in_srgb
+from didascalia.progress import log
 
-MAX_PIXELS = 150_000_000
+# A JPEG is decoded at down to an eighth of its size, so a phone's 200 megapixels take little room.
+MAX_PIXELS, MAX_JPEG_PIXELS = 150_000_000, 250_000_000
+MOST_PAGES = 10  # of a TIFF, among which a picture is sought
+BLANK = 8  # a page whose greys span no more than this shows nothing
 # Whatever its name says. Pillow knows more formats, some of which start other programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
 # What makes a picture upright, by its EXIF orientation.
@@ -24,7 +31,6 @@ TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-WHITES = (1, 255, 1023, 4095, 65535)  # of floats, and of 8, 10, 12 and 16 bits
 
 
 class BadImageError(DidascaliaError):
@@ -37,22 +43,22 @@ class BadImageError(DidascaliaError):
 
 def open_image(path: Path, at_least: int | None = None) -> Image.Image:
     """Decode `path`. A JPEG may come out smaller, and much sooner, with sides `at_least` long."""
-    _register_heif()
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # odd EXIF; and the pixel limit is ours to state
-            with Image.open(path, formats=FORMATS) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise Image.DecompressionBombError
-                if at_least:
-                    image.draft(None, (at_least, at_least))
-                return to_rgb(image)
+        # Odd EXIF is no concern, and the limit on pixels is ours to state.
+        with warnings.catch_warnings(action="ignore"), _open(path) as image:
+            if isinstance(image, TiffImageFile):
+                return _first_picture(image, path)
+            if at_least:
+                image.draft(None, (at_least, at_least))
+            return _decoded(image)
+    except BadImageError:
+        raise
     except FileNotFoundError:
         reason = "missing"
     except UnidentifiedImageError:
         reason = f"not an image in a known format ({', '.join(FORMATS)})"
     except Image.DecompressionBombError:
-        reason = f"larger than the limit of {MAX_PIXELS:,} pixels"
+        reason = f"larger than the limit of {MAX_PIXELS:,} pixels ({MAX_JPEG_PIXELS:,} for a JPEG)"
     except Exception as error:  # Pillow lets every kind of parsing error through
         reason = f"damaged ({str(error).strip()})"
     raise BadImageError(path, reason)
@@ -60,12 +66,11 @@ def open_image(path: Path, at_least: int | None = None) -> Image.Image:
 
 def read_metadata(path: Path) -> dict[Any, Any]:
     """As much as can be read: EXIF tags by name, IPTC datasets by number, and the `xmp` packet."""
-    _register_heif()
     fields: dict[Any, Any] = {}
     with (
         suppress(Exception),  # `open_image` says what is wrong with the file
         warnings.catch_warnings(action="ignore"),
-        Image.open(path, formats=FORMATS) as image,
+        _open(path) as image,
     ):
         with suppress(Exception):
             exif = image.getexif()
@@ -78,6 +83,57 @@ def read_metadata(path: Path) -> dict[Any, Any]:
         fields["xmp"] = bytes(image.info.get("xmp") or b"").rstrip(b"\0")
         fields |= IptcImagePlugin.getiptcinfo(image) or {}
     return fields
+
+
+def _open(path: Path) -> ImageFile:
+    _register_heif()
+    try:
+        return Image.open(path, formats=FORMATS)
+    except Image.DecompressionBombError:  # Pillow's own limit is the calling program's to set
+        with suppress(SyntaxError):  # it is no JPEG
+            if (image := JpegImageFile(path)).width * image.height <= MAX_JPEG_PIXELS:
+                return image
+            image.close()
+        raise
+
+
+def _decoded(image: Image.Image) -> Image.Image:
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return to_rgb(image)
+
+
+def _first_picture(file: TiffImageFile, path: Path) -> Image.Image:
+    """The first page that is not blank. A preview, as in a RAW file or a pyramid, is no page."""
+    frames = []
+    with suppress(Exception):  # the last page, or a damaged one after it
+        for frame in range(MOST_PAGES):
+            file.seek(frame)
+            if not file.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 0b101:  # a preview or a mask
+                frames.append(frame)
+    if not frames:
+        raise BadImageError(path, "a RAW file, of which only a preview can be read: export a JPEG")
+
+    def page(index: int) -> Image.Image:
+        file.seek(frames[index])
+        return _decoded(file)
+
+    if len(frames) == 1:
+        return page(0)
+    index = next((index for index in range(len(frames)) if not _is_blank(page(index))), 0)
+    _warn_once(f"{path} has several pages, and only page {index + 1} is looked at.")
+    return page(index)
+
+
+def _is_blank(page: Image.Image) -> bool:
+    """Averaging hides a scanner's specks."""
+    greys = page.convert("L").resize((32, 32), Image.Resampling.BOX).tobytes()
+    return max(greys) - min(greys) <= BLANK
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
 
 
 @cache
@@ -97,38 +153,16 @@ def damage(path: Path) -> str | None:
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
-    """The picture upright, in 8 bits, and on white where it is transparent."""
+    """The picture upright, and in sRGB."""
     image.load()  # which turns a TIFF already
     turn = None
     # Not `ImageOps.exif_transpose`, which writes the EXIF back and fails on any odd tag.
     with suppress(Exception):
         turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    if image.mode.startswith(("I", "F")):  # which `convert` would clip to white or black
-        image = _to_8_bits(image)
-    if turn is not None:
-        image = image.transpose(turn)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    image = in_srgb(image)
+    return image if turn is None else image.transpose(turn)
 
 
 def shrunk(image: Image.Image, long_side: int = 1024) -> Image.Image:
     """The picture, no larger than a vision-language model needs."""
     return ImageOps.contain(image, (long_side,) * 2) if max(image.size) > long_side else image
-
-
-def _to_8_bits(image: Image.Image) -> Image.Image:
-    """Files seldom say how many of their bits they use, so the brightest pixel tells."""
-    stored = np.asarray(image)
-    pixels = np.nan_to_num(stored.astype(np.float32), posinf=0, neginf=0)
-    pixels -= min(pixels.min(), 0)
-    top = float(pixels.max())
-    white = next((white for white in WHITES if top <= white), top)
-    if image.mode == "F" and top > 1:  # a measurement, or light beyond white
-        white = top
-    grey = (pixels // (white / 255)).clip(0, 255).astype(np.uint8)
-    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0:
-        grey = 255 - grey  # a scanner's TIFF, in which zero is white
-    if "transparency" in image.info:
-        grey[stored == image.info["transparency"]] = 255
-    return Image.fromarray(grey)
