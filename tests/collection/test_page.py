@@ -8,7 +8,8 @@ import pytest
 
 from didascalia.collection.loopback import open_server
 from didascalia.collection.review.server import create_app
-from support.collection import column, decide, photograph, reviewing
+from didascalia.errors import DidascaliaError
+from support.collection import column, decide, photograph, reviewing, view
 from support.pages import expect
 
 
@@ -90,6 +91,7 @@ def test_no_key_is_dropped_and_nothing_is_decided_by_accident(tab, session, monk
     glance(tab)
     tab.click("#withdraw")
     expect(tab.locator("#text")).to_have_value("Picture 12 by first.")
+    glance(tab)
     tab.click("#restore")
     expect(tab.locator("#text")).to_have_value("Elsewhere")
     tab.fill("#number", "12")
@@ -132,6 +134,88 @@ def test_the_contact_sheet_accepts_opens_and_is_saved_with_alt_text(tab, session
     assert tab.evaluate("[...document.images].map((image) => image.alt)") == expected
     assert expected[1] == markup
     expect(tab.locator("img").first).to_have_js_property("naturalWidth", 8)
+
+
+def test_a_conflict_is_in_sight_during_and_after_the_contact_sheet(tab, session):
+    tab.click("#sheet")
+    while tab.evaluate("busy || cards.some((card) => card.shownAt === Infinity)"):
+        time.sleep(0.01)
+    tab.clock.run_for(600)
+    decide(session, name(0), "Elsewhere")
+    tab.locator("figure button").first.click()
+    expect(tab.locator("#message")).to_contain_text("Not saved")
+    expect(tab.locator("#message")).to_be_in_viewport()
+
+    tab.click("#sheet")
+    expect(tab.locator("figure").first).to_be_hidden()
+    decide(session, name(0), "Once more")
+    tab.fill("#text", "Here")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#message")).to_contain_text("Once more")
+    expect(tab.locator("#message")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(("button", "status"), [("Unusable", "unusable"), ("Withdraw", "open")])
+def test_a_button_that_meets_a_conflict_says_how_to_overrule_it(tab, session, button, status):
+    decide(session, name(0), "First")
+    tab.fill("#number", "1"), tab.press("#number", "Enter")
+    expect(tab.locator("#text")).to_have_value("First")
+    decide(session, name(0), "Elsewhere")
+    glance(tab)
+    tab.click(f"#{button.lower()}")
+    expect(tab.locator("#message")).to_contain_text(f"Press {button} again")
+    expect(tab.locator("#text")).to_have_value("Elsewhere")  # so Enter overwrites nothing
+    glance(tab)
+    tab.click(f"#{button.lower()}")
+    expect(tab.locator("#message")).to_be_empty()
+    assert session.status(0) == status
+
+
+def test_a_double_click_on_withdraw_can_be_undone(tab, session):
+    decide(session, name(0), "Mine")
+    tab.fill("#number", "1"), tab.press("#number", "Enter")
+    expect(tab.locator("#text")).to_have_value("Mine")
+    glance(tab)
+    tab.dblclick("#withdraw")
+    expect(tab.locator("#text")).to_have_value("Picture 0 by first.")
+    glance(tab)
+    assert session.status(0) == "open"
+    tab.click("#restore")
+    expect(tab.locator("#text")).to_have_value("Mine")
+
+
+@pytest.mark.parametrize(
+    ("key", "code", "is_shortcut"),
+    [("ç", "KeyC", False), ("ż", "KeyZ", False), ("с", "KeyC", True), ("c", "KeyI", True)],
+)
+def test_alt_is_a_shortcut_only_where_it_types_no_letter(tab, key, code, is_shortcut):
+    """As on a Mac in French and in Polish, and on a Russian and a Dvorak keyboard."""
+    glance(tab)
+    press = "(box, event) => box.dispatchEvent(new KeyboardEvent('keydown', event))"
+    event = {"key": key, "code": code, "altKey": True, "bubbles": True, "cancelable": True}
+    is_left_to_type = tab.locator("#text").evaluate(press, event)
+    assert is_left_to_type != is_shortcut
+    expect(tab.locator("figure")).to_have_count(24 * is_shortcut)
+
+
+def test_the_contact_sheet_shows_a_translations_source_without_a_mouse(tab, session, monkeypatch):
+    item = session.item
+    monkeypatch.setattr(session, "item", lambda number: item(number)._replace(source="A dog."))
+    tab.click("#sheet")
+    expect(tab.locator("figure").first.get_by_text("A dog.")).to_be_visible()
+
+
+def test_a_folder_that_is_renamed_during_a_review_is_not_made_again():
+    photograph("old/a.png", 0), photograph("old/b.png", 1)
+    with pytest.raises(DidascaliaError, match="old was moved"):  # noqa: SIM117
+        with reviewing("old/t.csv", "old") as session:
+            decide(session, "a.png", "Mine")
+            shown = view(session, "b.png")
+            Path("old").rename("new")
+            assert decide(session, "b.png", "Too late", shown) >= 400
+    assert not Path("old").exists()
+    with reviewing("new/t.csv", "new"):
+        assert column("new/t.csv") == {"a.png": "Mine", "b.png": "Picture 1 by first."}
 
 
 def test_the_command_writes_the_contact_sheet_and_sidecars(didascalia):

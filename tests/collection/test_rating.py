@@ -3,10 +3,12 @@
 import csv
 import json
 import math
+import re
 import shutil
 import threading
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -16,6 +18,7 @@ from didascalia.collection.rating.session import RatingSession
 from didascalia.collection.rating.systems import of_files
 from didascalia.data.ratings import Ratings
 from didascalia.evaluation.rightness import Rightness, sign_test
+from support.pages import expect
 
 RATE = ["rate", "--captions", "ours.csv", "--captions", "theirs.csv", "--ratings", "r.jsonl"]
 
@@ -122,13 +125,50 @@ def test_captions_that_are_rated_only_by_coincidence_give_no_figure():
     assert rated.tally().percent < 40
 
 
-def test_the_page_rates_by_keys(browser):
+@pytest.mark.parametrize("count", ["100", "15"])
+def test_a_blank_caption_counts_as_wrong_though_nobody_is_asked(didascalia, count):
+    rows = (f"photos/{n}.png,{'A good one.' if n % 4 else ''},0.5," for n in range(20))
+    Path("ours.csv").write_text("\n".join(["image,en,en_confidence,en_checked", *rows]))
+    command = "rate", "--captions", "ours.csv", "--ratings", "r.jsonl", "--count", count
+    didascalia(*command, "--export", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv")
+    sheet.assign(right="y").to_csv("sheet.csv")
+    said = didascalia(*command, "--import", "sheet.csv")[1]
+    right, total = map(int, re.search(r"(\d+) of (\d+)", said).groups())
+    assert right == len(sheet) < min(20, int(count)) <= total <= 20
+
+
+def test_blank_captions_count_only_among_the_photographs_that_were_rated():
+    captions = {str(n): "A dog." if n % 2 else "" for n in range(1000)}
+    verdicts = {n: {"A dog.": (True, "person")} if int(n) % 50 == 1 else {} for n in captions}
+    assert Rightness.of(captions, verdicts).tally()[:2] == (20, 41)
+
+
+@pytest.fixture
+def session():
     systems = of_files([Path("ours.csv"), Path("theirs.csv")], None, None)
-    session = RatingSession(systems, Ratings(Path("r.jsonl")), "person", 3)
+    return RatingSession(systems, Ratings(Path("r.jsonl")), "person", 3)
+
+
+@pytest.fixture
+def page(session, browser):
     server = open_server(create_app(session), 0, "secret")
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     page = browser.new_page()
     page.goto(f"http://127.0.0.1:{server.port}/secret/")
+    yield page
+    server.shutdown()
+
+
+def test_an_open_page_sees_an_import(page, didascalia):
+    expect(page.locator("#place")).to_contain_text("0 rated")
+    filled(didascalia)
+    didascalia(*RATE, "--import", "sheet.csv")
+    page.click("#skip")
+    expect(page.locator("#message")).to_contain_text("All are rated")
+
+
+def test_the_page_rates_by_keys(page, session):
     for key, number in [("y", 1), ("n", 2), ("ArrowLeft", 3), ("u", 2)]:
         page.wait_for_selector(f"text=Caption {number} of {len(session.items)}")
         assert page.inner_text("#caption") == session.items[number - 1].text
@@ -136,7 +176,6 @@ def test_the_page_rates_by_keys(browser):
         page.keyboard.press(key)
     page.wait_for_selector("text=1 rated")
     assert page.evaluate("document.querySelector('img').naturalWidth") == 40
-    server.shutdown()
     stored = [json.loads(line) for line in Path("r.jsonl").read_text().splitlines()]
     assert [(row["right"], row["by"]) for row in stored] == [
         (m, "person") for m in (True, False, None)

@@ -15,6 +15,7 @@ from didascalia.report.findings.choice import choose
 from didascalia.report.findings.entries import Entry, Inputs, LanguageEntry, ModelEntry
 from didascalia.report.findings.gallery import gallery
 from didascalia.report.findings.kept import Kept
+from didascalia.report.findings.study import unused_ratings
 from didascalia.storage.files import write_json, write_jsonl
 
 
@@ -77,6 +78,18 @@ def test_cider_alone_must_be_clear_to_overrule_the_likelier_recipe(
     first = entry("model", tuned, 0, "tuned", "tuned", is_source_english=is_source_english)
     model, reason = choose([first, entry("model", lstm, 1, "lstm")])
     assert (model.name, reason.underrated) == (kept, ("tuned", 2.5 * is_source_english))
+
+
+@pytest.mark.parametrize(("rated", "kept", "codes"), [(19, "b", []), (12, "a", ["unused_ratings"])])
+def test_dev_ratings_choose_despite_a_skip_or_else_there_is_a_warning(rated, kept, codes):
+    models = []
+    for name, cider in (("a", 90), ("b", 40)):
+        verdicts = {str(n): {"A": (name == "b", "person")} for n in range(rated)}
+        write_json(Path(name, MATCHED), verdicts)
+        models.append(entry("model", cider, 0, name, ratings=name))
+    found = Kept.of(models, [entry("nearest", 20, 9)], "dev")
+    assert found.name == kept
+    assert [each["code"] for each in unused_ratings({"sw": found}, models)] == codes
 
 
 def test_the_best_is_chosen_by_its_mean_over_seeds():

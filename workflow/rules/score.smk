@@ -115,7 +115,7 @@ rule match_ratings:
         stage="data.ratings:match_ratings",
         source=lambda w: PLAN.source_of(w.test_set),
         verdicts=lambda w: SYSTEMS.verdicts[w.language],
-        version=1,
+        version=2,
     log:
         LOGS + "/match_ratings/{language}{test_set}.{key}.log",
     resources:

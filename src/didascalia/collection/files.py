@@ -41,9 +41,18 @@ def check_replaceable(path: Path) -> None:
         )
 
 
+def check_folder(path: Path) -> None:
+    """Refuse a file whose folder has gone. Writing would make that folder again."""
+    if not path.parent.is_dir():
+        raise DidascaliaError(
+            f"{path.parent} was moved or renamed. Stop this command, and run it on the new name."
+        )
+
+
 def replace(path: Path, before: bytes, after: bytes) -> None:
     """Replace `before` atomically, through any symbolic link, and keeping the mode and owner."""
     check_replaceable(path)
+    check_folder(path)
     with atomic(real := path.resolve()) as temporary:
         temporary.touch()
         with suppress(OSError):  # a new file, or one that is not ours to give away

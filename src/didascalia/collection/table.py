@@ -20,6 +20,7 @@ from didascalia.collection.cells import IMAGE, KINDS, TableFile, Value
 from didascalia.collection.entry import EMPTY, ENDINGS, Entry, merge, read_entry
 from didascalia.collection.files import (
     ChangedMeanwhileError,
+    check_folder,
     check_replaceable,
     content_of,
     replace,
@@ -95,6 +96,7 @@ class CaptionTable:
 
     def put(self, changes: Iterable[tuple[Row, str, Entry]], by_model: bool = False) -> None:
         """Store entries by row and language. They are safe once this returns."""
+        check_folder(self.record_path)
         with self.changing, self.record.transaction():
             self.pending_path.touch()  # tells `check` and `init` that the table is behind
             for row, language, entry in changes:
@@ -253,6 +255,7 @@ class CaptionTable:
 
     def _take_edits(self, content: bytes, found: dict[int, Cells]) -> dict[Row, int]:
         """Merge the table's rows into the record, and give the number that each has there."""
+        check_folder(self.record_path)  # or all rows would pass for deleted
         with self.changing, self.record.transaction():
             numbers, events = self._identify(found), defaultdict(list)
             newest = max((row.run for row in numbers), default=-1)

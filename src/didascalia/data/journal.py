@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.json_files import parse_json
+from didascalia.errors import DidascaliaError
 from didascalia.progress import log
 from didascalia.settings.schema import Settings, validate
 from didascalia.storage.files import append_bytes, check_format, stamp_of, write_text
@@ -55,6 +56,8 @@ class Journal(ABC, Generic[Line]):
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Whoever holds it sees every earlier line, though a page and an import work at once."""
+        if self._stamp and not self.path.parent.is_dir():
+            raise DidascaliaError(f"{self.path} was moved. Stop this command, and run it again.")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._lock:
             self.reload()

@@ -76,7 +76,7 @@ def by_image(
     found: dict[str, dict[str, Verdict]] = {}
     for (photograph, text), verdict in verdicts.items():
         found.setdefault(photograph, {})[text] = verdict
-    return {name: found[digest] for name, digest in digests.items() if digest in found}
+    return {name: found.get(digest, {}) for name, digest in digests.items()}
 
 
 def match_ratings(

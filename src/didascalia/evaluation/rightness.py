@@ -1,15 +1,15 @@
 """How many of a system's captions were rated right, and whether two systems differ in that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from didascalia.data.readers.model import clean
 
 FEWEST = 10  # ratings that give a figure
 LEAST_COVERAGE = 0.9  # a rater may pass over a few
 RATERS = {"person": "rated by people", "model": "model-labelled"}
-# For each image that has any, in the order of rating: by text, whether it is right, and the rater.
+# For each image, in the order of rating: by text, whether it is right, and the rater.
 Verdicts = Mapping[str, Mapping[str, Sequence]]
 
 
@@ -41,13 +41,9 @@ class Rightness:
         """Count ratings down the rating order while nearly every caption has one. None if too few.
 
         Beyond that, a caption has a rating only because another system said the same, and such
-        captions are easier than the rest. A missing caption is wrong.
+        captions are easier than the rest.
         """
-        found = [
-            (image, rated.get(clean(captions[image])) if captions[image].strip() else (False, ""))
-            for image, rated in verdicts.items()
-            if image in captions
-        ]
+        found = [*_as_rated(captions, verdicts)]
         count = end = 0
         for place, (_, verdict) in enumerate(found, 1):
             count += verdict is not None
@@ -75,6 +71,19 @@ class Rightness:
     def among(self, images: Sequence[str]) -> "Rightness":
         """The ratings of only these."""
         return Rightness({image: self.marks[image] for image in images}, self.raters)
+
+
+def _as_rated(captions: Mapping[str, str], verdicts: Verdicts) -> Iterator[tuple[str, Any]]:
+    """Each image that the rater met, with the verdict on its caption, if there is one.
+
+    A blank caption is wrong. Nobody is asked about it, so it counts if the caption before it does.
+    """
+    texts = {image: clean(captions[image]) for image in verdicts if image in captions}
+    is_met = next((bool(verdicts[image]) for image in texts if texts[image]), False)
+    for image, text in texts.items():
+        is_met = bool(verdicts[image]) or (is_met and not text)
+        if is_met:
+            yield image, verdicts[image].get(text) if text else (False, "")
 
 
 def sign_test(first: Rightness, second: Rightness) -> tuple[int, int, float]:

@@ -20,10 +20,11 @@ def create_app(session: RatingSession) -> Flask:
 
     @app.get("/captions")
     def captions() -> ResponseReturnValue:
-        return [
-            {"id": i.id, "photograph": i.photograph, "text": i.text, "right": session.mark(i)}
-            for i in session.items
-        ]
+        return [{"id": i.id, "photograph": i.photograph, "text": i.text} for i in session.items]
+
+    @app.get("/ratings")
+    def ratings() -> ResponseReturnValue:
+        return dict(zip((item.id for item in session.items), session.marks(), strict=True))
 
     @app.get("/images/<name>")
     def image(name: str) -> ResponseReturnValue:

@@ -47,6 +47,11 @@ class RatingSession:
         """What this kind of rater has said. A person is not shown a model's opinion."""
         return self.ratings.by_rater[self.rater].get((item.photograph, item.text))
 
+    def marks(self) -> list[bool | None]:
+        """Each item's mark, with those that an import has added meanwhile."""
+        with self.ratings.lock():
+            return [*map(self.mark, self.items)]
+
     def rate(self, marks: Mapping[Item, bool | None]) -> None:
         """Record them, all or none. None withdraws a rating."""
         self.ratings.add(
@@ -55,6 +60,7 @@ class RatingSession:
 
     def summary(self) -> str:
         """The tables of what has been rated so far, with the systems' names."""
+        self.ratings.reload()
         verdicts = by_image(self.ratings.verdicts(), self.digests)
         found = {n: Rightness.of(texts, verdicts) for n, texts in self.systems.captions.items()}
         rated = {name: rightness for name, rightness in found.items() if rightness}

@@ -1,14 +1,17 @@
 """Gather the captions to rate, from a study's outputs or from files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from didascalia.collection.rating.session import Systems
 from didascalia.data.readers.collection import Collection
-from didascalia.data.readers.model import Layout
+from didascalia.data.readers.matching import match_images
+from didascalia.data.readers.model import Layout, Pair
 from didascalia.errors import DidascaliaError, some
 from didascalia.evaluation.systems import IMAGES, SCORES
-from didascalia.pipeline.study import Study
+from didascalia.models.folder import CAPTIONER
+from didascalia.pipeline.study import Cell, Study
 from didascalia.progress import log
 from didascalia.report.findings.choice import ranked
 from didascalia.report.findings.entries import unswept
@@ -21,7 +24,7 @@ SCORING_RULES = ("score_system", "score_baseline", "score_outside")
 def of_study(
     study: Study, folders: Sequence[Path], language: str, split: str, wanted: Sequence[str]
 ) -> Systems:
-    """The `wanted` systems, or else each recipe's best cell on dev, drafts and outside systems.
+    """The `wanted` systems, or else the kept model, each recipe's best, drafts and outside systems.
 
     `split` may also name one of the study's other test sets.
     """
@@ -45,15 +48,22 @@ def of_study(
         for cell in cells
     )
     best = {unswept(cell["recipe"]): cell["name"] for cell in ranked(on_dev)[::-1]}
+    usual = [*best.values(), *_kept(folders[0].parents[2].name, language), *drafts, *outside]
     captions = {
         name: {row["image"]: row["caption"] for row in read_jsonl(file)}
-        for name in wanted or [*best.values(), *drafts, *outside]
+        for name in wanted or usual
         if name in scored and (file := scored[name] / part / IMAGES).exists()
     }
     if not captions:
         raise DidascaliaError(f"They have no {split} captions. Give another --split.")
     names = sorted({image for texts in captions.values() for image in texts})
     return Systems(captions, dict(zip(names, source.photographs(names), strict=True)))
+
+
+def _kept(study: str, language: str) -> list[str]:
+    """The name of the model in results/, which ratings may have chosen."""
+    file = Path("results", study, "models", language, CAPTIONER)
+    return [Cell(**read_json(file)["cell"]).name] if file.exists() else []
 
 
 def of_files(files: Sequence[Path], images: Path | None, language: str | None) -> Systems:
@@ -72,6 +82,10 @@ def of_files(files: Sequence[Path], images: Path | None, language: str | None) -
             texts[image], systems.photographs[image] = pair.text, paths[pair.image]
             if pair.place in reading.confidences:
                 confidences[image] = reading.confidences[pair.place]
+        blank = replace(reading, pairs=[Pair(name, "", None, name) for name in reading.blank])
+        for name in match_images(blank, collection.files).values():
+            texts.setdefault(image := str((collection.folder / name).resolve()), "")
+            systems.photographs[image] = Path(image)
         systems.captions[str(file)] = texts
         if confidences:
             systems.confidences[str(file)] = confidences

@@ -158,7 +158,7 @@ def write_findings(
         ],
     )
     findings.tests["outside"] = against_outside(results, others)
-    findings.warnings += untranslated(findings.languages)
+    findings.warnings += [*untranslated(findings.languages), *unused_ratings(findings.kept, own)]
     write_json(output / FINDINGS, findings.model_dump(mode="json"))
     results.save(output)
     write_frame(output / BASELINES, others.scores)
@@ -190,6 +190,14 @@ def untranslated(languages: dict[str, LanguageFindings]) -> Iterator[dict[str, A
         }
         if failed:
             yield {"code": "untranslated", "language": code, "captions": failed}
+
+
+def unused_ratings(kept: dict[str, Kept], models: list[ModelEntry]) -> Iterator[dict[str, Any]]:
+    """A warning for each language in which rivals were rated on dev, and yet CIDEr chose."""
+    for code, model in kept.items():
+        rated = [each for each in of_language(models, code) if each.rightness("dev")]
+        if len(rated) > 1 and model.reason.by != "ratings":
+            yield {"code": "unused_ratings", "language": code, "name": model.name}
 
 
 def _write_for_dvc(output: Path, results: Results) -> None:

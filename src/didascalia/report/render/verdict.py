@@ -34,6 +34,9 @@ WARNINGS = {
     "language and not the pictures: give it more pairs, or use the aligned recipe.",
     "cut": "{name} has {share:.0f}% of its captions cut at the length limit. Raise the recipe's "
     "`search.max_length`.",
+    "unused_ratings": "The dev ratings did not choose the {language} model. That takes 20 "
+    "photographs that are rated for {name} and for each other rated model. Rate more with "
+    "`didascalia rate --split dev`.",
     "untranslated": "The {language} translator failed on {counts} captions. They are left out of "
     "training and of the references. `didascalia review` can correct them.",
 }

@@ -15,8 +15,11 @@ async function ask(path, options) {
   return answer;
 }
 
-async function show(wanted) {
-  number = (wanted + captions.length) % captions.length;
+// `place` is asked once the ratings are fresh, since a sheet may have been imported.
+async function show(place) {
+  const ratings = await ask("ratings");
+  for (const caption of captions) caption.right = ratings[caption.id] ?? null;
+  number = (place() + captions.length) % captions.length;
   const { id, photograph, text, right } = captions[number];
   const done = captions.filter((caption) => caption.right !== null).length;
   $("message").textContent = done < captions.length ? "" : "All are rated. Press Ctrl-C in the terminal for the counts.";
@@ -44,8 +47,8 @@ function nextOpen(start) {
 async function rate(right) {
   if (performance.now() - shownAt < GLANCE) return;
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ right }) };
-  captions[number].right = (await ask(`ratings/${captions[number].id}`, options)).right;
-  await show(right === null ? number : nextOpen(number));
+  await ask(`ratings/${captions[number].id}`, options);
+  await show(() => (right === null ? number : nextOpen(number)));
 }
 
 // One action at a time.
@@ -60,8 +63,8 @@ const actions = {
   right: () => rate(true),
   wrong: () => rate(false),
   withdraw: () => rate(null),
-  back: () => show(number - 1),
-  skip: () => show(number + 1),
+  back: () => show(() => number - 1),
+  skip: () => show(() => number + 1),
 };
 const keys = { y: "right", n: "wrong", u: "withdraw", arrowleft: "back", arrowright: "skip" };
 for (const [id, action] of Object.entries(actions)) $(id).onclick = () => act(action);
@@ -71,7 +74,8 @@ addEventListener("keydown", (event) => {
   const action = actions[keys[latin.toLowerCase()]];
   if (action && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) act(action);
 });
+addEventListener("focus", () => act(() => show(() => number)));
 act(async () => {
   captions = await ask("captions");
-  await show(nextOpen(0));
+  await show(() => nextOpen(0));
 });

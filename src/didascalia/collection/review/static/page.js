@@ -52,6 +52,11 @@ function showStatus() {
   $("withdraw").disabled = item.status === "open";
 }
 
+// It takes Withdraw's place, so that no other button moves under a second click.
+function offerRestore(isOffered) {
+  [$("restore").hidden, $("withdraw").hidden] = [!isOffered, isOffered];
+}
+
 function picture(number) {
   if (!pictures.has(number)) {
     const image = Object.assign(new Image(), { id: "photograph", alt: "The photograph" });
@@ -70,7 +75,7 @@ async function show(path, query = filters()) {
   setMode(false);
   showProgress(item);
   showStatus();
-  $("restore").hidden = true;
+  offerRestore(false);
   box.lang = item.language;
   box.value = caption();
   const { image, ready } = picture(item.number);
@@ -119,18 +124,20 @@ async function send(about, decision) {
   return ok;
 }
 
-async function decide(decision) {
-  if (!(await send(item, decision))) {
-    warnedAt = performance.now();
-    showStatus();
-    throw new Error(`Not saved: elsewhere this became “${caption()}” (${item.status}). Enter saves yours; Esc takes that.`);
-  }
-  box.value = caption();
+// `button` is the one that made a decision other than the text in the box.
+async function decide(decision, button) {
+  const isSaved = await send(item, decision);
+  if (isSaved || button) box.value = caption();
+  if (isSaved) return;
+  warnedAt = performance.now();
+  showStatus();
+  const cure = button ? `Press ${button.textContent} again to overrule that.` : "Enter saves yours; Esc takes that.";
+  throw new Error(`Not saved: elsewhere this became “${caption()}” (${item.status}). ${cure}`);
 }
 
-async function decideAndGoOn(decision) {
+async function decideAndGoOn(decision, button) {
   if (isFresh(warnedAt) || (box.value === caption() && isFresh(shownAt))) return;
-  await decide(decision);
+  await decide(decision, button);
   saved.push(item.number);
   await show(`undecided/${item.number + 1}`).catch(async (error) => {
     await show(`items/${saved.pop()}`, {});
@@ -144,16 +151,18 @@ function refuseToLoseTyping() {
 
 async function withdraw() {
   refuseToLoseTyping();
-  if (isFresh(warnedAt)) return;
+  if (isFresh(warnedAt) || item.status === "open") return;
   const before = { text: item.text || null, unusable: item.status === "unusable" };
-  await decide({ text: null });
+  await decide({ text: null }, $("withdraw"));
   await show(`items/${item.number}`, {});
   withdrawn = before;
-  $("restore").hidden = false;
+  offerRestore(true);
 }
 
 async function restore() {
-  await decide(withdrawn);
+  refuseToLoseTyping();
+  if (!withdrawn || isFresh(warnedAt) || isFresh(shownAt)) return;
+  await decide(withdrawn, $("restore"));
   await show(`items/${item.number}`, {});
 }
 
@@ -208,9 +217,10 @@ function newCard(card) {
 }
 
 function drawCard(card) {
-  const [image, text, accept] = ["img", "p", "button"].map((tag) => card.figure.querySelector(tag));
+  const [image, note, text, accept] = ["img", ".note", ".caption", "button"].map((part) => card.figure.querySelector(part));
+  note.textContent = [card.source, card.warning].filter(Boolean).join(" · ");
   image.alt = text.textContent = caption(card);
-  image.title = [card.image, card.source, ...card.notes, card.warning].filter(Boolean).join(" · ");
+  image.title = [card.image, ...card.notes].join(" · ");
   accept.textContent = card.status === "open" ? "Accept" : card.status;
   accept.disabled = card.status !== "open" || !caption(card);
   card.figure.className = card.status;
@@ -249,7 +259,7 @@ function failed(error) {
 
 const actions = {
   save: () => decideAndGoOn({ text: box.value }),
-  unusable: async () => (refuseToLoseTyping(), decideAndGoOn({ text: null, unusable: true })),
+  unusable: async () => (refuseToLoseTyping(), decideAndGoOn({ text: null, unusable: true }, $("unusable"))),
   skip: () => go((isSheet() ? cards.at(-1) : item).number + 1),
   undo: async () => (box.value = caption()),
   zoom: async () => zoom(),
@@ -270,11 +280,13 @@ const fields = {
   number: jump,
 };
 const KEYS = { PageUp: "back", PageDown: "skip", Escape: "undo", Enter: "save" };
-const ALT_KEYS = { KeyZ: "zoom", KeyC: "sheet" };
+const ALT_KEYS = { z: "zoom", c: "sheet" };
+// Alt+C is no shortcut where it types ç. On a keyboard without Latin letters, the keys in the same places are.
+const latin = ({ key, code }) => (/^(?!\p{sc=Latin})\p{L}$/u.test(key) ? code.replace("Key", "") : key).toLowerCase();
 addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.isComposing) return; // Enter also ends a word in an input method for Chinese or Japanese
-  const name = event.altKey && !event.ctrlKey ? ALT_KEYS[event.code] : KEYS[key];
+  const name = event.altKey && !event.ctrlKey ? ALT_KEYS[latin(event)] : KEYS[key];
   const isField = target.matches("input, select");
   if (key === "Enter" && (isField || isSheet() || target.matches("button, a"))) {
     if (fields[target.id] && !event.repeat) act(fields[target.id], false);
