@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import struct
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from didascalia.data.readers import read_pairs
-from didascalia.data.readers.xmp import Xmp
+from didascalia.data.readers.xmp import Xmp, is_stock
 from support.collection import decide, edit, photograph, reviewing, write_rows
 
 A, MINE = "photos/a.png", "=Il mio cane, «Fido» & <Rex>"
@@ -224,3 +225,70 @@ def test_the_sidecars_of_the_first_releases_are_mended_and_corrected(caption):
     assert [file["Description"] for file in found] == ["Right", MINE, "Draft"]
     assert not any("Description-en" in file for file in found)
     assert (found[2]["Rating"], Path("photos/a.txt").read_text()) == (4, "Right\n")
+
+
+def with_iptc(name, caption):
+    """A JPEG whose IPTC block holds these bytes, and does not say in which code page."""
+    dataset = b"\x1c\x02\x78" + struct.pack(">H", len(caption)) + caption
+    block = b"Photoshop 3.0\x008BIM\x04\x04\0\0" + struct.pack(">I", len(dataset)) + dataset
+    content = photograph(name, 5).read_bytes()
+    segment = b"\xff\xed" + struct.pack(">H", len(block) + 2) + block
+    Path(name).write_bytes(content[:2] + segment + content[2:])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Кошка спит на окне.", "cp1251"),
+        ("Кот", "cp1251"),
+        ("Mały kot leży na oknie.", "cp1250"),
+        ("Μια γάτα κοιμάται.", "cp1253"),
+        ("窓で眠る猫", "shift_jis"),
+    ],
+)
+def test_iptc_in_another_code_page_is_read_as_told_and_never_garbled(didascalia, text, encoding):
+    with_iptc("old/a.jpg", text.encode(encoding))
+    assert didascalia("check", "old", "--list", "--encoding", encoding)[1] == f"a.jpg\t{text}\n"
+    for command in (["check", "old"], ["caption", "old", "--sidecar", "xmp"]):
+        status, _, error = didascalia(*command)
+        assert status == 1 and "a.jpg" in error and "--encoding" in error
+    assert not Path("old/a.jpg.xmp").exists()
+
+
+@pytest.mark.parametrize("text", ["Köln", "«\xa0À\xa0l’été…\xa0»", "Hääyö, þýðing, ação", "© José"])
+def test_iptc_from_western_windows_needs_no_flag(text):
+    with_iptc("old/a.jpg", text.encode("cp1252"))
+    assert read_pairs(Path("old")).pairs[0].text == " ".join(text.split())
+
+
+def test_a_persons_caption_in_the_other_sidecar_is_not_hidden(didascalia):
+    photograph("two/a.jpg", 0)
+    theirs, rated = Xmp(), Xmp()
+    theirs.set_texts("dc:description", {"x-default": MINE})
+    rated.set_texts("xmp:Rating", {"x-default": "3"}, kind="")
+    Path("two/a.xmp").write_bytes(theirs.to_bytes())
+    Path("two/a.jpg.xmp").write_bytes(rated.to_bytes())
+    assert read_pairs(Path("two")).pairs[0].human
+    assert didascalia("caption", "two", "--sidecar", "xmp")[0] == 0
+    assert [*Xmp.read(Path("two/a.jpg.xmp")).captions().values()] == [MINE]
+    assert Path("two/a.xmp").read_bytes() == theirs.to_bytes()
+
+
+@pytest.mark.parametrize(
+    ("text", "is_programs"),
+    [
+        ('{"shape": [512, 512]}', True),
+        ('<?xml version="1.0"?><OME/>', True),
+        ("filter=0; touch=(-1, -1); hdr=off", True),
+        ("a cat, best quality\nSteps: 20, Sampler: Euler a, Seed: 1", True),
+        ("IMG_0042.JPG", True),
+        ("DSCN1234", True),
+        ("Screenshot", True),
+        ("Screenshot of a map of Rome.", False),
+        ("E=mc2 on a blackboard", False),
+        ("Steps: the way up to the church", False),
+        ("<Rex> {our dog}", False),
+    ],
+)
+def test_what_a_program_left_in_the_description_is_no_caption(text, is_programs):
+    assert is_stock(text) == is_programs

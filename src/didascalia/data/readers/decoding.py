@@ -11,9 +11,11 @@ from didascalia.errors import DidascaliaError, some
 from didascalia.storage.archives import read_gzipped
 
 HINT = f"save it as UTF-8, or give {setting('encoding')}."
+UNKNOWN = "Unknown encoding {!r}. Try utf-8 or cp1252."
 NEAR_TIE, WESTERN = 0.85, "Windows-1252"
 # What a wrong code page makes of a word, as of a Mac's café and of Polish mały: cafŽ, ma³y.
 _GARBLED = regex.compile(r"\p{Ll}(?![A-Z])\p{Lu}|\p{L}[\p{No}¿¡£¥±]\p{Ll}")
+_OTHER_SCRIPT = re.compile(r"\b[À-ÿ]{3}\b|[^\x00-\x7f\xa0«»]{4}")  # as of Russian кот: êîò
 _CERTAIN = re.compile("(?i)utf|ascii")
 
 
@@ -37,6 +39,21 @@ def detect_encoding(content: bytes) -> str | None:
     )
 
 
+def decode_field(content: bytes, encoding: str | None) -> str | None:
+    """A field of a photograph's metadata, or None if it takes an `encoding` and none is given.
+
+    A line is too short for a guess at its code page. As exiftool does, we take Windows-1252.
+    """
+    if _CERTAIN.match(found := detect_encoding(content) or ""):
+        return content.decode(found, "replace")
+    try:
+        text = content.decode(encoding or WESTERN, "replace")
+    except LookupError:
+        raise DidascaliaError(UNKNOWN.format(encoding)) from None
+    is_garbled = _GARBLED.search(text) or _OTHER_SCRIPT.search(text)
+    return None if is_garbled and not encoding else text
+
+
 def read_text(
     path: Path, encoding: str | None = None, notes: list[str] | None = None
 ) -> tuple[str, str]:
@@ -46,7 +63,7 @@ def read_text(
     try:
         text = content.decode(taken).replace("\ufeff", "").rstrip("\x1a\0")
     except LookupError:
-        raise DidascaliaError(f"Unknown encoding {taken!r}. Try utf-8 or cp1252.") from None
+        raise DidascaliaError(UNKNOWN.format(taken)) from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DidascaliaError(f"{path}, line {line}: the text is not {taken}; {HINT}") from None

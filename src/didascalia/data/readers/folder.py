@@ -79,10 +79,8 @@ def _descriptions(
         text, file = "", takeout.get(reading.path / name)
         for _, record in parse_json(file, read_text(file)[0]) if file else ():
             text = str(record.get("description") or "") if isinstance(record, dict) else ""
-        language = reading.language or ""
-        found[name] = (
-            (text, True) if text else read_caption(reading.path / name, neighbours, language)
-        )
+        how = neighbours, reading.language or "", reading.layout.encoding
+        found[name] = (text, True) if text else read_caption(reading.path / name, *how)
     return found
 
 

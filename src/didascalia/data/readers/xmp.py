@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from lxml import etree
 
-from didascalia.data.readers.decoding import detect_encoding
+from didascalia.data.readers.decoding import decode_field
+from didascalia.data.readers.model import setting
 from didascalia.data.text.language import is_sentence
 from didascalia.errors import DidascaliaError
 from didascalia.images.finding import CAPTION_SUFFIXES
@@ -53,9 +54,14 @@ _STOCK = re.compile(
     r"[A-Z ]{0,20}(DSC|CSC|CAMERA|PICTURES)|KODAK Digital Still Camera|DIGITAL ?CAMERA"
     r"|Digital Camera|Exif_JPEG\w*|<(Samsung|SAMSUNG|KENOX|Digimax|VLUU).*>|DCIM[\\/].*"
     r"|default|dav|cof|mde|sdr|hdr|ptr|nor|rbt|bty|edf|oznor\w*|_cuva|binary comment"
-    r"|Created with (The )?GIMP.*|Processed with VSCO.*|LEAD Technologies.*|ImageJ=.*|",
+    r"|Created with (The )?GIMP.*|Processed with VSCO.*|LEAD Technologies.*|ImageJ=.*"
+    r"|Screenshot|AppleMark|CREATOR: gd-jpeg.*|Optimized by JPEGmini.*|Created with Inkscape.*"
+    # JSON, XML, a list of settings, an image generator's parameters, and a file's name.
+    r'|\{\s*".*\}|<(\?xml|OME)\b.*|([\w.-]+=[^=;\n]*([;\n]\s*|\Z)){2,}|.*\bSteps: \d+, Sampler: .*'
+    r"|[\w-]+\.(?i:jpe?g|png|tiff?|heic)|(IMG|DSC[NF]?|P)_?\d{4,}|",
     re.DOTALL,
 )
+GARBLED = "\0"  # stands for a text in an unknown code page
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Copied into a sidecar, an editor's history would be applied to the picture a second time.
 _EDITS = re.compile("darktable|camera-raw-settings|SidecarForExtension")
@@ -90,14 +96,16 @@ class Xmp:
         return cls(path.read_bytes() if path.exists() else b"", path)
 
     @classmethod
-    def inside(cls, photograph: Path) -> Self:
-        """A photograph's own XMP, completed from its IPTC and EXIF, less any stock description."""
+    def inside(
+        cls, photograph: Path, encoding: str | None = None, wanted: Iterable[str] = OLDER_FIELDS
+    ) -> Self:
+        """A photograph's own XMP, less any stock description. IPTC and EXIF fill the `wanted`."""
         fields, xmp = read_metadata(photograph), cls()
         with suppress(DidascaliaError):
             xmp = cls(fields.get("xmp", b""))
         keys = ["Make", "Model", *(key for _, keys in OLDER_FIELDS.values() for key in keys)]
-        older = {key: _texts(key, fields.get(key) or "") for key in keys}
-        camera = older["Make"] + older["Model"]
+        older = {key: _texts(key, fields.get(key) or "", encoding) for key in keys}
+        camera = [text for text in older["Make"] + older["Model"] if text != GARBLED]
         camera.append(" ".join(camera))
         for key in ("XPComment", "UserComment"):  # where phones keep their settings
             older[key] = [*filter(is_sentence, older[key])]
@@ -106,9 +114,16 @@ class Xmp:
         xmp.has_stock_description = "ImageDescription" in fields and not older["ImageDescription"]
         for name in (DESCRIPTION, EXIF_DESCRIPTION):
             xmp.set_texts(name, {k: t for k, t in xmp.captions(name).items() if t not in camera})
-        for name, (kind, keys) in OLDER_FIELDS.items():
+        for name in wanted:
+            kind, keys = OLDER_FIELDS[name]
             values = next(filter(None, map(older.get, keys)), None)
             if values and not xmp.texts(name):
+                if GARBLED in values:
+                    raise DidascaliaError(
+                        f"{photograph}: its {name.partition(':')[2]} is in an unknown code page. "
+                        "Save its metadata as UTF-8. To only read it, give "
+                        f"{setting('encoding')}, such as cp1251."
+                    )
                 xmp._set(name, kind, [(DEFAULT if kind == "Alt" else "", text) for text in values])
         return xmp
 
@@ -182,17 +197,16 @@ class Xmp:
         return node
 
 
-def _texts(key: object, value: Any) -> list[str]:
+def _texts(key: object, value: Any, encoding: str | None) -> list[str]:
     """The texts of an IPTC dataset or an EXIF tag, as Pillow gives it."""
     if isinstance(value, list):
-        return [text for item in value for text in _texts(key, item)]
+        return [text for item in value for text in _texts(key, item, encoding)]
     if isinstance(value, bytes) and str(key).startswith("XP"):
         value = value.decode("utf-16-le", "replace")
     elif isinstance(value, bytes):
         value = value[8:] if key == "UserComment" else value.strip(b"\0")  # after its charset
-        # A line is too short for a guess at its code page. exiftool too takes Windows-1252.
-        encoding = detect_encoding(value) or ""
-        value = value.decode(encoding if "utf" in encoding.lower() else "cp1252", "replace")
+        if (value := decode_field(value, encoding)) is None:
+            return [GARBLED]
     parts = str(value).split(";") if key == "XPKeywords" else [str(value)]
     return [text for part in parts if (text := _NOT_XML.sub("", part).strip())]
 
@@ -232,25 +246,29 @@ class Neighbours:
 
 
 def find_xmp(photograph: Path, neighbours: Neighbours) -> tuple[Path, Path | None]:
-    """The photograph's own sidecar, there or not, and an `a.xmp` that it shares with namesakes."""
+    """The sidecar to write, there or not, and any `a.xmp` that this would hide."""
     found = neighbours.existing(photograph, ("xmp", "XMP"))
-    usual = photograph.with_name(f"{photograph.name}.xmp")
-    if full := [path for path in found if path.stem == photograph.name]:
-        return full[0], None
-    if not found:
-        return usual, None
-    owner = Xmp.read(found[0]).texts("photoshop:SidecarForExtension").get(DEFAULT)
+    full = [path for path in found if path.stem == photograph.name]
+    own = full[0] if full else photograph.with_name(f"{photograph.name}.xmp")
+    if not (short := next((path for path in found if path not in full), None)):
+        return own, None
+    owner = Xmp.read(short).texts("photoshop:SidecarForExtension").get(DEFAULT)
     if owner and f".{owner.lower()}" != photograph.suffix.lower():
-        return usual, None
-    return (usual, found[0]) if neighbours.namesakes(photograph) else (found[0], None)
+        return own, None
+    return (own, short) if full or neighbours.namesakes(photograph) else (short, None)
 
 
-def read_caption(photograph: Path, neighbours: Neighbours, language: str) -> tuple[str, bool]:
+def read_caption(
+    photograph: Path, neighbours: Neighbours, language: str, encoding: str | None = None
+) -> tuple[str, bool]:
     """The caption in its sidecar or else inside it, and whether that is a person's."""
-    sidecar, shared = find_xmp(photograph, neighbours)
-    xmp = Xmp.read(shared or sidecar)
+    sidecar, hidden = find_xmp(photograph, neighbours)
+    xmp = Xmp.read(sidecar)
+    if hidden and {*xmp.captions().values()} <= {*xmp.texts(MACHINE_TEXT).values()}:
+        other = Xmp.read(hidden)
+        xmp = other if other.captions() or not (xmp.captions() or xmp.captions(ALT_TEXT)) else xmp
     if not xmp.captions():
-        inside = Xmp.inside(photograph)
+        inside = Xmp.inside(photograph, encoding, [DESCRIPTION])
         xmp = inside if inside.captions() else xmp if xmp.captions(ALT_TEXT) else inside
     texts, alternatives = xmp.captions(), xmp.captions(ALT_TEXT)
     if not texts or texts.get(DEFAULT) in alternatives.values():  # they are its translations
