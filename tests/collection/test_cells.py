@@ -12,6 +12,8 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
+from didascalia.collection.table import CaptionTable
+from didascalia.data.readers import read_pairs
 from support.collection import TABLES, column, decide, photograph, read_rows, reviewing
 
 A, B, C = (f"photos/{name}.png" for name in "abc")
@@ -168,3 +170,18 @@ def test_a_loop_of_links_gets_one_message_and_stays(caption, link, table):
     (message,) = caption(table, status=1).splitlines()
     assert message.startswith(f"error: {table} leads into a loop of symbolic links.")
     assert Path(link).is_symlink() and {*Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("saved", ["0.559", "0,559", "559", "559.0"])
+def test_a_confidence_survives_a_spreadsheet_with_decimal_commas(saved):
+    Path("t.csv").write_text(f"image;en;en_confidence\n{A};A dog runs.;{saved}\n")
+    assert [*read_pairs(Path("t.csv")).confidences.values()] == [0.559]
+    with CaptionTable(Path("t.csv"), ["en"]) as table:
+        assert table.rows[0].entries["en"].confidence == 0.559
+
+
+@pytest.mark.parametrize("saved", ["1.5", "5590", "high"])
+def test_a_confidence_that_is_no_share_is_refused(saved, didascalia):
+    Path("t.csv").write_text(f"image;en;en_confidence\n{A};A dog runs.;{saved}\n")
+    status, _, error = didascalia("caption", "photos", "--output", "t.csv")
+    assert status == 1 and "t.csv, line 2" in error

@@ -1,12 +1,10 @@
 """One photograph's caption in one language, as the table's cells hold it."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from didascalia.data.readers.model import clean
-from didascalia.errors import DidascaliaError
-from didascalia.storage.spreadsheets import read_mark
+from didascalia.storage.spreadsheets import read_confidence, read_mark
 
 PERSON = "a person"
 CONTESTED = "edited here, after a decision on the page"
@@ -55,10 +53,7 @@ EMPTY = Entry()
 def read_entry(cells: Sequence[str], place: str) -> Entry:
     """The entry in a row's cells, which are in the order of ENDINGS."""
     text, confidence, mark, *others = map(clean, cells)
-    if not re.fullmatch(r"([0-9]*[.,]?[0-9]+([eE]-[0-9]+)?)?", confidence):
-        raise DidascaliaError(f"{place}: {confidence!r} is no confidence. Remove it.")
-    number = float(confidence.replace(",", ".")) if confidence else None
-    return Entry(text, number, read_mark(mark, place), *others)
+    return Entry(text, read_confidence(confidence, place), read_mark(mark, place), *others)
 
 
 def merge(found: Entry, ours: Entry, history: Sequence[Entry]) -> tuple[Entry, str]:

@@ -52,6 +52,18 @@ def read_mark(cell: str, place: str) -> str:
     return CHECKED if is_ticked(cell, place) else ""
 
 
+def read_confidence(cell: str, place: str) -> float | None:
+    """A share from 0 to 1. A spreadsheet with decimal commas saves 0.559 as 0,559, or as 559."""
+    if not (text := cell.strip().replace(",", ".")):
+        return None
+    if re.fullmatch(r"[0-9]*\.?[0-9]+([eE]-[0-9]+)?", text):
+        if (number := float(text)) <= 1:
+            return number
+        if number.is_integer() and number < 1000:
+            return number / 1000
+    raise DidascaliaError(f"{place}: {cell!r} is no confidence from 0 to 1. Remove it.")
+
+
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     """Rows as CSV, with each cell guarded."""
     csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n").writerows(

@@ -10,7 +10,7 @@ from didascalia.data.text.letters import base_language
 from didascalia.errors import DidascaliaError, some
 from didascalia.images.finding import SUFFIXES
 from didascalia.settings.schema import LANGUAGE_CODE
-from didascalia.storage.spreadsheets import CHECKED, UNUSABLE, read_mark, unguarded
+from didascalia.storage.spreadsheets import CHECKED, UNUSABLE, read_confidence, read_mark, unguarded
 
 SAMPLE = 200  # rows looked at to understand a table
 IMAGE_HEADING = re.compile(
@@ -80,8 +80,9 @@ class Columns:
             image, texts = unguarded(image), [*map(unguarded, texts)]
             marks = [read_mark(cells[c], f"{self.reading.path}, {place}") for c in self.checked]
             human, texts = CHECKED in marks, [] if UNUSABLE in marks else texts
-            with suppress(ValueError):
-                self.reading.confidences[place] = float(cells[self.confidence[0]].replace(",", "."))
+            with suppress(DidascaliaError):  # the captions can be read all the same
+                if (share := read_confidence(cells[self.confidence[0]], place)) is not None:
+                    self.reading.confidences[place] = share
         for column in self.source:
             self.reading.sources[place] = without_html(unguarded(cells[column]))
         for text in texts or [""]:
