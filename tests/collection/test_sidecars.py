@@ -292,3 +292,23 @@ def test_a_persons_caption_in_the_other_sidecar_is_not_hidden(didascalia):
 )
 def test_what_a_program_left_in_the_description_is_no_caption(text, is_programs):
     assert is_stock(text) == is_programs
+
+
+def test_a_second_table_leaves_an_accepted_caption_to_its_person(caption):
+    caption("t.csv", *BOTH)
+    edit("t.csv", A, en_checked="x")
+    caption("t.csv", *BOTH)
+    accepted = {path: path.read_bytes() for path in Path("photos").glob("a.*")}
+    caption("u.csv", *BOTH)
+    caption("u.csv", *BOTH, "--redo", "--model", "second")
+    assert {path: path.read_bytes() for path in accepted} == accepted
+    assert [*Xmp.read(Path("photos/b.png.xmp")).captions().values()] == ["Picture 1 by second."]
+
+
+def test_a_correction_reaches_sidecars_that_were_written_without_a_table(caption):
+    caption(None, *BOTH)
+    caption("t.csv", *BOTH)
+    edit("t.csv", A, en=MINE)
+    caption("t.csv", *BOTH)
+    assert Path("photos/a.txt").read_text() == f"{MINE}\n"
+    assert [*Xmp.read(Path("photos/a.png.xmp")).captions().values()] == [MINE]

@@ -50,8 +50,9 @@ class SidecarKeeper:
         neighbours = Neighbours()
         waiting = dict(self._due(located, neighbours))
         # Were we killed now, we would not know whether these hold the old words or the new.
+        new = {key: Known(due.row.name) for key, due in waiting.items() if not due.files}
         keys = waiting.keys() & self.known.keys()
-        self._store({key: self.known[key]._replace(is_settled=False) for key in keys})
+        self._store(new | {key: self.known[key]._replace(is_settled=False) for key in keys})
         done, differing = {}, []
         # A sidecar that stayed behind when its photograph was renamed still holds our words.
         left = {(known.name, key.split()[1]): known for key, known in self.known.items() if waiting}
@@ -103,7 +104,12 @@ class SidecarKeeper:
                 entry, history = row.entries.get(code, EMPTY), self.table.history(row, code)
                 drafts = {past.draft if past.author == PERSON else past.text for past in history}
                 ours = {known.written.get(code, ""), left.written.get(code, "")}
-                if known.name != row.name or not known.is_settled:  # or we have never seen it
+                # Words that the row once had may be ours, or a person's choice in another table.
+                # So only a person's decision replaces them, unless a kill hid that we wrote them.
+                is_unknown = known.name != row.name or code not in known.written
+                is_decided = any(past.is_persons for past in history)
+                was_killed = known.name and not known.is_settled
+                if was_killed or (is_unknown and (is_decided or sidecar.is_outdated())):
                     ours |= {text for past in history for text in (past.text, past.draft)}
                 text = "" if entry.mark == UNUSABLE else entry.text
                 may_add = code in due.offered or known.written.get(code) == ""

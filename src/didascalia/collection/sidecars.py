@@ -59,6 +59,10 @@ class TextSidecar:
         """Whether that is its caption."""
         return text == self.text
 
+    def is_outdated(self) -> bool:
+        """Never, as a text has no format."""
+        return False
+
     def put(self, offer: Offer) -> bool:
         """Take the text if there is a place for it, and say whether there was."""
         if has_place := self.text in offer.ours if self.text else offer.may_add:
@@ -95,6 +99,10 @@ class XmpSidecar:
     def has(self, text: str) -> bool:
         """Whether that is one of its texts."""
         return text in (*self.description.values(), *self.alt.values())
+
+    def is_outdated(self) -> bool:
+        """Whether it has the form that did not mark a model's words."""
+        return self.xmp.is_bare()
 
     def put(self, offer: Offer) -> bool:
         """Take the text wherever there is a place for it, and say whether there was."""
