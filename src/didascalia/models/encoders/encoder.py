@@ -25,6 +25,7 @@ from didascalia.models.device import (
 from didascalia.models.encoders.settings import FEATURES_VERSION, EncoderSettings, FeatureSettings
 from didascalia.models.int8 import has_int8, quantize
 from didascalia.progress import Progress
+from didascalia.settings.machine import reuse_freed_memory
 from didascalia.settings.plugins import load_class
 
 DECODE_SIZE = 600  # twice the largest usual input, so that a quick JPEG decode costs no detail
@@ -55,6 +56,7 @@ class Encoder:
         self, settings: FeatureSettings, device: torch.device, network: Any = None
     ) -> None:
         """`network` is its `ImageEncoder`, if that is built already."""
+        reuse_freed_memory()
         self.settings, self.device = settings, device
         self.precision = precision_on(device, settings)
         with own_random_numbers():
