@@ -1,7 +1,7 @@
 """The tables of scores."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -53,9 +53,9 @@ def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
         for shards, cells in rows.groupby("shards"):
             means = cells.groupby("embedding")[[*HEADLINE]].mean().reindex(embeddings)
             line = sizes(cells)
-            line |= {label: " / ".join(map(figure, means[m])) for m, label in HEADLINE.items()}
+            line |= {label: _side_by_side(means[m]) for m, label in HEADLINE.items()}
             printed = quoted.PRINTED[language].get(shards, ()) if quoting else ()
-            lines.append(line | _quoted([" / ".join(map(figure, pair)) for pair in printed]))
+            lines.append(line | _quoted([*map(_side_by_side, printed)]))
         if quoting and language == "en":
             for system, figures in quoted.BENCHMARKS.items():
                 lines.append({"Shards": f"{system} (quoted)"} | _quoted([*map(figure, figures)]))
@@ -75,6 +75,12 @@ def sizes(rows: pd.DataFrame) -> dict[str, str]:
     """The columns for a group's data and seeds."""
     counts = {"Shards": rows["shards"].iloc[0], "Pairs": rows["pairs"].iloc[0]}
     return {name: figure(n, 0) for name, n in (counts | {"Seeds": rows["seed"].nunique()}).items()}
+
+
+def _side_by_side(values: Iterable[float]) -> str:
+    """A single value stays a `Figure`, which LaTeX sets flush right."""
+    first, *others = map(figure, values)
+    return " / ".join([first, *others]) if others else first
 
 
 def _quoted(cells: list[str]) -> dict[str, str]:
