@@ -151,3 +151,13 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def azure(monkeypatch):
+    from support.servers import AzureServer
+
+    with AzureServer() as server:
+        monkeypatch.setenv("AZURE_TRANSLATOR_ENDPOINT", server.address)
+        monkeypatch.setenv("AZURE_TRANSLATOR_KEY", server.KEY)
+        yield server

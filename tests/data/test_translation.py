@@ -50,11 +50,8 @@ pytestmark = pytest.mark.usefixtures("empty_cache")
 
 
 @pytest.fixture
-def azure(monkeypatch, no_waiting):
-    with AzureServer() as server:
-        monkeypatch.setenv("AZURE_TRANSLATOR_ENDPOINT", server.address)
-        monkeypatch.setenv("AZURE_TRANSLATOR_KEY", server.KEY)
-        yield server
+def azure(no_waiting, azure):
+    return azure
 
 
 def test_azure_within_its_limits_and_through_its_troubles(azure, no_waiting):

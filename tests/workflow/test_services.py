@@ -11,17 +11,14 @@ from didascalia.data.translation.languages import NLLB
 from didascalia.pipeline.listing import list_outputs
 from support.models import tiny_siglip
 from support.projects import TINY, Project, changed
-from support.servers import AzureServer, HubServer
+from support.servers import HubServer
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @pytest.fixture
-def azure(monkeypatch, empty_cache):
-    with AzureServer() as server:
-        monkeypatch.setenv("AZURE_TRANSLATOR_ENDPOINT", server.address)
-        monkeypatch.setenv("AZURE_TRANSLATOR_KEY", server.KEY)
-        yield server
+def azure(empty_cache, azure):
+    return azure
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ def create_app(session: RatingSession) -> Flask:
 
     @app.get("/ratings")
     def ratings() -> ResponseReturnValue:
-        return dict(zip((item.id for item in session.items), session.marks(), strict=True))
+        return session.marks()
 
     @app.get("/images/<name>")
     def image(name: str) -> ResponseReturnValue:

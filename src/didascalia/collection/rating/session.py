@@ -47,10 +47,10 @@ class RatingSession:
         """What this kind of rater has said. A person is not shown a model's opinion."""
         return self.ratings.by_rater[self.rater].get((item.photograph, item.text))
 
-    def marks(self) -> list[bool | None]:
-        """Each item's mark, with those that an import has added meanwhile."""
+    def marks(self) -> dict[str, bool | None]:
+        """Each item's mark by its id, with those that an import has added meanwhile."""
         with self.ratings.lock():
-            return [*map(self.mark, self.items)]
+            return {item.id: self.mark(item) for item in self.items}
 
     def rate(self, marks: Mapping[Item, bool | None]) -> None:
         """Record them, all or none. None withdraws a rating."""
