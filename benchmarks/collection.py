@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from benchmarks.measure import command_cost, drawn_photographs, unpack_last_release
@@ -21,13 +23,12 @@ from didascalia.collection.review.captions import CaptionReview
 from didascalia.collection.review.server import create_app
 from didascalia.collection.review.session import ReviewSession
 from didascalia.collection.review.translations import TranslationReview
-from didascalia.collection.sheets import write_sheet
 from didascalia.collection.table import CaptionTable
 from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.listing import list_outputs
 
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
-DECISIONS, ROWS, SHOWN = 56_000, 20_000, 15
+DECISIONS, ROWS, PHOTOGRAPHS, SHOWN = 56_000, 20_000, 5000, 15
 STOPWATCH = """() => {
   window.waits = [];
   let pressed;
@@ -87,7 +88,7 @@ def review() -> dict[str, Any]:
         subprocess.run(["snakemake", "translate"], check=True, capture_output=True)
         outputs = list_outputs()
         session = TranslationReview(None, None, outputs.translations, outputs.translators)
-        session.decisions.add(session.decision(n, f"Frase {n}") for n in range(DECISIONS))
+        session.reviews.add(session.review(n, f"Frase {n}") for n in range(DECISIONS))
         line: dict[str, Any] = {"dry_run_seconds": command_cost("snakemake", "-n")["seconds"]}
         line["translations"] = _saves(session)
         rows = {Path(f"{n}.jpg"): Row(f"{n}.jpg") for n in range(DECISIONS + 100)}
@@ -100,9 +101,9 @@ def review() -> dict[str, Any]:
 
 
 def caption_again() -> dict[str, Any]:
-    """Processor seconds for 20,000 rows with nothing new, in turns with the last release.
+    """Processor seconds for a table of 20,000 rows, in turns with the last release.
 
-    Both start from that release's table. `first` is our one run that makes the record for it.
+    The `first` run makes the record. Later ones find nothing new, or one new photograph.
     """
     with tempfile.TemporaryDirectory() as scratch:
         unpack_last_release(scratch)
@@ -110,31 +111,36 @@ def caption_again() -> dict[str, Any]:
             Path("photos").mkdir()
             for n in range(ROWS):
                 Image.new("RGB", (8, 8), (n % 256, n // 256, 0)).save(f"photos/{n}.png")
-            rows = [
-                (f"photos/{n}.png", f"A picture with the number {n}.", "0.5", "")
-                for n in range(ROWS)
-            ]
-            return {kind: _again(kind, rows) for kind in ("csv", "xlsx")}
+            return {kind: _again(kind) for kind in ("csv", "xlsx")}
 
 
-def _again(kind: str, rows: list[tuple[str, ...]]) -> dict[str, Any]:
-    write_sheet(Path(f"ours.{kind}"), [("image", "en", "en_confidence", "en_checked"), *rows], [])
-    shutil.copy(f"ours.{kind}", f"baseline.{kind}")
+def _table(path: str, names: Iterable[str]) -> None:
+    rows = [(name, f"A picture with the name {name}.", 0.5, "") for name in names]
+    table = pd.DataFrame(rows, columns=["image", "en", "en_confidence", "en_checked"])
+    (table.to_csv if path.endswith("csv") else table.to_excel)(path, index=False)
+
+
+def _again(kind: str) -> dict[str, Any]:
     command = sys.executable, "-m", "didascalia", "caption", "--model", SMALL_MODEL, "photos"
-    commands = {
-        "ours": (*command, "--output", f"ours.{kind}"),
-        "baseline": ("env", "PYTHONPATH=src", *command, "--output", f"baseline.{kind}"),
-    }
-    first = command_cost(*commands["ours"])["seconds"]
-    rounds = [
-        {name: command_cost(*line)["seconds"] for name, line in commands.items()} for _ in range(5)
-    ]
-    medians = {name: statistics.median(r[name] for r in rounds) for name in commands}
-    return medians | {"first": first}
+    prefixes = {"ours": (), "baseline": ("env", "PYTHONPATH=src")}
+    for name in prefixes:
+        _table(f"{name}.{kind}", map(str, Path("photos").iterdir()))
+
+    def in_turns(rounds: int, is_growing: bool = False) -> dict[str, float]:
+        seconds: dict[str, list[float]] = {name: [] for name in prefixes}
+        for number in range(rounds):
+            if is_growing:
+                Scene.named(f"{kind}{number}").draw().save(f"photos/{kind}{number}.png")
+            for name, prefix in prefixes.items():
+                cost = command_cost(*prefix, *command, "--output", f"{name}.{kind}")
+                seconds[name].append(cost["seconds"])
+        return {name: statistics.median(each) for name, each in seconds.items()}
+
+    return {"first": in_turns(1), "nothing_new": in_turns(5), "one_new": in_turns(3, True)}
 
 
 def review_page() -> dict[str, Any]:
-    """Seconds from Enter until Chromium draws the next 12-megapixel JPEG, with 2 s to read each.
+    """Seconds from Enter until Chromium draws the next of 5,000 12-megapixel JPEGs, 2 s apart.
 
     A word is typed straight after each Enter, and must arrive whole in the next caption.
     """
@@ -149,6 +155,9 @@ def review_page() -> dict[str, Any]:
         for n in range(SHOWN + 1):
             scene = np.asarray(Scene.named(str(n)).draw().resize((4000, 3000)))
             Image.fromarray(scene // 2 + grain).save(f"{n}.jpg", quality=92)
+        for n in range(SHOWN + 1, PHOTOGRAPHS):
+            Path(f"{n}.jpg").hardlink_to(f"{n % SHOWN}.jpg")
+        _table("t.xlsx", (f"{n}.jpg" for n in range(PHOTOGRAPHS)))
         command = ["didascalia", "review", "--model", SMALL_MODEL, "."]
         command += ["--output", "t.xlsx", "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

@@ -19,7 +19,7 @@ Work = Callable[[], Any]
 Contender = Callable[[], Work]  # prepares, untimed, and returns what is timed
 _work: Work
 KEPT = Path("data/benchmarks").absolute()  # what a line leaves to be looked at
-LAST_RELEASE = "8cd08cc"
+LAST_RELEASE = "5fc9c63"
 GO_BETWEEN = """\
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)

@@ -10,7 +10,7 @@ import pytest
 from didascalia import Captioner, DidascaliaError
 from didascalia.collection.table import CaptionTable
 from didascalia.data.ratings import Ratings
-from didascalia.data.reviews import Decisions
+from didascalia.data.reviews import Reviews
 from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.outputs import verify
 from didascalia.pipeline.study import load_study
@@ -57,7 +57,7 @@ def test_format_2_opens_too():
     assert [each.confidence for each in rated] == pytest.approx(said["confidence"], abs=0.01)
 
     shutil.copytree(samples, ".", dirs_exist_ok=True)
-    assert [text for *_, text in Decisions("tiny", "it").validated()] == ["Una stella."]
+    assert [text for *_, text in Reviews("tiny", "it").validated()] == ["Una stella."]
     with CaptionTable(Path("table.csv")) as table:
         found = [(row.name, *row.entries["it"][:4]) for row in table.rows]
     assert found == [("a.png", "Giusta", 0.25, "x", "Bozza"), ("b.png", "In attesa", 0.5, "", "")]
@@ -71,8 +71,8 @@ def test_a_tuned_model_and_ratings_open():
     rated = pd.DataFrame(Captioner.load("tuned").caption_with_confidence(scenes))
     assert rated["caption"].tolist() == said["caption"].tolist()
     assert [*rated["confidence"]] == pytest.approx([*said["confidence"]], abs=0.01, nan_ok=True)
-    (((_, text), verdict),) = Ratings.of_study("tiny", "en").verdicts().items()
-    assert (text, verdict) == ("A red circle.", (False, "model"))
+    (rating,) = Ratings.of_study("tiny", "en").lines
+    assert (rating.text, rating.right, rating.by) == ("A red circle.", False, "model")
 
 
 def test_a_shared_model_opens():
@@ -84,7 +84,7 @@ def test_a_shared_model_opens():
 
 def test_results_reviews_settings_and_outputs_open():
     assert open_results("results", None).scores["recipe"].tolist() == ["frugal", "paper"]
-    assert [text for *_, text in Decisions("tiny", "it").validated()] == ["Un cerchio è rosso."]
+    assert [text for *_, text in Reviews("tiny", "it").validated()] == ["Un cerchio è rosso."]
     assert len(load_study()[1].cells()) == 2
     assert list(verify(Path("output"))["files"]) == ["vocabulary.json"]
 
@@ -96,7 +96,7 @@ def test_results_reviews_settings_and_outputs_open():
         ("models/it/decoder.json", lambda: Captioner.load("models/it")),
         ("models/it/vocabulary.json", lambda: Captioner.load("models/it")),
         ("results/settings.json", lambda: open_results("results", None)),
-        ("reviews/tiny/it.jsonl", lambda: Decisions("tiny", "it")),
+        ("reviews/tiny/it.jsonl", lambda: Reviews("tiny", "it")),
         ("output/manifest.json", lambda: verify(Path("output"))),
         ("params.yaml", load_study),
     ],

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import shutil
+import subprocess
 import threading
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from didascalia import DidascaliaError
 from didascalia.collection.loopback import open_server
 from didascalia.collection.review.server import create_app
 from didascalia.collection.review.translations import TranslationReview
-from didascalia.data.reviews import Decision, Decisions
+from didascalia.data.reviews import Review, Reviews
 from didascalia.data.sources import Own
 from didascalia.pipeline import listing
 from support.pages import enter, expect, free_port, serve
@@ -34,7 +35,7 @@ def _ask_the_workflow_once(monkeypatch):
 
 
 def decided():
-    return [each.text for each in Decisions("tiny", "it").latest.values()]
+    return [each.text for each in Reviews("tiny", "it").standing().values()]
 
 
 def new_session():
@@ -115,7 +116,7 @@ def test_a_server_killed_amid_saves_has_lost_none_that_it_confirmed(project):
             confirmed.append(seen := text)
             if len(confirmed) == 20:
                 threading.Timer(0.05, server.kill).start()
-    assert Decisions("tiny", "it").earlier[item["image"], item["source"]] >= set(confirmed)
+    assert {line.text for line in Reviews("tiny", "it").lines} >= set(confirmed)
 
 
 @pytest.mark.parametrize("command", ["review", "rate --language it"])
@@ -246,14 +247,14 @@ def test_an_old_sheet_saved_by_excel_never_overwrites_a_later_decision(project, 
     assert decided() == ["Dalla pagina", EDIT]
 
 
-@pytest.mark.parametrize("form", ["whole", "without its last column", "format 1"])
+@pytest.mark.parametrize("form", ["whole", "without its last columns", "format 1"])
 def test_replace_all_in_a_sheet_is_a_correction_of_just_those_rows(project, didascalia, form):
     didascalia("review", "--export", "out.csv")
     rows = as_format_1(read_sheet("out.csv")) if form == "format 1" else read_sheet("out.csv")
     new_session().decide(0, "Dalla pagina", None)
     replaced = [[cell.replace("sfondo", "campo") for cell in row] for row in rows[2:]]
     edits = [new[3] for new, old in zip(replaced, rows[2:], strict=True) if new != old]
-    width = 5 if form == "without its last column" else 6
+    width = 5 if form == "without its last columns" else 7
     write_sheet("back.csv", [row[:width] for row in [*rows[:2], *replaced]])
     assert didascalia("review", "--import", "back.csv")[0] == 0
     assert decided() == ["Dalla pagina", *edits]
@@ -294,10 +295,10 @@ def test_a_sheet_of_format_1_from_another_translator_gives_only_its_edits(projec
     assert decided() == [EDIT]
 
 
-def test_a_sheet_or_a_request_in_another_language_is_refused(project, didascalia):
+def test_a_sheet_in_another_language_is_refused(project, didascalia):
     didascalia("review", "--export", "it.csv")
     rows = read_sheet("it.csv")
-    write_sheet("labelled.csv", [rows[0], *([*row[:4], "x", "tiny de 1"] for row in rows[1:])])
+    write_sheet("labelled.csv", [rows[0], *([*row[:5], "tiny de 1", row[6]] for row in rows[1:])])
     assert "is for `tiny de`" in didascalia("review", "--import", "labelled.csv")[2]
     german = "Ein roter Kreis auf weißem Grund."
     write_sheet("old.csv", as_format_1([rows[0], *([*row[:3], german, "x"] for row in rows[1:])]))
@@ -305,23 +306,14 @@ def test_a_sheet_or_a_request_in_another_language_is_refused(project, didascalia
         "does not look like the it translations" in didascalia("review", "--import", "old.csv")[2]
     )
 
-    session = new_session()
-    session._others = {"de": {session.keys[0]: session.items[0]._replace(machine=german)}}
-    client = create_app(session).test_client()
-    unlabelled = dict(zip(("image", "source"), session.keys[0], strict=True))
-    unlabelled |= {"number": 0, "seen": None}
-    assert client.post("/decisions", json=unlabelled | {"text": german}).status_code == 400
-    assert not decided()
-    assert client.post("/decisions", json=unlabelled | {"text": rows[1][3]}).status_code == 200
-
 
 def decision(image, source, text, **others):
     given = {"split": "train", "machine": "Macchina", "translator": "first"} | others
-    return Decision(image=image, source=source, text=text, **given)
+    return Review(image=image, source=source, text=text, **given)
 
 
 def test_an_accepted_caption_retrains_nothing_but_outlives_its_translator():
-    decisions = Decisions("tiny", "it")
+    decisions = Reviews("tiny", "it")
     decisions.add([decision("a.png", "A", "Macchina"), decision("b.png", "B", "Mia")])
     assert decisions.training_corrections("first") == [("b.png", "B", "Mia")]
     assert ("a.png", "A", "Macchina") in decisions.training_corrections("second")
@@ -330,7 +322,7 @@ def test_an_accepted_caption_retrains_nothing_but_outlives_its_translator():
 def test_decisions_follow_a_moved_photograph_only_where_that_is_certain():
     source = Own(**own_data(Path("photos"), 10))
     sentences = dict(line.split(",", 1) for line in Path("captions.csv").read_text().splitlines())
-    decisions = Decisions("tiny", "it")
+    decisions = Reviews("tiny", "it")
     decisions.add(decision(n, sentences[n], n, split="dev") for n in ("0.png", "1.png"))
     for name, folders in {"0.png": ["old"], "1.png": ["old", "new"]}.items():
         for folder in folders:
@@ -342,7 +334,7 @@ def test_decisions_follow_a_moved_photograph_only_where_that_is_certain():
     Path("photos/new/1.png").write_bytes(Path("photos/old/1.png").read_bytes() + b"another")
     Path("captions.csv").write_text("".join(f"{n},{text}\n" for n, text in sentences.items()))
 
-    followed = Decisions("tiny", "it", source)
+    followed = Reviews("tiny", "it", source)
     assert [image for image, *_ in followed.validated()] == ["1.png", "old/0.png"]
     (note,) = followed.notes()
     assert "1 decisions" in note
@@ -353,10 +345,34 @@ def test_decisions_follow_a_moved_photograph_only_where_that_is_certain():
 def test_a_decision_is_added_to_a_file_that_an_editor_has_saved(saved_as):
     Path("reviews/tiny").mkdir(parents=True)
     Path("reviews/tiny/it.jsonl").write_text(decision("a", "A", "È").model_dump_json(), saved_as)
-    decisions = Decisions("tiny", "it")
+    decisions = Reviews("tiny", "it")
     for name in "bc":
         decisions.add([decision(name, "B", name)])
     assert decided() == ["È", "b", "c"]
+
+
+def test_a_line_that_a_kill_cut_short_hides_no_other(caplog):
+    Reviews("tiny", "it").add([decision("a", "A", "È")])
+    with Path("reviews/tiny/it.jsonl").open("ab") as file:
+        file.write('{"format": 3, "image": "è'.encode()[:-1])
+    Reviews("tiny", "it").add([decision("b", "B", "b")])
+    assert decided() == ["È", "b"]
+    assert "cut short" in caplog.text
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+def test_git_merges_two_peoples_decisions(didascalia):
+    def git(*arguments):
+        who = "-c", "user.name=reviewer", "-c", "user.email=reviewer@example.org"
+        subprocess.run(["git", *who, *arguments], check=True, capture_output=True)
+
+    didascalia("init", ".")
+    for branch, start in (("first", []), ("one", ["first"]), ("other", ["first"])):
+        git("checkout", "-b", branch, *start)
+        Reviews("tiny", "it").add([decision(branch, "A", branch)])
+        git("add", "."), git("commit", "-m", branch)
+    git("merge", "one")
+    assert sorted(decided()) == ["first", "one", "other"]
 
 
 @pytest.mark.parametrize(

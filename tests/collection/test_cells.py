@@ -88,11 +88,11 @@ def test_a_filter_takes_in_our_columns_and_rows_so_that_a_sort_keeps_them_togeth
     caption("t.xlsx")
     sheet = openpyxl.load_workbook("t.xlsx").active
     if kind == "table":
-        assert sheet.tables["Items"].ref == sheet.tables["Items"].autoFilter.ref == "A1:G4"
+        assert sheet.tables["Items"].ref == sheet.tables["Items"].autoFilter.ref == "A1:H4"
         assert sheet.tables["Items"].column_names == [cell.value for cell in sheet[1]]
     else:
-        assert sheet.auto_filter.ref == sheet.dimensions == "A1:G4"
-        assert b"!$A$1:$G$4" in parts("t.xlsx")["xl/workbook.xml"]
+        assert sheet.auto_filter.ref == sheet.dimensions == "A1:H4"
+        assert b"!$A$1:$H$4" in parts("t.xlsx")["xl/workbook.xml"]
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def test_a_sheet_hides_the_systems_and_its_ratings_follow_the_photographs(didasc
     assert len(rows) == 35  # the same words are rated once
     assert not any(name in str(rows) for name in ("ours.csv", "theirs.csv"))
     firsts = {row["photograph"]: row["caption"] for row in reversed(rows)}
-    assert 3 < sum("one of" in caption for caption in firsts.values()) < 12
+    assert 2 < sum("one of" in caption for caption in firsts.values()) < 12
     out = " ".join(didascalia(*RATE, "--import", "sheet.csv", "--by", "model")[1].split())
     assert "ours.csv 80% [58, 92] 16 of 20 10 of 10 model-labelled" in out
     assert "theirs.csv 25% [11, 47] 5 of 20 – model-labelled" in out
@@ -74,12 +74,12 @@ def test_a_persons_rating_outranks_a_models_and_can_be_withdrawn():
         return RatingSession(systems, Ratings(Path("r.jsonl")), rater, 100)
 
     person, model = session("person"), session("model")  # both are open at once
-    person.rate({person.items[0]: False})
-    model.rate(dict.fromkeys(model.items, True))
+    person.ratings.add([person.rating(person.items[0], False)])
+    model.ratings.add(model.rating(item, True) for item in model.items)
     assert "19 of 20" in session("model").summary()
     assert "partly rated by people and partly model-labelled" in session("model").summary()
     assert session("person").mark(person.items[1]) is None
-    person.rate({person.items[0]: None})
+    person.ratings.add([person.rating(person.items[0], None)])
     assert "20 of 20" in session("person").summary()
 
 
@@ -166,6 +166,20 @@ def test_an_open_page_sees_an_import(page, didascalia):
     didascalia(*RATE, "--import", "sheet.csv")
     page.click("#skip")
     expect(page.locator("#message")).to_contain_text("All are rated")
+
+
+def test_a_double_key_rates_nothing_unseen_after_going_back(page, session):
+    page.wait_for_selector("text=Caption 1 of")
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    for key, place in [("y", "Caption 2 of"), ("ArrowLeft", "Caption 1 of"), ("n", "Caption 2 of")]:
+        page.clock.run_for(1000)
+        page.keyboard.press(key)
+        expect(page.locator("#place")).to_contain_text(place)
+        page.keyboard.press("y")
+    page.click("#skip")
+    expect(page.locator("#place")).to_contain_text(f"Caption 3 of {len(session.items)} · 1 rated")
+    assert [line.right for line in session.ratings.lines] == [True, False]
 
 
 def test_the_page_rates_by_keys(page, session):

@@ -1,7 +1,6 @@
 """Rows follow their photographs, and the page and the table agree or say why not."""
 
 import shutil
-import sqlite3
 import unicodedata
 from pathlib import Path
 
@@ -59,9 +58,11 @@ def test_a_table_that_came_by_mail_follows_by_content_and_is_not_redone(caption,
     }
 
 
-def test_an_old_table_follows_by_file_names_but_a_known_photograph_never_does(caption):
+def test_no_row_follows_by_its_file_name_alone(caption):
     write_rows("t.csv", [{"image": f"old/{n}.png", "en": n, "en_checked": "x"} for n in "abc"])
-    assert "matched by file names alone" in caption()
+    assert "old/a.png is not there, and has no fingerprint" in caption(status=1)
+    Path("t.csv").write_text(Path("t.csv").read_text().replace("old/", "photos/"))
+    caption()
     assert column("t.csv") == {A: "a", B: "b", C: "c"}
     shutil.rmtree("photos")
     for number, name in enumerate("abc", 5):
@@ -183,18 +184,11 @@ def test_a_stale_page_overrules_neither_an_unusable_mark_nor_an_emptied_cell(cap
     assert (column("t.csv", "en_checked")[A], column("t.csv")[B]) == ("unusable", None)
 
 
-def test_a_sort_of_only_some_columns_is_refused_and_an_older_copys_names_are_not(caption):
+def test_an_older_copy_with_the_names_before_a_swap_is_no_sort_of_some_columns(caption):
     caption()
     edit("t.csv", A, en="Mine")
     caption()
-    rows, column_name = read_rows("t.csv"), "image_fingerprint"
-    parted = zip(reversed(rows), rows, strict=True)
-    write_rows("t.csv", [row | {column_name: stayed[column_name]} for row, stayed in parted])
-    assert f"the rows of {C}, {A} have another photograph's" in caption(status=1)
-    write_rows("t.csv", [row | {column_name: ""} for row in reversed(rows)])
-    caption()
-    assert column("t.csv") == FIRST | {A: "Mine"}
-
+    rows = read_rows("t.csv")
     for old, new in ((A, "aside"), (B, A), ("aside", B)):
         Path(old).rename(new)
     write_rows("t.csv", rows)
@@ -261,9 +255,8 @@ def test_the_printed_setting_trains_on_every_folders_checked_rows(caption):
 
 def test_a_record_of_a_later_release_or_a_damaged_one_is_named(caption):
     caption()
-    with sqlite3.connect("t.csv.record") as database:
-        database.execute("PRAGMA user_version = 9")
-    database.close()
-    assert "t.csv.record has format 9" in caption(status=1)
-    Path("t.csv.record").write_text("not a database, " * 20)
+    lines = (record := Path("t.csv.record")).read_text()
+    record.write_text(lines.replace('"format": 2', '"format": 9'))
+    assert "t.csv.record, line 1 has format 9" in caption(status=1)
+    record.write_text(lines.replace('"image"', '"name"'))
     assert "the table works without it" in caption(status=1)

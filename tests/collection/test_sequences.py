@@ -1,8 +1,9 @@
-"""Random sequences of what people do to a collection, against a plain account of their words."""
+"""Random sequences of what people do to tables, reviews and ratings, against a plain account."""
 
 import os
 import random
 import shutil
+import unicodedata
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -13,21 +14,34 @@ from lxml import etree
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from didascalia import DidascaliaError
 from didascalia.cli import main
-from didascalia.collection.record import Record
+from didascalia.collection.rating import sheet as rating_sheet
+from didascalia.collection.rating.session import RatingSession, Systems
+from didascalia.collection.review import sheet as review_sheet
+from didascalia.data import journal
+from didascalia.data.ratings import Ratings
+from didascalia.data.sources.added import Added
+from didascalia.storage.spreadsheets import FINGERPRINT
 from support.collection import (
     TABLES,
     decide,
     edit,
     photograph,
     read_rows,
+    retag,
     reviewing,
+    translations_of,
     view,
     write_rows,
 )
 
-SEEDS, STEPS = int(os.environ.get("DIDASCALIA_SEQUENCES", 1)), 25
+SEEDS, STEPS = int(os.environ.get("DIDASCALIA_SEQUENCES", 2)), 25
 DESCRIPTION = ".//{http://purl.org/dc/elements/1.1/}description//{*}li"
+
+
+NAMES = ["n", unicodedata.normalize("NFD", "Brücke"), "два  пробела", "10.00\u202fAM", "猫", "قطة"]
+TEXTS = ['Però, «{}» "e" <b>&', "Кошка № {}", "猫が{}匹", "قطة {}؟", "बिल्ली {}"]
 
 
 class Killed(BaseException):
@@ -45,6 +59,13 @@ class Photo:
     price: str | None = None  # in a column of the person's own
     sidecars: dict = field(default_factory=dict)  # a person's words, by kind
 
+    review: str | None = None  # of its translation
+    rating: bool | None = None
+
+    @property
+    def sentences(self):
+        return f"This is picture {self.number}.", f"Η εικόνα {self.number}."
+
     def sidecar(self, kind):
         return self.path.with_suffix(".txt") if kind == "txt" else Path(f"{self.path}.xmp")
 
@@ -56,21 +77,21 @@ class World:
     def __init__(self, seed, table, monkeypatch):
         self.random, self.table, self.counter = random.Random(seed), Path(table), count()
         self.folder, self.photos, self.model, self.writes_left = Path("photos"), [], "m0", None
-        replace, transaction = Path.replace, Record.transaction
+        replace, append = Path.replace, journal.append_bytes
 
         def mortal_replace(source, target):
             self.maybe_die()
             replace(source, target)
             self.maybe_die()
 
-        @contextmanager
-        def mortal_transaction(record):
-            with transaction(record):
-                yield
-                self.maybe_die()
+        def mortal_append(path, content):
+            if self.writes_left == 0:
+                append(path, content[: self.random.randrange(len(content) - 1)])
+            self.maybe_die()
+            append(path, content)
 
         monkeypatch.setattr(Path, "replace", mortal_replace)
-        monkeypatch.setattr(Record, "transaction", mortal_transaction)
+        monkeypatch.setattr(journal, "append_bytes", mortal_append)
 
     def maybe_die(self):
         """Once dead, nothing more reaches the disk."""
@@ -80,14 +101,16 @@ class World:
                 raise Killed
 
     @contextmanager
-    def mortal(self):
-        self.writes_left = self.random.choice([None, self.random.randrange(14)])
+    def mortal(self, writes=14):
+        self.writes_left = self.random.choice([None, self.random.randrange(writes)])
         with suppress(Killed):
             yield
         self.writes_left = None
 
     def fresh(self):
-        return f'Però, «{next(self.counter)}» "e" <b>&'
+        return f"This is what I see in the picture: {self.random.choice(TEXTS)}".format(
+            next(self.counter)
+        )
 
     def name(self, photo):
         return os.path.relpath(photo.path, self.table.parent)
@@ -99,7 +122,10 @@ class World:
 
     def add(self):
         number = len(self.photos)
-        self.photos.append(Photo(number, photograph(self.folder / f"n{number:02}.png", number)))
+        name = (
+            f"{self.random.choice(NAMES)}{number:02}.{['png', 'webp', 'tiff', 'jpg'][number % 4]}"
+        )
+        self.photos.append(Photo(number, photograph(self.folder / name, number)))
         with self.mortal():
             self.run()
 
@@ -168,10 +194,91 @@ class World:
     def describe_inside(self):
         """In a program that writes into the photograph itself."""
         photo = self.random.choice(self.photos)
-        if not (photo.words or photo.mark or photo.sidecars):
+        if not (photo.words or photo.mark or photo.sidecars or photo.number % 4):
             photo.sidecars["xmp"] = self.fresh()
             (info := PngInfo()).add_itxt("Description", photo.sidecars["xmp"])
-            Image.open(photo.path).copy().save(photo.path, pnginfo=info)
+            Image.open(photo.path).copy().save(photo.path, "PNG", pnginfo=info)
+
+    def retag(self):
+        if "xmp" not in (photo := self.random.choice(self.photos)).sidecars:
+            retag(photo.path, f"Artist {next(self.counter)}")
+
+    def sorted_alone(self, rows, heading):
+        step = self.random.randrange(1, len(rows))
+        return [row | {heading: rows[n - step].get(heading)} for n, row in enumerate(rows)]
+
+    def sort_one_column(self):
+        """Which is refused, and undone."""
+        before, heading = self.table.read_bytes(), self.random.choice(["image", "en", FINGERPRINT])
+        write_rows(self.table, self.sorted_alone(read_rows(self.table), heading))
+        assert main(["caption", str(self.folder), "--output", str(self.table)]) == 1
+        self.table.write_bytes(before)
+
+    def translations(self):
+        return translations_of({p.path.name: p.sentences for p in self.photos}, self.folder)
+
+    def ratings(self):
+        said = {p.path.name: p.sentences[1] for p in self.photos}
+        systems = Systems({"model": said}, {p.path.name: p.path for p in self.photos})
+        session = RatingSession(systems, Ratings(Path("r.jsonl")), "person", len(said))
+        items = {item.image: item for item in session.items}
+        return session, [items[photo.path.name] for photo in self.photos]
+
+    def review_in_two_tabs(self):
+        photo, tabs = self.random.choice(self.photos), [self.translations() for _ in range(2)]
+        text, seen = self.random.choice([self.fresh(), None]), photo.review
+        with self.mortal(2):
+            assert tabs[0].decide(photo.number, text, seen)
+            photo.review = text
+            assert text == seen or not tabs[1].decide(photo.number, self.fresh(), seen)
+        if self.translations().text(photo.number) == text:  # perhaps just before the kill
+            photo.review = text
+
+    def rate(self):
+        photo, (session, items) = self.random.choice(self.photos), self.ratings()
+        right = self.random.choice([True, False, None])
+        with self.mortal(2):
+            session.ratings.add([session.rating(items[photo.number], right)])
+            photo.rating = right
+        if self.ratings()[0].mark(items[photo.number]) == right:
+            photo.rating = right
+
+    def send_back(self, path, rows, heading, take):
+        """After other work, and perhaps first with one column sorted."""
+        self.random.choice([self.swap_two_names, self.retag, self.rename_the_folder])()
+        self.run()
+        if len(rows) > 2 and self.random.random() < 0.5:
+            write_rows(path, self.sorted_alone(rows, heading))
+            with pytest.raises(DidascaliaError, match="from another row"):
+                take()
+        write_rows(path, self.random.sample(rows, len(rows)))
+        with self.mortal(2):
+            take()
+        take()
+
+    def review_in_a_sheet(self):
+        path = Path(f"review {next(self.counter)}{self.random.choice(['.csv', '.xlsx'])}")
+        review_sheet.export_sheet(self.translations(), path)
+        rows = read_rows(path)
+        for photo in self.random.sample(self.photos, 2):
+            photo.review = rows[photo.number]["translation"] = self.fresh()
+        heading = self.random.choice(["image", "translation"])
+        self.send_back(
+            path, rows, heading, lambda: review_sheet.import_sheet(self.translations(), path)
+        )
+
+    def rate_in_a_sheet(self):
+        path = Path(f"rating {next(self.counter)}{self.random.choice(['.csv', '.xlsx'])}")
+        rating_sheet.export_sheet(self.ratings()[0], path)
+        if rows := read_rows(path):
+            for row in rows[:2]:
+                (photo,) = (p for p in self.photos if p.sentences[1] == row["caption"])
+                photo.rating = self.random.random() < 0.5
+                row["right"] = "ny"[photo.rating]
+            heading = self.random.choice(["photograph", "caption"])
+            self.send_back(
+                path, rows, heading, lambda: rating_sheet.import_sheet(self.ratings()[0], path)
+            )
 
     def rename_the_folder(self):
         self.folder = self.folder.rename({"photos": "pictures"}.get(self.folder.name, "photos"))
@@ -190,12 +297,24 @@ class World:
 
     def move_the_table(self):
         (folder := Path(f"tables {next(self.counter)}")).mkdir()
-        # A record that is left behind is found in the folder above the photographs.
-        if self.table.parent != Path() or self.random.random() < 0.5:
-            shutil.move(f"{self.table}.record", folder)
+        shutil.move(f"{self.table}.record", folder)
         self.table = Path(shutil.move(self.table, folder))
 
     def check(self):
+        translations, (ratings, items) = self.translations(), self.ratings()
+        assert [*map(translations.text, range(len(items)))] == [p.review for p in self.photos]
+        assert [*map(ratings.mark, items)] == [photo.rating for photo in self.photos]
+        self.check_the_table()
+
+    def check_what_is_learnt(self):
+        """Before `caption` has seen the new names."""
+        added = Added(captions=self.table, images=self.folder, language="en")
+        learnt = {added.photographs([c.image])[0]: c.text for c in added.load()["train"]}
+        assert learnt == {
+            p.path: p.words or p.accepted or learnt[p.path] for p in self.photos if p.mark
+        }
+
+    def check_the_table(self):
         rows = {row["image"]: row for row in read_rows(self.table)}
         assert len(read_rows(self.table)) == len(self.photos)
         for photo in self.photos:
@@ -218,16 +337,21 @@ class World:
 
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_no_persons_text_or_cell_is_lost_altered_or_hidden(seed, table, monkeypatch):
+def test_no_decision_is_lost_and_none_moves_to_another_picture(seed, table, monkeypatch):
     world = World(f"{seed}{table}", table, monkeypatch)
     edits = [world.correct_in_the_file, world.correct_a_sidecar, world.sort, world.review]
     edits += [world.review, world.correct_while_the_page_is_open, world.redo, world.add]
-    edits.append(world.describe_inside)
+    edits += [world.describe_inside, world.retag, world.sort_one_column, world.review_in_two_tabs]
+    edits += [world.review_in_a_sheet, world.rate, world.rate_in_a_sheet]
     moves = [world.rename_the_folder, world.swap_two_names, world.move_the_table]
     for _ in range(3):
         world.add()
     world.run()
     for _ in range(STEPS):
+        if world.random.random() < 0.2:
+            world.random.choice(moves)()
+            world.check_what_is_learnt()
+            world.run()
         world.random.choice(edits)()
         if world.random.random() < 0.4 and all(f.exists() for f in world.photos[-1].files()):
             world.random.choice(moves)()

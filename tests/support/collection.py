@@ -7,13 +7,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import openpyxl
-from PIL import Image
+from PIL import ExifTags, Image
 
 from didascalia.collection.captioning import Captioning, find_photographs
 from didascalia.collection.keeper import SidecarKeeper
 from didascalia.collection.review.captions import CaptionReview
 from didascalia.collection.review.server import create_app
+from didascalia.collection.review.translations import TranslationReview
+from didascalia.data.captions import Caption, write_captions
 from didascalia.models.captioner import RatedCaption
+from support.projects import write_params
 
 TABLES = ("t.csv", "t.xlsx", "t.jsonl")
 
@@ -50,13 +53,32 @@ def use_stand_in(monkeypatch):
 def reviewing(table, folder="photos", model="first"):
     """The session of `didascalia review`, which saves only when it is told to, and at its end."""
     captioning, paths = Captioning(load_models([model])), find_photographs([Path(folder)])
-    with captioning.open_table(Path(table), paths) as opened:
+    with captioning.open_table(Path(table)) as opened:
         sidecars = SidecarKeeper(opened, [], captioning.fail)
         sidecars.update(located := captioning.fill(opened, paths))
         session = CaptionReview(opened, "en", located, sidecars)
         session.client = create_app(session).test_client()
         yield session
         session.save()
+
+
+def translations_of(sentences, folder="photos"):
+    """The review of a study of one's own photographs, given each name's source and translation."""
+    write_rows("captions.csv", [{"image": n, "caption": s} for n, (s, _) in sentences.items()], [])
+    source = {"kind": "own", "captions": "captions.csv", "images": str(folder)}
+    grid = {"languages": "en", "shards": "all"}
+    write_params(Path(), {"source": source | {"duplicates": "identical"}, "grid": grid})
+    made = (Caption(f"{n}#0", n, text, False, source) for n, (source, text) in sentences.items())
+    write_captions(Path("made"), made)
+    return TranslationReview(None, "it", {"it": {"train": "made"}}, {"it": "first"})
+
+
+def retag(path, keyword):
+    """Save the same picture with other metadata, in the format that it has."""
+    with Image.open(path) as image:
+        kind, width = image.format, image.width
+    (exif := Image.Exif())[ExifTags.Base.Artist] = keyword
+    Image.new("RGB", (width, 8), "teal").save(path, kind, exif=exif)
 
 
 def view(session, name):
@@ -84,8 +106,8 @@ def read_rows(table):
     return [{k: v for k, v in row.items() if v not in ("", None)} for row in rows]
 
 
-def write_rows(table, rows):
-    headings = list({heading: 0 for row in rows for heading in row} | {"en_confidence": 0})
+def write_rows(table, rows, always=("en_confidence",)):
+    headings = [*dict.fromkeys([*(heading for row in rows for heading in row), *always])]
     grid = [headings, *([row.get(heading) for heading in headings] for row in rows)]
     if str(table).endswith("xlsx"):
         book = openpyxl.Workbook()

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from didascalia import DidascaliaError
-from didascalia.data.reviews import Decision, Decisions
+from didascalia.data.reviews import Review, Reviews
 from didascalia.pipeline.flow import PACKAGE, shipped
 from didascalia.pipeline.listing import list_outputs
 from didascalia.pipeline.outputs import PHASES
@@ -121,9 +121,9 @@ def test_one_languages_settings_leave_the_others_alone(before):
 )
 def test_a_review_retrains_only_if_a_training_caption_changed(tiny, before, split, text, retrains):
     shown = {"machine": "old", "translator": tiny.translators["it"]}
-    decisions = Decisions("tiny", "it")
+    decisions = Reviews("tiny", "it")
     with decisions.lock():
-        decisions.add([Decision(split=split, image="a.png", source="A", text=text, **shown)])
+        decisions.add([Review(split=split, image="a.png", source="A", text=text, **shown)])
     new = phases(outputs(TINY) - before)
     assert new >= LAST
     assert ("train" in new) == retrains

@@ -3,7 +3,7 @@ from difflib import get_close_matches
 from functools import cache
 
 from didascalia.evaluation.java import has_java
-from didascalia.pipeline.migrations import upgrade_profile
+from didascalia.pipeline.migrations import upgrade_profile, upgrade_ratings
 from didascalia.pipeline.outputs import SYSTEMS_READY
 from didascalia.pipeline.run import TORCH_PHASES, Run
 from didascalia.settings.machine import machine
@@ -49,6 +49,7 @@ def check_workflow():
     with plain_errors():
         if workflow.is_main_process and not is_dry_run():
             upgrade_profile()
+            upgrade_ratings(NAME, PLAN.languages, [PLAN.source, *PLAN.test_sets.values()])
         machine()  # the profile passes over a mistake in local.yaml
         for unknown in config.keys() - {"study", "update_lock"}:  # it may be for a user's rules
             if all(map(is_ours, workflow.rules)) or get_close_matches(unknown, ["study"], 1, 0.8):

@@ -114,8 +114,8 @@ rule match_ratings:
     params:
         stage="data.ratings:match_ratings",
         source=lambda w: PLAN.source_of(w.test_set),
-        verdicts=lambda w: SYSTEMS.verdicts[w.language],
-        version=2,
+        ratings=lambda w: SYSTEMS.ratings[w.language],
+        version=3,
     log:
         LOGS + "/match_ratings/{language}{test_set}.{key}.log",
     resources:

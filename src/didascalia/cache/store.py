@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock
 
 from didascalia.errors import DidascaliaError
-from didascalia.progress import log
+from didascalia.progress import Progress, log
 from didascalia.settings.machine import machine
 from didascalia.storage.files import digest, file_digest
 
@@ -125,21 +125,25 @@ def _checksum(key: str, value: bytes) -> bytes:
     return hashlib.sha256(key.encode() + b"\0" + value).digest()[:16]
 
 
-def remembered_digests(paths: Iterable[Path]) -> list[str]:
-    """Each file's SHA-256, read again only when the file was touched."""
+def remembered_digests(
+    paths: Iterable[Path], compute: Callable[[Path], str] = file_digest, table: str = "digests"
+) -> list[str]:
+    """Each file's SHA-256, or the `table`'s own digest, computed again only if it was touched."""
     stats = [(path, path.stat()) for path in paths]
     stamps = [
         f"{s.st_dev} {s.st_ino} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for _, s in stats
     ]
-    store = Store(machine().cache / "digests.v1.sqlite")
+    store = Store(machine().cache / f"{table}.v1.sqlite")
     known, settled = store.get(stamps), {}
-    for stamp, (path, stat) in zip(stamps, stats, strict=True):
-        if stamp not in known:
-            known[stamp] = file_digest(path).encode()
+    new = {stamp: file for stamp, file in zip(stamps, stats, strict=True) if stamp not in known}
+    try:
+        for stamp, (path, stat) in Progress("files read", len(new), iterable=new.items()):
+            known[stamp] = compute(path).encode()
             # A file written this instant could change again under the same stamp.
             if time.time() - stat.st_ctime > 2:
                 settled[stamp] = known[stamp]
-    store.put(settled)
+    finally:
+        store.put(settled)
     return [known[stamp].decode() for stamp in stamps]
 
 

@@ -71,7 +71,7 @@ def run(arguments: Namespace) -> int:
     )
     captioning = Captioning(models, arguments.min_confidence)
     if arguments.output:
-        with captioning.open_table(arguments.output, paths) as table:
+        with captioning.open_table(arguments.output) as table:
             located = captioning.fill(table, paths, arguments.redo)
             SidecarKeeper(table, arguments.sidecar, captioning.fail).update(located)
     elif arguments.sidecar:

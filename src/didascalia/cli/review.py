@@ -64,8 +64,8 @@ def _is_page(export: Path | None) -> bool:
 def _review_translations(arguments: Namespace) -> None:
     from didascalia.collection.loopback import serve
     from didascalia.collection.review.contact_sheet import save_contact_sheet
-    from didascalia.collection.review.exchange import export_sheet, import_sheet
     from didascalia.collection.review.server import create_app
+    from didascalia.collection.review.sheet import export_sheet, import_sheet
     from didascalia.collection.review.translations import TranslationReview
     from didascalia.pipeline.listing import list_outputs
 
@@ -83,7 +83,7 @@ def _review_translations(arguments: Namespace) -> None:
         print(f"People wrote or validated all of the {session.language} captions already.")
     else:
         serve(create_app(session), arguments.port, session.path)
-    for note in session.decisions.notes():
+    for note in session.reviews.notes():
         print(f"warning: {note}")
 
 
@@ -103,7 +103,7 @@ def _review_captions(arguments: Namespace) -> None:
     )
     captioning = Captioning(models)
     (language,) = captioning.languages
-    with captioning.open_table(arguments.output, paths) as table:
+    with captioning.open_table(arguments.output) as table:
         located = captioning.fill(table, paths)
         sidecars = SidecarKeeper(table, arguments.sidecar, lambda error: table.warn(str(error)))
         sidecars.update(located)

@@ -10,17 +10,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     """Declare the language and the file."""
     add = parser.add_argument
     add("--language", required=True, metavar="L", help="a language of the study's grid")
-    add("--output", required=True, type=Path, metavar="FILE", help="a new .csv file")
+    add("--output", required=True, type=Path, metavar="FILE", help="a new .csv or .xlsx file")
     add("--study", metavar="NAME", help="default: the one that params.yaml picks")
 
 
 def run(arguments: Namespace) -> None:
     """Write dev, test and the shards in use, each with its translation if `existing` has one."""
+    from didascalia.collection.sheets import write_sheet
     from didascalia.data.corpus.existing import CaptionFile
     from didascalia.data.corpus.parts import cut, shard_name
     from didascalia.pipeline.study import load_study
-    from didascalia.storage.files import write_text
-    from didascalia.storage.spreadsheets import csv_text
 
     study, language, output = load_study(arguments.study)[1], arguments.language, arguments.output
     shards = max((cell.shards for cell in study.cells() if cell.language == language), default=0)
@@ -29,8 +28,6 @@ def run(arguments: Namespace) -> None:
             f"No model of this study learns from translations into `{language}`. "
             "Name another --language, or add this one to the grid in params.yaml."
         )
-    if output.exists() or output.suffix != ".csv":
-        raise DidascaliaError(f"--output {output}: name a .csv file that does not exist yet.")
     parts = cut(study.source.load(), study.corpus, study.training_pairs)
     translations = {}
     if isinstance(existing := study.language(language).existing, CaptionFile):
@@ -38,13 +35,14 @@ def run(arguments: Namespace) -> None:
         translations = {caption.id: caption.text for caption in existing.load(language, originals)}
     names = ["dev", "test", *map(shard_name, range(1, shards + 1))]
     rows = [
-        [c.image, c.number or c.id.removeprefix(c.image), c.text, translations.get(c.id, "")]
+        {"image": c.image, "caption_id": c.number or c.id.removeprefix(c.image)}
+        | {"source": c.text, "caption": translations.get(c.id, "")}
         for name in names
         for c in parts[name]
     ]
-    # Excel needs the byte order mark to read UTF-8.
-    write_text(output, "\ufeff" + csv_text([["image", "caption_id", "source", "caption"], *rows]))
+    write_sheet(output, {"image": 30, "caption_id": 10, "source": 60, "caption": 60}, rows)
+    blank = sum(not row["caption"] for row in rows)
     print(
-        f"Wrote {len(rows):,} sentences to {output}; {sum(not row[-1] for row in rows):,} have no "
-        f"translation. Fill in `caption`, and name the file as `languages.{language}.existing`."
+        f"Wrote {len(rows):,} sentences to {output}; {blank:,} have no translation. "
+        f"Fill in `caption`, and name the file as `languages.{language}.existing`."
     )

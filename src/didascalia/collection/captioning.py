@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from didascalia.collection.entry import Entry
-from didascalia.collection.locate import Located, Paths, identify, locate
+from didascalia.collection.locate import Located, Paths, locate
 from didascalia.collection.record import Row
 from didascalia.collection.sidecars import KINDS, Offer
 from didascalia.collection.table import CaptionTable
@@ -92,10 +92,10 @@ class Captioning:
         unfamiliar = CHECKED if rated.is_unfamiliar else ""
         return Entry(text, rated.confidence, author=clean(model.name), unfamiliar=unfamiliar)
 
-    def open_table(self, path: Path, photographs: Sequence[Path]) -> CaptionTable:
-        """The table that these models' captions of those photographs go to."""
+    def open_table(self, path: Path) -> CaptionTable:
+        """The table that these models' captions go to."""
         self.refuse_a_repeated_language()
-        return CaptionTable(path, self.languages, near=photographs[0].absolute().parents)
+        return CaptionTable(path, self.languages)
 
     def fill(self, table: CaptionTable, paths: Sequence[Path], redo: bool = False) -> Located:
         """Caption what `table` lacks and, to `redo`, what nobody has touched. Gives the rows."""
@@ -116,8 +116,7 @@ class Captioning:
         for batch in self.batches(due):
             changes = []
             for path, entries in batch:
-                if not (row := located[path]).stamp:
-                    identify(row, path)
+                row = located[path]
                 self.counts["redone"] += not any(map(row.lacks, self.codes))
                 changes += [
                     (row, c, e) for c, e in zip(self.codes, entries, strict=True) if is_due(row, c)

@@ -8,10 +8,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from didascalia.data.readers.columns import heading, names_image
+from didascalia.data.readers.columns import names_image
 from didascalia.data.readers.decoding import detect_encoding
 from didascalia.data.readers.delimited import find_fields, read_rows
 from didascalia.data.readers.json_files import parse_json
+from didascalia.data.readers.model import heading
 from didascalia.data.readers.table import Row, find_headings
 from didascalia.data.readers.workbook import MAX_COLUMNS, read_sheets
 from didascalia.errors import DidascaliaError, some

@@ -8,7 +8,6 @@ from didascalia.storage.spreadsheets import read_confidence, read_mark
 
 PERSON = "a person"
 CONTESTED = "edited here, after a decision on the page"
-REPLACED = "The photograph has changed since this was written."
 # Of the headings, after the language's code, in the order of `Entry`. Every table has the first 3.
 ENDINGS = ("", *"_confidence _checked _model _written_by _unfamiliar _decision _warning".split())
 

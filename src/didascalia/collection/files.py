@@ -7,16 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from didascalia.errors import DidascaliaError
-from didascalia.storage.files import atomic
+from didascalia.storage.files import atomic, check_folder, content_of
 
 
 class ChangedMeanwhileError(DidascaliaError):
     """Another program saved the file after we had read it."""
-
-
-def content_of(path: Path) -> bytes:
-    """The file's bytes. Empty if there is none."""
-    return path.read_bytes() if path.exists() else b""
 
 
 def check_replaceable(path: Path) -> None:
@@ -38,14 +33,6 @@ def check_replaceable(path: Path) -> None:
     if status.st_nlink > 1:
         raise DidascaliaError(
             f"{path} has a hard link, which writing would break. Use a symbolic link or a copy."
-        )
-
-
-def check_folder(path: Path) -> None:
-    """Refuse a file whose folder has gone. Writing would make that folder again."""
-    if not path.parent.is_dir():
-        raise DidascaliaError(
-            f"{path.parent} was moved or renamed. Stop this command, and run it on the new name."
         )
 
 

@@ -1,6 +1,7 @@
 """Keep the sidecars of a table's photographs in step with it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,18 +12,9 @@ from didascalia.collection.sidecars import KINDS, Offer, Sidecar
 from didascalia.collection.table import CaptionTable
 from didascalia.data.readers.xmp import Neighbours
 from didascalia.errors import DidascaliaError, some
+from didascalia.images.fingerprint import fingerprints
 from didascalia.storage.files import stamp_of
 from didascalia.storage.spreadsheets import UNUSABLE
-
-
-class Due(NamedTuple):
-    """A sidecar that needs a look."""
-
-    photograph: Path
-    row: Row
-    kind: str
-    offered: list[str]  # the languages to add
-    files: list[Path]  # of that kind, beside the photograph
 
 
 class Known(NamedTuple):
@@ -36,6 +28,17 @@ class Known(NamedTuple):
     is_settled: bool = False  # which it is not while we write it
 
 
+class Due(NamedTuple):
+    """A sidecar that needs a look."""
+
+    photograph: Path
+    row: Row
+    kind: str
+    offered: list[str]  # the languages to add
+    files: list[Path]  # of that kind, beside the photograph
+    known: Known
+
+
 class SidecarKeeper:
     """Makes sidecars of the `wanted` kinds. In any other that exists, it updates our words."""
 
@@ -43,42 +46,46 @@ class SidecarKeeper:
         self, table: CaptionTable, wanted: Sequence[str], fail: Callable[[Any], None]
     ) -> None:
         self.table, self.wanted, self.fail = table, wanted, fail
-        self.known = {key: Known(*stored) for key, stored in table.record.read("sidecars").items()}
 
     def update(self, located: Located) -> None:
         """Look at each sidecar that has changed since we last did, or whose row has."""
         neighbours = Neighbours()
-        waiting = dict(self._due(located, neighbours))
-        # Were we killed now, we would not know whether these hold the old words or the new.
-        new = {key: Known(due.row.name) for key, due in waiting.items() if not due.files}
-        keys = waiting.keys() & self.known.keys()
-        self._store(new | {key: self.known[key]._replace(is_settled=False) for key in keys})
-        done, differing = {}, []
+        if not (waiting := [*self._due(located, neighbours)]):
+            return
         # A sidecar that stayed behind when its photograph was renamed still holds our words.
-        left = {(known.name, key.split()[1]): known for key, known in self.known.items() if waiting}
-        for key, due in waiting.items():
-            row, known, captions = due.row, self.known.get(key, Known()), _captions(due.row)
+        left: dict[str, set[str]] = defaultdict(set)
+        for row in self.table.rows:
+            for kind, known in ((kind, Known(*k)) for kind, k in row.sidecars.items()):
+                left[kind].update(known.written.values() if known.name != row.name else ())
+        done, differing = [], []
+        # Were we killed now, we would not know whether these hold the old words or the new.
+        unsettled = [due for due in waiting if due.known.name or not due.files]
+        self._store(
+            (due, due.known._replace(name=due.known.name or due.row.name, is_settled=False))
+            for due in unsettled
+        )
+        for due in waiting:
+            row, known, captions = due.row, due.known, _captions(due.row)
             try:
                 sidecar = KINDS[due.kind](due.photograph, neighbours)
-                written = self._write(sidecar, due, known, left.get((row.name, due.kind), known))
+                written = self._write(sidecar, due, left[due.kind])
             except (DidascaliaError, OSError) as error:
                 if due.offered or known.written:
                     self.fail(error)
                 continue
-            stamps = _stamps(row, {*due.files, sidecar.path})
+            stamps = _stamps(due.photograph, {*due.files, sidecar.path})
             offered = sorted({*due.offered, *known.offered})
-            done[key] = Known(row.name, stamps, captions, written, offered, is_settled=True)
+            done.append((due, Known(row.name, stamps, captions, written, offered, is_settled=True)))
             entries = [row.entries.get(code, EMPTY) for code in self.table.languages]
             if not written and any(e.is_persons and not sidecar.has(e.text) for e in entries):
                 differing.append(sidecar.path)
-        self.known |= done
         self._store(done)
         if differing:
             self.table.warn(
                 f"These keep a person's own words, and not the table's: {some(differing)}."
             )
 
-    def _due(self, located: Located, neighbours: Neighbours) -> Iterator[tuple[str, Due]]:
+    def _due(self, located: Located, neighbours: Neighbours) -> Iterator[Due]:
         for photograph, row in (self._elsewhere(located) | located).items():
             if row.id is None or not (self.wanted or len(neighbours.of(photograph)) > 1):
                 continue
@@ -86,24 +93,24 @@ class SidecarKeeper:
                 files = neighbours.existing(photograph, sidecar.endings)
                 is_wanted = kind in self.wanted and photograph in located
                 offered = self.table.languages if is_wanted else []
-                known = self.known.get(key := f"{row.id} {kind}", Known())
-                now = row.name, _stamps(row, files), _captions(row)
+                known = Known(*row.sidecars.get(kind, ()))
+                now = row.name, _stamps(photograph, files), _captions(row)
                 is_same = (known.name, known.stamps, known.captions) == now
                 is_done = is_same and known.is_settled and set(offered) <= set(known.offered)
                 if (files or offered) and not is_done:
-                    yield key, Due(photograph, row, kind, offered, files)
+                    yield Due(photograph, row, kind, offered, files, known)
 
-    def _write(self, sidecar: Sidecar, due: Due, known: Known, left: Known) -> dict[str, str]:
+    def _write(self, sidecar: Sidecar, due: Due, left: set[str]) -> dict[str, str]:
         """Offer it each of the row's captions, and give those that it took."""
-        row, written = due.row, {}
+        row, known, written = due.row, due.known, {}
         with self.table.changing:
             for code in dict.fromkeys((*due.offered, *row.entries, *known.written)):
                 if code not in row.entries and code in known.written:
                     written[code] = known.written[code]  # a deleted row takes nothing with it
                     continue
-                entry, history = row.entries.get(code, EMPTY), self.table.history(row, code)
+                entry, history = row.entries.get(code, EMPTY), row.history.get(code, [])
                 drafts = {past.draft if past.author == PERSON else past.text for past in history}
-                ours = {known.written.get(code, ""), left.written.get(code, "")}
+                ours = {known.written.get(code, ""), *(left if known.name != row.name else ())}
                 # Words that the row once had may be ours, or a person's choice in another table.
                 # So only a person's decision replaces them, unless a kill hid that we wrote them.
                 is_unknown = known.name != row.name or code not in known.written
@@ -122,21 +129,22 @@ class SidecarKeeper:
     def _elsewhere(self, located: Located) -> Located:
         """The photographs outside this run whose sidecars we have written."""
         paths, rows = Paths(self.table.path), set(located.values())
-        found = {
-            paths.path(row.name): row
-            for row in self.table.rows
-            if row.entries and row not in rows and any(f"{row.id} {k}" in self.known for k in KINDS)
-        }
-        return {path: row for path, row in found.items() if stamp_of(path) == row.stamp}
+        others = (
+            row for row in self.table.rows if row.sidecars and row.entries and row not in rows
+        )
+        found = {paths.path(row.name): row for row in others}
+        pairs = zip(found.items(), fingerprints(found), strict=True)
+        return {path: row for (path, row), picture in pairs if picture == row.picture}
 
-    def _store(self, known: Mapping[str, Known]) -> None:
-        with self.table.changing, self.table.record.transaction():
-            self.table.record.write("sidecars", known)
+    def _store(self, states: Iterable[tuple[Due, Known]]) -> None:
+        with self.table.changing, self.table.record.saving():
+            for due, known in states:
+                self.table.record.note(due.row, sidecars={due.kind: known})
 
 
-def _stamps(row: Row, files: Iterable[Path]) -> list[str]:
+def _stamps(photograph: Path, files: Iterable[Path]) -> list[str]:
     """The photograph's too, into which a person may since have written a caption."""
-    return [row.stamp, *sorted(filter(None, map(stamp_of, files)))]
+    return [stamp_of(photograph), *sorted(filter(None, map(stamp_of, files)))]
 
 
 def _captions(row: Row) -> list[Any]:

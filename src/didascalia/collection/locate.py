@@ -1,48 +1,21 @@
-"""Find each photograph's row: by its path however that is spelt, or else by its content."""
+"""Find each photograph's row: by its picture, and by its path however that is spelt."""
 
-import hashlib
 import os
 import posixpath
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from didascalia.collection.entry import REPLACED, Entry
+from didascalia.collection.entry import Entry
 from didascalia.collection.record import Row
 from didascalia.collection.table import CaptionTable
-from didascalia.errors import some
-from didascalia.progress import Progress, log
-from didascalia.storage.files import stamp_of
+from didascalia.errors import DidascaliaError, some
+from didascalia.images.fingerprint import fingerprints, renewed_fingerprints
+from didascalia.progress import log
+from didascalia.storage.spreadsheets import REPLACED
 
 Located = dict[Path, Row]
-
-
-def picture_digest(path: Path) -> str:
-    """A digest of a JPEG or PNG without its metadata, so that a new keyword changes nothing."""
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return ""  # captioning it says why
-    digest, start = hashlib.sha256(), 0
-    if content.startswith(b"\x89PNG"):
-        start = 8
-        while start < len(content):
-            end = start + 12 + int.from_bytes(content[start : start + 4])
-            if content[start + 4 : start + 8] in (b"IHDR", b"PLTE", b"IDAT"):
-                digest.update(content[start:end])
-            start = end
-    elif content.startswith(b"\xff\xd8"):
-        start = 2
-        while b"\xff\xe0" <= content[start : start + 2] <= b"\xff\xfe":  # APPn, or a comment
-            start += 2 + int.from_bytes(content[start + 2 : start + 4])
-    digest.update(memoryview(content)[start:])
-    return "p" + digest.hexdigest()[:15]  # the letter keeps it from being taken for a number
-
-
-def identify(row: Row, path: Path) -> None:
-    """Note which photograph the row is about."""
-    row.stamp, row.digest = stamp_of(path), picture_digest(path)
 
 
 class Paths:
@@ -74,21 +47,50 @@ class Paths:
 
 def locate(table: CaptionTable, names: dict[Path, str]) -> Located:
     """Each photograph's row, which is a new one if the table has none. Moved rows are renamed."""
-    paths = Paths(table.path)
+    paths, pictures = Paths(table.path), dict(zip(names, fingerprints(names), strict=True))
+    before = {row: (row.name, row.picture) for row in table.rows}
+    if {row.picture for row in table.rows} - {"", *pictures.values()}:
+        renewed = renewed_fingerprints(names)
+        for row in table.rows:
+            row.picture = renewed.get(row.picture, row.picture)
     named = _by_name(table, paths, names)
-    located = {p: row for p, row in named.items() if row.stamp and row.stamp == stamp_of(p)}
-    if len(located) == len(names) == len(table.rows):  # nothing is new, changed or absent
-        return located
-    if unsettled := {path: name for path, name in names.items() if path not in located}:
-        located |= _settle(table, paths, unsettled, named)
-    found = set(located.values())
-    absent = [r.name for r in table.rows if r not in found and r.has_persons_work()]
-    if missing := [name for name in absent if not paths.path(name).exists()]:
+    located = {p: r for p, r in named.items() if not r.picture or pictures[p] in ("", r.picture)}
+    waiting = {path: name for path, name in names.items() if path not in located}
+    moved = _by_picture(table, paths, waiting, pictures)
+    followed, placed = set(moved.values()), {*named.values(), *moved.values()}
+    lost = [row for row in table.rows if row not in placed and not paths.path(row.name).exists()]
+    new = {path: name for path, name in waiting.items() if path not in moved and path not in named}
+    _refuse_to_guess(table, lost, [*new.values()])
+    for path, row in _moved_along(paths, lost, moved).items():
+        if path in new:  # and changed as well
+            named[path], row.name = row, names[path]
+
+    in_use, replaced = {row.name for row in table.rows}, Located()
+    for path, row in named.items():
+        if path in moved and row not in followed:  # another row's photograph has taken its place
+            while row.name in in_use:
+                row.name = "{} (replaced){}".format(*posixpath.splitext(row.name))
+        elif path in waiting and row not in followed:
+            replaced[path] = row
+    for path, row in moved.items():
+        row.name = names[path]
+    located |= moved | replaced
+    with table.changing, table.record.saving(at_once=True):  # half a swap gives two rows one name
+        _put_aside(table, [row for row in replaced.values() if row.entries])
+        for path, row in located.items():
+            row.picture = pictures[path] or row.picture
+        for row in (row for row in before if before[row] != (row.name, row.picture)):
+            table.record.note(row)
+    if count := sum(bool(row.entries) for row in followed):
+        log.info(f"{count:,} rows of {table.path} followed their photographs to new names.")
+    if missing := [
+        r.name for r in lost if r.has_persons_work() and not paths.path(r.name).exists()
+    ]:
         table.warn(
             f"{table.path} has people's work on photographs that are not there: {some(missing)}. "
             "If they were moved, name their new folder too."
         )
-    return {photograph: located.get(photograph) or Row(name) for photograph, name in names.items()}
+    return {path: located.get(path) or Row(name, pictures[path]) for path, name in names.items()}
 
 
 def _by_name(table: CaptionTable, paths: Paths, names: dict[Path, str]) -> Located:
@@ -105,7 +107,7 @@ def _by_name(table: CaptionTable, paths: Paths, names: dict[Path, str]) -> Locat
         if len(rows) > 1:
             # First the row that the record knows, and then one that a person has worked on.
             rows.sort(key=lambda r: (not r.has_persons_work(), not r.entries, r.name != name))
-            rows.sort(key=lambda r: r.name != name or not r.stamp)
+            rows.sort(key=lambda r: r.name != name or not r.picture)
             doubled += [f"{row.name} (used: {rows[0].name})" for row in rows[1:] if row.entries]
         if rows:
             taken.add(named.setdefault(photograph, rows[0]))
@@ -114,98 +116,50 @@ def _by_name(table: CaptionTable, paths: Paths, names: dict[Path, str]) -> Locat
     return named
 
 
-def _settle(table: CaptionTable, paths: Paths, names: dict[Path, str], named: Located) -> Located:
-    """The rows of photographs that are new to the record, or whose files have changed."""
-    placed = set(named.values())
-    lost = [row for row in table.rows if row not in placed and not paths.path(row.name).exists()]
-    # New photographs are read later, as they are captioned, unless one could be a lost row's.
-    unread = [path for path in names if path in named]
-    if lost or any(named[path].digest for path in unread):
-        unread = [*names]
-    stamps, digests = {}, {}
-    for path in Progress("photographs read", len(unread), iterable=unread):
-        stamps[path], digests[path] = stamp_of(path), picture_digest(path)
-    located, changed = Located(), Located()
-    for path, row in ((path, named[path]) for path in unread if path in named):
-        is_same = not row.digest or digests[path] in ("", row.digest)
-        (located if is_same else changed)[path] = row
+def _by_picture(
+    table: CaptionTable, paths: Paths, names: dict[Path, str], pictures: dict[Path, str]
+) -> Located:
+    """The rows whose pictures have left their names for these.
 
-    waiting = {path: names[path] for path in unread if path not in located and digests[path]}
-    moved = _by_digest([*lost, *changed.values()], waiting, digests)
-    new = {path: name for path, name in waiting.items() if path not in moved and path not in named}
-    if guessed := _by_folder([row for row in lost if not row.digest], new):
-        pairs = some(f"{row.name} -> {names[path]}" for path, row in guessed.items())
-        table.warn(f"{table.path}: rows were matched by file names alone. Check that: {pairs}.")
-    moved |= guessed
-    for path, row in _moved_along(paths, lost, moved).items():
-        if path in new and path not in moved:  # and changed as well
-            changed[path], row.name = row, names[path]
-
-    gone, replaced = set(moved.values()), {}
-    in_use = {row.name for row in table.rows}
-    for path, row in changed.items():
-        if row not in gone and path in moved:  # another row's photograph has taken its place
-            while row.name in in_use:
-                row.name = "{} (replaced){}".format(*posixpath.splitext(row.name))
-        elif row not in gone:
-            replaced[path] = row
-    for path, row in moved.items():
-        row.name = names[path]
-    located |= moved | replaced
-    for path, row in located.items():
-        row.stamp, row.digest = stamps[path], digests[path] or row.digest
-    _put_aside(table, [row for row in replaced.values() if row.entries])
-    table.store([*located.values(), *changed.values()])
-    if count := sum(bool(row.entries) for row in moved.values()):
-        log.info(f"{count:,} rows of {table.path} followed their photographs to new names.")
-    return {p: located.get(p) or Row(names[p], digests[p], stamp=stamps[p]) for p in unread}
-
-
-def _by_digest(rows: list[Row], names: dict[Path, str], digests: dict[Path, str]) -> Located:
-    """Among copies of one picture, a row goes to the one whose path ends most like its own."""
-    located = Located()
-    for depth in (4, 3, 2, 1, 0):
+    Among copies of one picture, a row goes to the one whose path ends most like its own.
+    """
+    wanted, located = {pictures[path] for path in names} - {""}, Located()
+    rows = [row for row in table.rows if row.picture in wanted]
+    now = fingerprints(paths.path(row.name) for row in rows)
+    rows = [row for row, picture in zip(rows, now, strict=True) if picture != row.picture]
+    for depth in (4, 3, 2, 1, 0) if rows else ():
         taken, free = set(located.values()), defaultdict(list)
         for row in sorted(rows, key=lambda row: bool(row.entries)):
             if row not in taken:
-                free[row.digest, *_backwards(row.name)[:depth]].append(row)
+                free[row.picture, *_backwards(row.name)[:depth]].append(row)
         for path, name in names.items():
-            if path not in located and (found := free[digests[path], *_backwards(name)[:depth]]):
+            if path not in located and (found := free[pictures[path], *_backwards(name)[:depth]]):
                 located[path] = found.pop()
     return located
 
 
-def _by_folder(rows: list[Row], names: dict[Path, str]) -> Located:
-    """Rows without a digest go to the one folder that has most of their folder's file names."""
-    homes: dict[str, dict[str, Path]] = defaultdict(dict)  # by file name, and then by folder
-    for path, name in names.items():
-        homes[_file(name)][posixpath.dirname(name)] = path
-    folders, located = defaultdict(list), {}
-    for row in rows:
-        folders[posixpath.dirname(row.name.replace("\\", "/"))].append(row)
-    for old, members in folders.items():
-        counts = Counter(home for row in members for home in homes[_file(row.name)])
-        ranked = sorted(((n, _shared_end(old, home)), home) for home, n in counts.items())
-        if not ranked or (len(ranked) > 1 and ranked[-2][0] == ranked[-1][0]):
-            continue
-        (count, _), best = ranked[-1]
-        for row in members if 2 * count > len(members) else ():
-            if best in homes[_file(row.name)]:
-                located[homes[_file(row.name)].pop(best)] = row
-    return located
-
-
 def _moved_along(paths: Paths, lost: list[Row], moved: Located) -> Located:
-    """Where the rows that are still lost would be, since their whole folder was renamed."""
-    homes, found = defaultdict(set), set(moved.values())
+    """Where the lost rows would be, if their folder is gone and its other pictures are in one."""
+    homes = defaultdict(set)
     for path, row in moved.items():
         homes[paths.path(row.name).parent].add(path.parent)
-    located = {}
-    for row in lost:
-        old = paths.path(row.name)
-        if row not in found and len(homes[old.parent]) == 1 and not old.parent.exists():
-            located[min(homes[old.parent]) / old.name] = row
-    return located
+    return {
+        min(homes[old.parent]) / old.name: row
+        for row in lost
+        if len(homes[(old := paths.path(row.name)).parent]) == 1 and not old.parent.exists()
+    }
+
+
+def _refuse_to_guess(table: CaptionTable, lost: list[Row], new: list[str]) -> None:
+    """A camera gives the same file names again, so they cannot show that a folder was renamed."""
+    files = {_backwards(name)[0]: name for name in new} if lost else {}
+    for row in (row for row in lost if row.entries and not row.picture):
+        if name := files.get(_backwards(row.name)[0]):
+            raise DidascaliaError(
+                f"{table.path}: {row.name} is not there, and has no fingerprint to tell whether it "
+                f"is now {name}. If so, correct the folder under `image`, as with Replace All. "
+                "If not, name another --output."
+            )
 
 
 def _put_aside(table: CaptionTable, rows: list[Row]) -> None:
@@ -230,12 +184,3 @@ def _may_mean(path: Path, photograph: Path) -> bool:
 
 def _backwards(name: str) -> list[str]:
     return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")[::-1]
-
-
-def _file(name: str) -> str:
-    return _backwards(name)[0]
-
-
-def _shared_end(one: str, other: str) -> int:
-    """How many of their last folders two paths have in common."""
-    return len(os.path.commonprefix([_backwards(one), _backwards(other)]))  # noqa: RUF071

@@ -1,33 +1,24 @@
-"""What we know of a collection, in SQLite beside its table. A commit survives a kill."""
+"""What we know of a collection: a journal beside its table, and the rows that it adds up to."""
 
-import json
-import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from didascalia.collection.entry import EMPTY, Entry
+from didascalia.collection.migrations import upgrade_record
+from didascalia.data.journal import Journal
 from didascalia.errors import DidascaliaError
-from didascalia.storage.files import check_format
 
-FORMAT = 1
-SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS rows (id INTEGER PRIMARY KEY, json TEXT);
-CREATE TABLE IF NOT EXISTS history (row INTEGER, language TEXT, json TEXT);
-CREATE INDEX IF NOT EXISTS by_row ON history (row, language);
-CREATE TABLE IF NOT EXISTS sidecars (name TEXT PRIMARY KEY, json TEXT);
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT);
-PRAGMA user_version = {FORMAT};
-"""
+FORMAT = 2
 
 
 class Cells(NamedTuple):
     """Our cells of one row of the table."""
 
     name: str
-    digest: str
+    picture: str
     entries: dict[str, Entry]  # by language, in lower case
 
 
@@ -36,26 +27,25 @@ class Row:
     """A photograph and its captions."""
 
     name: str  # its path from the table's folder
-    digest: str = ""  # of the picture
+    picture: str = ""  # its fingerprint
     entries: dict[str, Entry] = field(default_factory=dict)
-    drafts: dict[str, str] = field(default_factory=dict)  # what a model wrote last, by language
-    stamp: str = ""  # of the file that gave `digest`
+    history: dict[str, list[Entry]] = field(default_factory=dict)  # every entry, oldest first
+    drafts: dict[str, str] = field(default_factory=dict)  # what a model wrote last
+    sidecars: dict[str, list[Any]] = field(default_factory=dict)  # what we know of them, by kind
     run: int = 0  # which added it to the table
     seen: Cells | None = None  # as the table had it when we last read or wrote that
     id: int | None = None
 
-    def set(self, language: str, entry: Entry) -> None:
-        """An empty entry is none."""
-        self.entries[language] = entry
-        if entry == EMPTY:
-            del self.entries[language]
+    def cells(self) -> Cells:
+        """What the table should have."""
+        return Cells(self.name, self.picture, dict(self.entries))
 
     def is_pending(self) -> bool:
-        """Whether the table lacks something. A digest alone is no reason to write it."""
+        """Whether the table lacks something. A fingerprint alone is no reason to write it."""
         if self.seen is None:
             return bool(self.entries)
-        is_new_digest = self.seen.digest not in ("", self.digest)
-        return self.seen.entries != self.entries or self.seen.name != self.name or is_new_digest
+        is_new_picture = self.seen.picture not in ("", self.picture)
+        return self.seen.entries != self.entries or self.seen.name != self.name or is_new_picture
 
     def is_machines(self, language: str) -> bool:
         """Whether the caption is just as a model wrote it, and unchecked."""
@@ -73,85 +63,79 @@ class Row:
         return any(entry.is_persons for entry in self.entries.values())
 
 
-def record_file(table: Path) -> Path:
-    """Where a table's record is."""
-    return table.with_name(f"{table.name}.record")
-
-
 class Record:
-    """The rows, every state that each has had, and what we wrote into which sidecar."""
+    """Rows change through `note` and its kin, inside `saving`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with self._explained():
-            self.database = sqlite3.connect(path, check_same_thread=False)
-            (version,) = self.database.execute("PRAGMA user_version").fetchone()
-            check_format(path, {"format": version or FORMAT}, FORMAT)
-            if not version:
-                self.database.executescript(f"BEGIN; {SCHEMA} COMMIT;")
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Store all that the block stores, or nothing."""
-        with self._explained(), self.database:
-            yield
-
-    def rows(self) -> list[Row]:
-        """Every row, in the order in which they came."""
-        with self._explained():
-            stored = dict(self.database.execute("SELECT id, json FROM rows ORDER BY id"))
-        parsed = json.loads(f"[{','.join(stored.values())}]")  # far quicker than one by one
-        return [_row(number, *fields) for number, fields in zip(stored, parsed, strict=True)]
-
-    def store(self, row: Row, changed: Iterable[str] = ()) -> None:
-        """Store the row, and add its entries in the `changed` languages to its history."""
-        seen: list[Any] | None = [*row.seen] if row.seen else None
-        if row.seen and row.seen.entries == row.entries:
-            seen = [row.seen.name, row.seen.digest, None]
-        fields = [row.name, row.digest, row.entries, row.drafts, row.stamp, row.run, seen]
-        query = "REPLACE INTO rows VALUES (?, ?)"
-        row.id = self.database.execute(query, (row.id, json.dumps(fields))).lastrowid
-        for language in changed:
-            state = row.id, language, json.dumps(row.entries.get(language, EMPTY))
-            self.database.execute("INSERT INTO history VALUES (?, ?, ?)", state)
-
-    def history(self, row: Row, language: str) -> list[Entry]:
-        """The states of one caption, oldest first."""
-        query = "SELECT json FROM history WHERE row = ? AND language = ? ORDER BY rowid"
-        return [Entry(*json.loads(s)) for (s,) in self.database.execute(query, (row.id, language))]
-
-    def read(self, table: str) -> dict[str, Any]:
-        """All of `sidecars` or `facts`, by name."""
-        with self._explained():
-            found = self.database.execute(f"SELECT name, json FROM {table}")
-            return {name: json.loads(stored) for name, stored in found}
-
-    def write(self, table: str, values: Mapping[str, Any]) -> None:
-        """Add to `sidecars` or `facts`."""
-        rows = ((name, json.dumps(value)) for name, value in values.items())
-        self.database.executemany(f"REPLACE INTO {table} VALUES (?, ?)", rows)
+    def __init__(self, table: Path) -> None:
+        self.path = table.with_name(f"{table.name}.record")
+        self.journal, self.unsaved = Journal(self.path, FORMAT), list[dict[str, Any]]()
+        self.rows: list[Row] = []
+        self.table: list[Any] = []  # identifies the file that the rows were last `seen` in
+        upgrade_record(self.journal)
+        for place, line in self.journal.read():
+            try:
+                self._take(line)
+            except (LookupError, TypeError, AttributeError):
+                cure = "Correct it, or move the file away: the table works without it."
+                raise DidascaliaError(f"{place} is damaged. {cure}") from None
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise DidascaliaError(
-                f"{self.path}: {error}. Free some disk space or, if the file is damaged, move it "
-                "away: the table works without it."
-            ) from None
+    def saving(self, at_once: bool = False) -> Iterator[None]:
+        """What the block notes is on disk when it ends. See `Journal.append`."""
+        yield
+        if self.unsaved:
+            self.journal.append(self.unsaved, at_once)
+            self.unsaved = []
+
+    def note(self, row: Row, **event: Any) -> None:
+        """Note the row's name and picture, and what else has happened to it."""
+        if row.id is None:
+            row.id = len(self.rows)
+            self.rows.append(row)
+        self._add({"row": row.id, "image": row.name, "picture": row.picture} | event)
+
+    def note_entry(self, row: Row, language: str, entry: Entry, by_model: bool = False) -> None:
+        """A new caption, or a decision on one."""
+        filled = {name: value for name, value in entry._asdict().items() if value not in ("", None)}
+        self.note(row, language=language, caption=filled, by_model=by_model)
+
+    def note_seen(self, row: Row, cells: Cells | None) -> None:
+        """What the table has. Most often that is the row as it is."""
+        self.note(row, seen=True if cells == row.cells() else cells and [*cells], run=row.run)
+
+    def note_table(self, identity: list[Any]) -> None:
+        """The file has no change that the rows lack."""
+        if identity != self.table or self.unsaved:
+            self.unsaved.insert(0, {"table": []})  # which stands if a kill tears off the rest
+            self._add({"table": identity})
+
+    def _add(self, line: dict[str, Any]) -> None:
+        self.unsaved.append(line)
+        self._take(line)
+
+    def _take(self, line: dict[str, Any]) -> None:
+        if "table" in line:
+            self.table = line["table"]
+            return
+        if line["row"] == len(self.rows):
+            self.rows.append(Row("", id=line["row"]))
+        row = self.rows[line["row"]]
+        row.name, row.picture = line["image"], line["picture"]
+        if "caption" in line:
+            code, entry = line["language"], Entry(**line["caption"])
+            row.history.setdefault(code, []).append(entry)
+            row.entries[code] = entry
+            if entry == EMPTY:
+                del row.entries[code]
+            if line["by_model"]:
+                row.drafts[code] = entry.text
+        if line.get("deleted"):
+            row.entries = {}
+        if "seen" in line:
+            row.run, seen = line["run"], line["seen"]
+            row.seen = row.cells() if seen is True else seen and _cells(*seen)
+        row.sidecars |= line.get("sidecars", {})
 
 
-def _row(number: int, *fields: Any) -> Row:
-    name, digest, entries, drafts, stamp, run, seen = fields
-    entries = _entries(entries)
-    if seen:  # whose entries are left out where they are the same
-        name_seen, digest_seen, in_table = seen
-        seen = Cells(
-            name_seen, digest_seen, {**entries} if in_table is None else _entries(in_table)
-        )
-    return Row(name, digest, entries, drafts, stamp, run, seen, number)
-
-
-def _entries(stored: dict[str, list[Any]]) -> dict[str, Entry]:
-    return {language: Entry._make(values) for language, values in stored.items()}
+def _cells(name: str, picture: str, entries: dict[str, list[Any]]) -> Cells:
+    return Cells(name, picture, {code: Entry._make(values) for code, values in entries.items()})

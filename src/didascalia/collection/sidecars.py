@@ -4,7 +4,7 @@ from collections.abc import Set
 from pathlib import Path
 from typing import NamedTuple
 
-from didascalia.collection.files import content_of, replace
+from didascalia.collection.files import replace
 from didascalia.data.readers.decoding import read_text
 from didascalia.data.readers.model import clean
 from didascalia.data.readers.xmp import (
@@ -19,6 +19,7 @@ from didascalia.data.readers.xmp import (
 )
 from didascalia.errors import DidascaliaError
 from didascalia.images.finding import SUFFIXES
+from didascalia.storage.files import content_of
 
 WRITER, MACHINE_WRITER = "photoshop:CaptionWriter", "A machine, unchecked (didascalia)"
 

@@ -1,85 +1,174 @@
-"""A file of people's decisions: a line of JSON for each, which the user owns and may edit."""
+"""Where people's work is kept: a line of JSON for each event, in a file that only grows."""
 
+import getpass
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from filelock import FileLock
 
-from didascalia.data.readers.decoding import read_text
+from didascalia.data.readers.decoding import decode
 from didascalia.data.readers.json_files import parse_json
 from didascalia.errors import DidascaliaError
 from didascalia.progress import log
 from didascalia.settings.schema import Settings, validate
-from didascalia.storage.files import append_bytes, check_format, stamp_of, write_text
+from didascalia.storage.files import (
+    append_bytes,
+    check_folder,
+    check_format,
+    content_of,
+    stamp_of,
+    write_text,
+)
 
 REVIEWS = Path("reviews")
-Line = TypeVar("Line", bound=Settings)
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class Journal(ABC, Generic[Line]):
-    """Lines are only ever added, and a later one outranks an earlier."""
+class Journal:
+    """The file. The user owns it, and may edit it or merge it with git."""
 
-    def __init__(self, path: Path, kind: type[Line]) -> None:
-        """The default of `kind`'s field `format` is the newest that it reads."""
+    def __init__(self, path: Path, version: int) -> None:
+        self.path, self.version = path, version
+        self.stamp, self._can_append = "", True
+
+    def read(self) -> list[tuple[str, dict[str, Any]]]:
+        """Each line, with its place for messages."""
+        self.stamp, (text, encoding) = stamp_of(self.path), self._text()
+        self._can_append = encoding in ("ascii", "utf-8") and content_of(self.path)[-1:] in b"\n"
+        lines = [(f"{self.path}, line {n}", line) for n, line in parse_json(self.path, text)]
+        for place, line in lines:
+            check_format(place, line, self.version)
+        return lines
+
+    def append(self, lines: Iterable[dict[str, Any]], at_once: bool = False) -> None:
+        """Add lines. A kill may let the first few through, unless they go `at_once`."""
+        check_folder(self.path)
+        if self._can_append and not at_once:
+            append_bytes(self.path, self._format(lines).encode())
+            self.stamp = stamp_of(self.path)
+        else:
+            self.replace(lines, after=self._text()[0])
+
+    def replace(self, lines: Iterable[dict[str, Any]], after: str = "") -> None:
+        """Write the whole file anew."""
+        write_text(self.path.resolve(), f"{after.rstrip()}\n{self._format(lines)}".lstrip())
+        self.stamp, self._can_append = stamp_of(self.path), True
+
+    def _format(self, lines: Iterable[dict[str, Any]]) -> str:
+        return "".join(
+            _encode({"format": 0, **line} | {"format": self.version}) + "\n" for line in lines
+        )
+
+    def _text(self) -> tuple[str, str]:
+        content, guesses = content_of(self.path), list[str]()
+        whole, _, last = content.rpartition(b"\n")
+        if last.startswith(b'{"'[: len(last)]) and last and not _is_json(last):
+            log.warning(
+                f"{self.path}: the last line was cut short, and is left out: {last[:500]!r}"
+            )
+            content = whole
+        text, encoding = decode(self.path, content, notes=guesses) if content else ("", "utf-8")
+        for guess in guesses:
+            log.warning(guess)
+        return text, encoding.lower()
+
+
+def _is_json(line: bytes) -> bool:
+    with suppress(ValueError, RecursionError):
+        return json.loads(line.decode(errors="replace")) is not None
+    return False
+
+
+def reviewer() -> str:
+    """Who is deciding."""
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return getpass.getuser()
+    return "a reviewer"
+
+
+class Decision(Settings, ABC):
+    """What a person made of a text about a photograph."""
+
+    format: int
+    image: str  # the photograph's name at the time
+    picture: str = ""  # its fingerprint
+    who: str = ""
+    when: str = ""
+    sheet: str = ""  # the export and the file that it came from, if it was imported
+    unkeyed: ClassVar[frozenset[str]] = frozenset({"format", "image", "who", "when", "sheet"})
+
+    @abstractmethod
+    def key(self) -> Hashable:
+        """What it is about."""
+
+    @abstractmethod
+    def value(self) -> Any:
+        """What was decided. None withdraws the decision before it."""
+
+
+Kind = TypeVar("Kind", bound=Decision)
+
+
+class Decisions(Generic[Kind]):
+    """A journal of one kind of decision, which several processes may write. The last one counts."""
+
+    def __init__(self, path: Path, kind: type[Kind]) -> None:
         self.path, self.kind = path, kind
+        self.journal = Journal(path, kind.model_fields["format"].default)
+        self.lines: list[Kind] = []
+        self.history: dict[Any, list[Kind]] = defaultdict(list)
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))
-        self._stamp, self._can_append = "", True
         self.reload()
 
-    @abstractmethod
-    def _start_over(self, lines: list[Line]) -> None:
-        """Forget what was taken, since the whole file's `lines` are about to be."""
+    def key_of(self, line: Kind) -> Hashable:
+        """What a line is about today."""
+        return line.key()
 
-    @abstractmethod
-    def _take(self, line: Line) -> None:
-        """Bring one more line into what is known."""
+    def value(self, key: Hashable) -> Any:
+        """The decision that stands, or None."""
+        return lines[-1].value() if (lines := self.history.get(key)) else None
 
     def reload(self) -> None:
         """Read the file again if another process has changed it."""
-        if (stamp := stamp_of(self.path)) == self._stamp:
-            return
-        (text, encoding), lines = self._text(), []
-        for number, stored in parse_json(self.path, text):
-            place = f"{self.path}, line {number}"
-            check_format(place, stored, self.kind.model_fields["format"].default)
-            lines.append(validate(self.kind, stored, place))
-        self._start_over(lines)
-        for line in lines:
-            self._take(line)
-        self._stamp = stamp
-        self._can_append = encoding.lower() in ("ascii", "utf-8") and text.endswith("\n")
+        if stamp_of(self.path) != self.journal.stamp:
+            try:
+                lines = [validate(self.kind, line, place) for place, line in self.journal.read()]
+            except DidascaliaError:
+                self.journal.stamp = "unread"
+                raise
+            self.lines, self.history = [], defaultdict(list)
+            self._take(lines)
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Whoever holds it sees every earlier line, though a page and an import work at once."""
-        if self._stamp and not self.path.parent.is_dir():
-            raise DidascaliaError(f"{self.path} was moved. Stop this command, and run it again.")
+        if self.journal.stamp:
+            check_folder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._lock:
             self.reload()
             yield
 
-    def add(self, lines: Iterable[Line]) -> None:
-        """Add to the file, all or none."""
-        if not (lines := list(lines)):
-            return
-        text = "".join(json.dumps(line.model_dump(), ensure_ascii=False) + "\n" for line in lines)
-        with self.lock():
-            if self._can_append and len(lines) == 1:  # one small write, which no kill can tear
-                append_bytes(self.path, text.encode())
-            else:
-                write_text(self.path.resolve(), f"{self._text()[0].rstrip()}\n{text}".lstrip())
-            self._stamp, self._can_append = stamp_of(self.path), True
-            for line in lines:
-                self._take(line)
+    def add(self, lines: Iterable[Kind]) -> None:
+        """Sign them and store them, all or none."""
+        signed = {"who": reviewer(), "when": datetime.now(UTC).isoformat(timespec="seconds")}
+        if lines := [line.model_copy(update=signed) for line in lines]:
+            with self.lock():
+                self.journal.append(map(stored, lines), at_once=len(lines) > 1)
+                self._take(lines)
 
-    def _text(self) -> tuple[str, str]:
-        guesses: list[str] = []
-        found = read_text(self.path, notes=guesses) if self.path.exists() else ("", "utf-8")
-        for guess in guesses:
-            log.warning(guess)
-        return found
+    def _take(self, lines: Sequence[Kind]) -> None:
+        self.lines += lines
+        for line in lines:
+            self.history[self.key_of(line)].append(line)
+
+
+def stored(line: Decision) -> dict[str, Any]:
+    """As its journal holds it."""
+    return line.model_dump(exclude_defaults=True)

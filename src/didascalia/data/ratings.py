@@ -1,6 +1,7 @@
-"""Whether captions are right: a line of JSON for each rating, in a file that the user owns."""
+"""Whether captions are right, as people or models have rated them."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -8,35 +9,37 @@ from pydantic import Field, StrictBool
 
 from didascalia.cache.store import remembered_digests
 from didascalia.data.corpus.photographs import Inventory
-from didascalia.data.journal import REVIEWS, Journal
+from didascalia.data.journal import REVIEWS, Decision, Decisions, stored
 from didascalia.data.readers.model import clean
 from didascalia.data.sources.base import Source
-from didascalia.settings.schema import Settings
+from didascalia.images.fingerprint import fingerprints
 from didascalia.storage.files import located, write_json
 
-FORMAT = 1
 MATCHED = "ratings.json"  # in the output of `match_ratings`
 Rater = Literal["person", "model"]
-Key = tuple[str, str]  # a photograph's SHA-256, and a caption
 Verdict = tuple[bool, Rater]  # whether it is right, and who said so
 
 
-class Rating(Settings):
-    """One verdict. It holds for any system that says these words of this photograph."""
+class Rating(Decision):
+    """One verdict. It holds for any system that says these words of this picture."""
 
-    format: int = FORMAT
-    image: str  # the photograph's name at the time, for whoever reads the file
-    photograph: str = Field(pattern="^[0-9a-f]{64}$")
+    format: int = 2
     text: str
-    right: StrictBool | None  # None withdraws the rating
+    right: StrictBool | None
     by: Rater
+    photograph: str = Field("", pattern="^[0-9a-f]{64}$")  # format 1 knew only the file's SHA-256
+
+    def key(self) -> tuple[str, str, Rater]:
+        return self.picture or self.photograph, clean(self.text), self.by
+
+    def value(self) -> bool | None:
+        return self.right
 
 
-class Ratings(Journal[Rating]):
-    """A file of ratings. A person's outranks a model's."""
+class Ratings(Decisions[Rating]):
+    """A file of ratings."""
 
     def __init__(self, path: Path) -> None:
-        self.by_rater: dict[Rater, dict[Key, bool]] = {"model": {}, "person": {}}
         super().__init__(path, Rating)
 
     @classmethod
@@ -44,46 +47,52 @@ class Ratings(Journal[Rating]):
         """A study's ratings in one language, which are stored beside its reviews."""
         return cls(located(REVIEWS / study / f"{language}.ratings.jsonl"))
 
-    def verdicts(self) -> dict[Key, Verdict]:
-        """The one that counts for each rated caption."""
-        return {
-            key: (right, rater)
-            for rater, marks in self.by_rater.items()
-            for key, right in marks.items()
-        }
-
-    def _start_over(self, lines: list[Rating]) -> None:
-        self.by_rater = {"model": {}, "person": {}}
-
-    def _take(self, line: Rating) -> None:
-        key, marks = (line.photograph, clean(line.text)), self.by_rater[line.by]
-        if line.right is None:
-            marks.pop(key, None)
-        else:
-            marks[key] = line.right
+    def upgrade(self, photographs: Iterable[Path]) -> None:
+        """Store the fingerprints that ratings of format 1 lack. The others wait for their files."""
+        if not all(line.picture for line in self.lines):
+            with self.lock():
+                if (lines := _with_pictures(self.lines, photographs)) != self.lines:
+                    self.journal.replace(map(stored, lines))
+                    self.journal.stamp = "unread"
+            self.reload()
 
 
-def photograph_digests(paths: Mapping[str, Path]) -> dict[str, str]:
-    """What ratings know each photograph by, in the order in which they are rated: as by lot."""
-    digests = dict(zip(paths, remembered_digests(paths.values()), strict=True))
-    return dict(sorted(digests.items(), key=lambda item: item[1]))
+def _with_pictures(ratings: Sequence[Rating], photographs: Iterable[Path]) -> list[Rating]:
+    paths = [path for path in photographs if path.is_file()]
+    known = dict(zip(remembered_digests(paths), fingerprints(paths), strict=True))
+    return [
+        r.model_copy(update={"picture": r.picture or known.get(r.photograph, "")}) for r in ratings
+    ]
+
+
+def in_order(ratings: Sequence[Rating], photographs: Mapping[str, Path]) -> dict[str, str]:
+    """Each photograph's fingerprint, in the order of rating: by fingerprint, and so as by lot.
+
+    Format 1 went by the files' SHA-256. As far as it got, that order stands, and comes first.
+    """
+    pictures = dict(zip(photographs, fingerprints(photographs.values()), strict=True))
+    lots = {rating.picture: rating.photograph for rating in ratings if rating.photograph}
+    if last := max((lots.get(picture, "") for picture in pictures.values()), default=""):
+        digests = zip(pictures.values(), remembered_digests(photographs.values()), strict=True)
+        lots = {picture: digest for picture, digest in digests if digest <= last} | lots
+    return dict(sorted(pictures.items(), key=lambda item: lots.get(item[1], item[1])))
 
 
 def by_image(
-    verdicts: Mapping[Key, Verdict], digests: Mapping[str, str]
+    ratings: Sequence[Rating], photographs: Mapping[str, Path]
 ) -> dict[str, dict[str, Verdict]]:
-    """The verdicts on the photographs of `digests`, by name and text, and in that order."""
-    found: dict[str, dict[str, Verdict]] = {}
-    for (photograph, text), verdict in verdicts.items():
-        found.setdefault(photograph, {})[text] = verdict
-    return {name: found.get(digest, {}) for name, digest in digests.items()}
+    """The verdicts by name and text, in the order of rating. A person's outranks a model's."""
+    if not all(rating.picture for rating in ratings):
+        ratings = _with_pictures(ratings, photographs.values())
+    found: dict[str, dict[str, Verdict]] = defaultdict(dict)
+    for (picture, text, by), right in sorted({r.key(): r.right for r in ratings}.items()):
+        if right is not None:
+            found[picture][text] = right, by
+    return {name: found[picture] for name, picture in in_order(ratings, photographs).items()}
 
 
-def match_ratings(
-    output: Path, images: list[Path], source: Source, verdicts: list[tuple[str, str, bool, Rater]]
-) -> None:
-    """Store the verdicts on these parts' photographs, in the order of rating."""
+def match_ratings(output: Path, images: list[Path], source: Source, ratings: list[Rating]) -> None:
+    """Store the verdicts on these parts' photographs."""
     names = [name for folder in images for name in Inventory.load(folder).kept]
-    digests = photograph_digests(dict(zip(names, source.photographs(names), strict=True)))
-    by_key = {(photograph, text): (right, by) for photograph, text, right, by in verdicts}
-    write_json(output / MATCHED, by_image(by_key, digests))
+    photographs = dict(zip(names, source.photographs(names), strict=True))
+    write_json(output / MATCHED, by_image(ratings, photographs))

@@ -1,55 +1,75 @@
 """A reviewer's decisions on a study's translations."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
 
-from didascalia.data.journal import REVIEWS, Journal
+from didascalia.data.journal import REVIEWS, Decision, Decisions
 from didascalia.data.readers.model import MAX_CAPTION, clean, without_html
 from didascalia.data.sources import Own
 from didascalia.data.sources.base import Source
 from didascalia.errors import some
-from didascalia.settings.schema import Settings
+from didascalia.images.fingerprint import fingerprints
 from didascalia.storage.files import located
 
-FORMAT = 2
 Key = tuple[str, str]  # an image, and a source sentence
 
 
-class Decision(Settings):
+def review_key(image: str, source: str) -> Key:
+    """Whatever a file system or a spreadsheet has made of their spaces and accents."""
+    return clean(image), without_html(source)
+
+
+class Review(Decision):
     """A reviewer's text for one source sentence of one image."""
 
-    format: int = FORMAT
+    format: int = 3
     split: Literal["train", "dev", "test"]
-    image: str
     source: str
     machine: str  # the translation that the reviewer was shown
-    text: str | None = Field(pattern=r"\S", max_length=MAX_CAPTION)  # None withdraws the decision
+    text: str | None = Field(pattern=r"\S", max_length=MAX_CAPTION)
     translator: str = ""  # the digest of what made `machine`
 
     def key(self) -> Key:
-        """What it is about."""
-        return clean(self.image), without_html(self.source)
+        return review_key(self.image, self.source)
+
+    def value(self) -> str | None:
+        return self.text and clean(self.text)
 
 
-class Decisions(Journal[Decision]):
+class Reviews(Decisions[Review]):
     """One language's decisions by image and source sentence."""
 
     def __init__(self, study: str, language: str, source: Source | None = None) -> None:
-        """Given the study's `source`, decisions follow photographs that have moved in it."""
-        self.source = source
-        self.latest: dict[Key, Decision] = {}
-        self.earlier: dict[Key, set[str]] = defaultdict(set)  # every text ever shown or decided
-        self.withdrawn: dict[Key, list[str]] = defaultdict(list)  # the texts taken back, in order
-        self.splits: dict[Key, str] = {}  # of a user's own sentences; published ones never move
-        self.moved: dict[Key, Key] = {}
-        super().__init__(located(REVIEWS / study / f"{language}.jsonl"), Decision)
+        """Given the study's `source`, decisions follow their photographs to new names."""
+        self.own = source if isinstance(source, Own) else None  # published names never change
+        super().__init__(located(REVIEWS / study / f"{language}.jsonl"), Review)
+
+    def key_of(self, line: Review) -> Key:
+        return self.follow(line.key(), line.picture)
+
+    def follow(self, key: Key, picture: str) -> Key:
+        """Today's key of that sentence of that picture. A lost one matches no caption."""
+        image, sentence = key
+        if not self.own or (key in self.splits and picture in ("", self.pictures[image])):
+            return key
+        if not picture:  # before format 3: only its folder may have changed
+            found = [n for n in self.images[sentence] if n.split("/")[-1] == image.split("/")[-1]]
+            return (found[0], sentence) if len(found) == 1 else key
+        if found := [name for name in self.images[sentence] if self.pictures[name] == picture]:
+            return found[0], sentence
+        # A picture that is nowhere, and has left its name and sentence to another, was retouched.
+        return (f"{image} (moved)", sentence) if picture in self.pictures.values() else key
+
+    def standing(self) -> dict[Key, Review]:
+        """The decisions that are not withdrawn."""
+        return {key: lines[-1] for key, lines in self.history.items() if lines[-1].text}
 
     def validated(self) -> list[tuple[str, str, str]]:
         """Every image, source sentence and decided text."""
-        return sorted((*key, clean(line.text or "")) for key, line in self.latest.items())
+        return sorted((*key, self.value(key)) for key in self.standing())
 
     def training_corrections(self, translator: str = "") -> list[tuple[str, str, str]]:
         """The decisions that change a training caption of the `translator` with that digest.
@@ -57,49 +77,42 @@ class Decisions(Journal[Decision]):
         Accepting one of its own translations changes nothing, and so retrains nothing.
         """
         return sorted(
-            (*key, clean(line.text or ""))
-            for key, line in self.latest.items()
+            (*key, self.value(key))
+            for key, line in self.standing().items()
             if self.splits.get(key, line.split) == "train"
             and (line.text != line.machine or line.translator != translator)
         )
 
     def notes(self) -> list[str]:
         """A sentence on the decisions that match nothing in the study, if there are any."""
-        lost = [key[0] for key in self.latest if self.splits and key not in self.splits]
-        if not lost:
+        if not (lost := [key[0] for key in self.standing() if self.own and key not in self.splits]):
             return []
         return [
             f"{len(lost):,} decisions in {self.path} match no caption of the study, and are unused "
-            f"({some(dict.fromkeys(lost))}). Correct their `image` or `source` there."
+            f"({some(dict.fromkeys(lost))}). They count again when photograph and sentence return."
         ]
 
-    def _start_over(self, lines: list[Decision]) -> None:
-        if lines and isinstance(self.source, Own) and not self.splits:
-            for split, captions in self.source.split(self.source.read()).items():
-                self.splits |= {(clean(c.image), without_html(c.text)): split for c in captions}
-        self.moved = follow_moves({*map(Decision.key, lines)}, self.splits) if self.splits else {}
-        self.latest.clear()
-        self.withdrawn.clear()
+    @cached_property
+    def pictures(self) -> dict[str, str]:
+        """The fingerprint of each of the user's own photographs."""
+        names = [*{image for captions in self._captions.values() for image, _ in captions}]
+        paths = self.own.photographs(names) if self.own else []
+        return dict(zip(map(clean, names), fingerprints(paths), strict=True))
 
-    def _take(self, line: Decision) -> None:
-        key = line.key()
-        key = self.moved.get(key, key)
-        self.earlier[key].update((line.machine, line.text or line.machine))
-        if line.text is not None:
-            self.latest[key] = line
-        elif taken_back := self.latest.pop(key, None):
-            self.withdrawn[key].append(clean(taken_back.text or ""))
+    @cached_property
+    def splits(self) -> dict[Key, str]:
+        """Of the user's own sentences."""
+        return {review_key(*c): split for split, found in self._captions.items() for c in found}
 
+    @cached_property
+    def images(self) -> dict[str, list[str]]:
+        """The user's own photographs that have each sentence."""
+        found = defaultdict(list)
+        for image, sentence in self.splits:
+            found[sentence].append(image)
+        return found
 
-def follow_moves(decided: set[Key], current: Mapping[Key, object]) -> dict[Key, Key]:
-    """The new key of each of `decided` whose photograph has only changed its folder.
-
-    That is certain when no other photograph has the same file name and the same sentence.
-    """
-    if not (lost := decided - current.keys()):
-        return {}
-    by_name = defaultdict(list)
-    for image, sentence in current:
-        by_name[image.rpartition("/")[2], sentence].append((image, sentence))
-    found = {key: by_name[key[0].rpartition("/")[2], key[1]] for key in lost}
-    return {key: matches[0] for key, matches in found.items() if len(matches) == 1}
+    @cached_property
+    def _captions(self) -> dict[str, list[tuple[str, str]]]:
+        splits = self.own.split(self.own.read()) if self.own else {}
+        return {split: [(c.image, c.text) for c in found] for split, found in splits.items()}

@@ -1,13 +1,16 @@
 """Bring a project that an earlier `init` made up to date: its settings, profile and dvc.yaml."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from didascalia.data.ratings import Ratings
+from didascalia.data.sources.base import Source
+from didascalia.data.sources.own import Own
 from didascalia.models.folder import CARD
 from didascalia.models.migrations import RENAMED
 from didascalia.pipeline.outputs import MANIFEST
@@ -54,6 +57,14 @@ def upgrade_profile() -> None:
     if text != before:
         write_text(PROFILE.resolve(), text)
         log.warning(f"{PROFILE} was brought up to date, for the next run. Commit it.")
+
+
+def upgrade_ratings(study: str, languages: Iterable[str], sources: Iterable[Source]) -> None:
+    """Tie old ratings to the user's pictures, before a new keyword changes the files' bytes."""
+    own = [source for source in sources if isinstance(source, Own)]
+    for language in languages:
+        paths = (path for source in own for path in source.photographs(source.read().present()))
+        Ratings.of_study(study, language).upgrade(paths)
 
 
 def add_named_sections(name: str) -> None:

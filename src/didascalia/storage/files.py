@@ -82,6 +82,19 @@ def append_bytes(path: Path, content: bytes) -> None:
             raise
 
 
+def content_of(path: Path) -> bytes:
+    """The file's bytes. Empty if there is none."""
+    return path.read_bytes() if path.exists() else b""
+
+
+def check_folder(path: Path) -> None:
+    """Refuse a file whose folder has gone. Writing would make that folder again."""
+    if not path.parent.is_dir():
+        raise DidascaliaError(
+            f"{path.parent} was moved or renamed. Stop this command, and run it on the new name."
+        )
+
+
 def stamp_of(path: Path) -> str:
     """Differs once the file has been written or replaced. Empty if there is none."""
     try:

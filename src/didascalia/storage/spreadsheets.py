@@ -11,13 +11,16 @@ from didascalia.errors import DidascaliaError
 
 YES = frozenset({"x", "y", "yes", "ok", "1", "true", "si", "sì", "ja", "oui", "✓", "✔"})
 NO = frozenset({"", "n", "no", "0", "false", "nein", "non"})
-CHECKED, UNUSABLE = "x", "unusable"
+# In a table of captions: two marks, a heading and a warning.
+CHECKED, UNUSABLE, FINGERPRINT = "x", "unusable", "image_fingerprint"
+REPLACED = "The photograph has changed since this was written."
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-# What a failed formula leaves, in any locale, and what databases and pandas write for nothing.
+# What a failed formula leaves, in any locale, what databases and pandas write for nothing, and
+# what is left of a text that was saved in a code page without its letters.
 _ERROR_VALUE = regex.compile(
     r"#[¡¿]?\p{Lu}[\p{Lu}\d /._]*[!?]|#\p{Lu}/?\p{Lu}|#(YOK|HIÁNYZIK|GETTING_DATA)|#{3,}"
-    r"|Err:\d{3}|NaN|nan|NULL|null|None|N/A|<NA>|\\N"
+    r"|Err:\d{3}|NaN|nan|NULL|null|None|N/A|<NA>|\\N|(?=.*\?{3})[\s\p{P}]+"
 )
 
 

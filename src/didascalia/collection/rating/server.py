@@ -20,7 +20,7 @@ def create_app(session: RatingSession) -> Flask:
 
     @app.get("/captions")
     def captions() -> ResponseReturnValue:
-        return [{"id": i.id, "photograph": i.photograph, "text": i.text} for i in session.items]
+        return [{"id": i.id, "photograph": i.picture, "text": i.text} for i in session.items]
 
     @app.get("/ratings")
     def ratings() -> ResponseReturnValue:
@@ -36,7 +36,7 @@ def create_app(session: RatingSession) -> Flask:
         right = sent.get("right", 0) if isinstance(sent, dict) else 0
         if not isinstance(right, bool | None):
             abort(HTTPStatus.BAD_REQUEST, "That is not a rating. Reload.")
-        session.rate({find(name): right})
+        session.ratings.add([session.rating(find(name), right)])
         return {"right": right}
 
     return app

@@ -1,10 +1,9 @@
 """Several systems' captions of the same photographs, as a rater meets them."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from didascalia.data.ratings import Rater, Rating, Ratings, by_image, photograph_digests
+from didascalia.data.ratings import Rater, Rating, Ratings, by_image, in_order
 from didascalia.data.readers.model import clean
 from didascalia.evaluation.rightness import FEWEST, Rightness
 from didascalia.report.findings.ratings import RatedSystems
@@ -24,13 +23,13 @@ class Item(NamedTuple):
     """A caption of a photograph. Nothing in it tells whose it is."""
 
     image: str
-    photograph: str  # its SHA-256
+    picture: str  # its fingerprint
     text: str
 
     @property
     def id(self) -> str:
         """A short name, which no spreadsheet takes for a number."""
-        return f"c{digest([self.photograph, self.text])[:12]}"
+        return f"c{digest([self.picture, self.text])[:12]}"
 
 
 class RatingSession:
@@ -38,30 +37,29 @@ class RatingSession:
 
     def __init__(self, systems: Systems, ratings: Ratings, rater: Rater, count: int) -> None:
         self.systems, self.ratings, self.rater = systems, ratings, rater
-        self.digests = photograph_digests(systems.photographs)
-        self.all_items = {item.id: item for image in self.digests for item in self._items(image)}
-        shown = set([*self.digests][:count])
+        ratings.upgrade(systems.photographs.values())
+        self.pictures = in_order(ratings.lines, systems.photographs)
+        self.all_items = {item.id: item for image in self.pictures for item in self._items(image)}
+        shown = set([*self.pictures][:count])
         self.items = [item for item in self.all_items.values() if item.image in shown]
 
     def mark(self, item: Item) -> bool | None:
         """What this kind of rater has said. A person is not shown a model's opinion."""
-        return self.ratings.by_rater[self.rater].get((item.photograph, item.text))
+        return self.ratings.value((item.picture, item.text, self.rater))
 
     def marks(self) -> dict[str, bool | None]:
         """Each item's mark by its id, with those that an import has added meanwhile."""
         with self.ratings.lock():
             return {item.id: self.mark(item) for item in self.items}
 
-    def rate(self, marks: Mapping[Item, bool | None]) -> None:
-        """Record them, all or none. None withdraws a rating."""
-        self.ratings.add(
-            Rating(**item._asdict(), right=right, by=self.rater) for item, right in marks.items()
-        )
+    def rating(self, item: Item, right: bool | None) -> Rating:
+        """This rater's verdict on the item. None withdraws one."""
+        return Rating(**item._asdict(), right=right, by=self.rater)
 
     def summary(self) -> str:
         """The tables of what has been rated so far, with the systems' names."""
         self.ratings.reload()
-        verdicts = by_image(self.ratings.verdicts(), self.digests)
+        verdicts = by_image(self.ratings.lines, self.systems.photographs)
         found = {n: Rightness.of(texts, verdicts) for n, texts in self.systems.captions.items()}
         rated = {name: rightness for name, rightness in found.items() if rightness}
         parts = [
@@ -74,5 +72,5 @@ class RatingSession:
 
     def _items(self, image: str) -> list[Item]:
         texts = {clean(texts.get(image, "")) for texts in self.systems.captions.values()} - {""}
-        items = (Item(image, self.digests[image], text) for text in texts)
+        items = (Item(image, self.pictures[image], text) for text in texts)
         return sorted(items, key=lambda item: item.id)

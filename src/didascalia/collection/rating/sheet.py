@@ -1,50 +1,76 @@
-"""Rating in a spreadsheet, out and back."""
+"""Rating in a spreadsheet."""
 
 from pathlib import Path
 
+import regex
+
+from didascalia.cache.store import remembered_digests
 from didascalia.collection.rating.session import Item, RatingSession
-from didascalia.collection.sheets import read_sheet, write_sheet
-from didascalia.errors import DidascaliaError
+from didascalia.collection.sheets import (
+    DECIDED,
+    LABEL,
+    Answer,
+    check_of,
+    merge,
+    new_label,
+    read_sheet,
+    write_sheet,
+)
 from didascalia.storage.spreadsheets import NO, YES
 
-COLUMNS, WIDTHS = ("photograph", "caption", "right", "id"), (50, 70, 8, 16)
+WIDTHS = {"photograph": 50, "caption": 70, "right": 8, "id": 16, LABEL: 20}
 # A cross means yes to some people and no to others.
-MARKS = dict.fromkeys(YES - {"x"} | {"right"}, True) | dict.fromkeys(NO - {""} | {"wrong"}, False)
+MARKS: dict[str, bool | None] = dict.fromkeys(YES - {"x"} | {"right"}, True)
+MARKS |= dict.fromkeys(NO | {"wrong"}, False) | {"": None}
+UNRATED = {DECIDED: str(None)}
 
 
 def export_sheet(session: RatingSession, path: Path) -> str:
     """Write a row for each caption that is not rated yet, and return what to tell the user."""
+    same, paths = {"right": "", LABEL: new_label("ratings")} | UNRATED, session.systems.photographs
     rows = [
-        (str(session.systems.photographs[item.image].absolute()), item.text, "", item.id)
+        same
+        | {"photograph": str(paths[item.image].absolute()), "caption": item.text, "id": item.id}
         for item in session.items
         if session.mark(item) is None
     ]
-    write_sheet(path, [COLUMNS, *rows], WIDTHS)
+    write_sheet(path, WIDTHS, rows)
     return f"Wrote {len(rows):,} captions to {path}. Put y or n under `right`."
 
 
 def import_sheet(session: RatingSession, path: Path, encoding: str | None = None) -> str:
-    """All of the sheet's ratings are taken, or none. A row without a mark changes nothing."""
-    marks: dict[Item, bool] = {}
-    for place, cells in read_sheet(path, ["caption", "right", "id"], encoding):
-        if not (mark := cells["right"].lower()):
-            continue
+    """Take the sheet's ratings, and return what to tell the user."""
+    sheet, items, answers = (
+        read_sheet(path, ["caption", "right", "id"], encoding),
+        session.all_items,
+        [],
+    )
+    if not all(row.check for row in sheet.rows):
+        items = items | _by_former_id(session)
+    for row in sheet.rows:
+        mark, item = row.cells["right"].lower(), items.get(row.cells["id"].lower())
         if mark not in MARKS:
-            problem = f"{cells['right']!r} is neither right nor wrong. Write y or n."
-        elif not (item := session.all_items.get(cells["id"].lower())):
-            problem = "none of these systems has this caption. Give the options of the export."
-        elif _letters(cells["caption"]) != _letters(item.text):
-            problem = f"this row's id is that of {item.text!r}. Leave the captions as they were."
-        elif marks.setdefault(item, MARKS[mark]) != MARKS[mark]:
-            problem = "an earlier row rates this caption the other way. Remove one."
-        else:
-            continue
-        raise DidascaliaError(f"{path}, {place}: {problem} Nothing was imported.")
-    new = {item: right for item, right in marks.items() if session.mark(item) != right}
-    session.rate(new)
-    return f"Added {len(new):,} ratings to {session.ratings.path}."
+            raise sheet.fault(row, f"{mark!r} is neither right nor wrong. Write y or n.")
+        if item and _letters(row.cells["caption"]) == _letters(item.text):
+            checked = row._replace(check=check_of(UNRATED))
+            answers.append(Answer(checked, session.rating(item, MARKS[mark]), bool(mark)))
+        elif mark and item:
+            cure = "Leave the captions as they were, and save as CSV UTF-8 or xlsx."
+            raise sheet.fault(row, f"this row's id is that of {item.text!r}. {cure}")
+        elif mark:
+            cure = "Give the options of the export."
+            raise sheet.fault(row, f"none of these systems has this caption. {cure}")
+    with session.ratings.lock():
+        return merge(sheet, answers, session.ratings)
+
+
+def _by_former_id(session: RatingSession) -> dict[str, Item]:
+    """Before version 0.4, an id was made from the file's SHA-256."""
+    paths = session.systems.photographs
+    digests = dict(zip(paths, remembered_digests(paths.values()), strict=True))
+    return {i._replace(picture=digests[i.image]).id: i for i in session.all_items.values()}
 
 
 def _letters(text: str) -> str:
-    """What survives a spreadsheet's curly quotes and any encoding."""
-    return "".join(letter for letter in text.lower() if letter.isascii() and letter.isalnum())
+    """What survives a spreadsheet's curly quotes and capitals."""
+    return regex.sub(r"[^\p{L}\p{M}\p{N}]", "", text.casefold())

@@ -1,24 +1,24 @@
 """A model's captions of a collection, under review."""
 
-import getpass
 import json
 import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from didascalia.collection.entry import EMPTY, PERSON, REPLACED, Entry
+from didascalia.collection.entry import EMPTY, PERSON, Entry
 from didascalia.collection.keeper import SidecarKeeper
 from didascalia.collection.locate import Located, Paths
 from didascalia.collection.review.session import Item, ReviewSession
 from didascalia.collection.table import CaptionTable
+from didascalia.data.journal import reviewer
 from didascalia.data.readers.model import clean
 from didascalia.errors import DidascaliaError, describe_error
-from didascalia.storage.spreadsheets import CHECKED, UNUSABLE
+from didascalia.storage.spreadsheets import CHECKED, REPLACED, UNUSABLE
 
 # The table is written again at most this often, and for at most this share of the time.
 SAVE_SECONDS, SAVE_SHARE = 0.5, 0.05
@@ -42,9 +42,6 @@ class CaptionReview(ReviewSession):
         self.table, self.located, self.sidecars = table, located, sidecars
         self.study, self.language, self.code = str(table.path.resolve()), language, language.lower()
         self.path, self.warnings, self.has_confidence = table.path, table.warnings, has_confidence
-        self.reviewer = "a reviewer"
-        with suppress(KeyError, OSError):  # a container's user may have no name
-            self.reviewer = getpass.getuser()
 
         def urgency(path: Path) -> tuple[bool, float, str]:
             entry = located[path].entries[self.code]
@@ -103,7 +100,7 @@ class CaptionReview(ReviewSession):
 
     def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
         """Withdrawing a decision restores what the row held before it."""
-        entry, history = self.entry(number), self.table.history(self.rows[number], self.code)
+        entry, history = self.entry(number), self.rows[number].history.get(self.code, [])
         if is_unusable:
             entry, what = entry._replace(mark=UNUSABLE), "marked"
         elif text is None:
@@ -114,7 +111,7 @@ class CaptionReview(ReviewSession):
         else:
             entry = entry._replace(warning=clean(entry.warning.replace(REPLACED, "")))
             entry, what = entry.edited(text, history)._replace(mark=CHECKED), "checked"
-        decision = f"{what} by {self.reviewer} on {datetime.now():%Y-%m-%d %H:%M:%S.%f}"[:-3]
+        decision = f"{what} by {reviewer()} on {datetime.now():%Y-%m-%d %H:%M:%S.%f}"[:-3]
         self.table.put([(self.rows[number], self.code, entry._replace(decision=decision))])
 
     def how_to_train(self) -> str:
@@ -172,4 +169,4 @@ class CaptionReview(ReviewSession):
         try:
             yield
         except (DidascaliaError, OSError) as error:
-            self.table.warn(f"{describe_error(error)} Decisions wait in {self.table.record_path}.")
+            self.table.warn(f"{describe_error(error)} Decisions wait in {self.table.record.path}.")

@@ -88,9 +88,8 @@ def _read_decision(session: ReviewSession) -> tuple[int, str | None, str | None,
         _refuse_another_session(session, sent)
         # After a restart with other settings, an open tab's numbers mean other captions.
         item = session.items[number]
-        if (item.image, item.source) != (sent["image"], sent["source"]):
-            raise LookupError
-        if not ({"study", "language"} <= sent.keys() or (text and session.fits(number, text))):
+        about = session.study, session.language, item.image, item.source
+        if about != (sent["study"], sent["language"], sent["image"], sent["source"]):
             raise LookupError
     except (LookupError, TypeError, AttributeError, RecursionError):
         abort(HTTPStatus.BAD_REQUEST, "That is not a decision on this study. Reload.")

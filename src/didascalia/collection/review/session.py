@@ -85,10 +85,6 @@ class ReviewSession(ABC):
         """What else the page says of it."""
         return {"notes": [self.items[number].split], "warning": "", "label": "The machine wrote"}
 
-    def fits(self, number: int, text: str) -> bool:
-        """Whether a text that names no study and language is surely meant for this session."""
-        return False
-
     def is_open(self, number: int) -> bool:
         """Whether it awaits a decision."""
         return self.text(number) is None
@@ -118,7 +114,7 @@ class ReviewSession(ABC):
             if wanted.show != "all" and not self._has_status(number, wanted.show):
                 continue
             item = self.item(number)
-            texts = item.image, item.source, item.machine, self.text(number) or ""
+            texts = clean(item.image), item.source, item.machine, self.text(number) or ""
             if any(piece in text.casefold() for text in texts):
                 yield number
 

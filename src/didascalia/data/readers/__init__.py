@@ -8,6 +8,7 @@ from didascalia.data.readers.folder import add_parts, metadata_files, read_sidec
 from didascalia.data.readers.json_files import read_json_captions
 from didascalia.data.readers.model import Layout, Reading
 from didascalia.data.readers.records import read_parquet
+from didascalia.data.readers.row_checks import refuse_strays
 from didascalia.data.readers.workbook import is_workbook, read_workbook
 from didascalia.errors import DidascaliaError, some
 from didascalia.storage.files import pending_file
@@ -34,7 +35,9 @@ def read_pairs(path: Path, layout: Layout | None = None, language: str | None = 
         is_json = text.lstrip()[:1] in ("{", "[") or ".json" in "".join(path.suffixes).lower()
         (read_json_captions if is_json else read_delimited)(reading, text)
         reading.description += f", {encoding}"
+    refuse_strays(path, reading.checked_rows)
     remarks = {
+        "rows whose photograph has changed since they were written are left out": reading.replaced,
         "rows without an image are left out": reading.imageless,
         "error values such as #VALUE! are no captions, and are left out": reading.errors,
         "HTML such as &amp; and <br> is read as a browser shows it": reading.marked_up,

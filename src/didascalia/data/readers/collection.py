@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from didascalia.cache.store import remembered_digests
 from didascalia.data.duplicates import Duplicates, Prints
 from didascalia.data.readers import read_pairs
-from didascalia.data.readers.matching import match_images
+from didascalia.data.readers.matching import follow_pictures, match_images
 from didascalia.data.readers.model import Layout, Pair, Reading
+from didascalia.errors import some
 from didascalia.images.finding import scan_images
 
 SPLITS = ("train", "dev", "test")  # a photograph that is in two belongs to the later
@@ -33,8 +34,14 @@ class Collection:
         reading = read_pairs(captions, layout, language)
         files, passed_over = scan_images(folder)
         reading.notes += passed_over
-        matched = match_images(reading, files)
-        if not matched:
+        if matched := follow_pictures(reading, folder, files):
+            # Whatever has the name of a photograph that is gone is another photograph.
+            if gone := reading.pictures.keys() - matched.keys():
+                note = f"rows whose picture is not in {folder} are left out: {some(sorted(gone))}"
+                reading.notes.append(f"{captions}: {note}")
+            reading.pairs = [pair for pair in reading.pairs if pair.image not in gone]
+        by_name = replace(reading, pairs=[p for p in reading.pairs if p.image not in matched])
+        if not (matched := matched | match_images(by_name, files)):
             first = reading.pairs[0]
             problem = f"neither {first.image} nor any other image named there is in"
             hint = "Name the folder that holds them."

@@ -4,13 +4,29 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from didascalia.data.readers.model import Reading, address_path, clean, setting, without_html
+from didascalia.data.readers.model import (
+    Reading,
+    address_path,
+    clean,
+    heading,
+    image_name,
+    setting,
+    without_html,
+)
+from didascalia.data.readers.row_checks import CHECK, CheckedRow, picture_of
 from didascalia.data.text.language import is_sentence
 from didascalia.data.text.letters import base_language
 from didascalia.errors import DidascaliaError, some
 from didascalia.images.finding import SUFFIXES
 from didascalia.settings.schema import LANGUAGE_CODE
-from didascalia.storage.spreadsheets import CHECKED, UNUSABLE, read_confidence, read_mark, unguarded
+from didascalia.storage.spreadsheets import (
+    CHECKED,
+    REPLACED,
+    UNUSABLE,
+    read_confidence,
+    read_mark,
+    unguarded,
+)
 
 SAMPLE = 200  # rows looked at to understand a table
 IMAGE_HEADING = re.compile(
@@ -36,11 +52,6 @@ def names_image(cell: str) -> bool:
     return len(name) < 1000 and _FILE_NAME.search(clean(name)) is not None
 
 
-def heading(cell: str) -> str:
-    """A heading without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", clean(cell).casefold())
-
-
 class Columns:
     """Each column's part in a table, told from its heading and from a sample of its cells."""
 
@@ -57,6 +68,8 @@ class Columns:
             self._mention_rivals(ours)
         self.checked = self._headed(self.names[self.captions[0]] + "checked")
         self.confidence = self._headed(self.names[self.captions[0]] + "confidence")
+        self.warning = self._headed(self.names[self.captions[0]] + "warning")
+        self.check = self._headed(heading(CHECK))
         self.source = self._headed("source")
         self.split = self._headed("split|set|subset")
         self.number = self._headed("(caption|comment|sentence)(number|num|no|index|idx)")
@@ -76,8 +89,17 @@ class Columns:
         if not image and any(texts) and len([*filled]) > len(self.captions):
             self.reading.imageless.append(place)  # a catalogue's video or document
             return
-        if self.is_ours:
+        if self.is_ours or self.check:
             image, texts = unguarded(image), [*map(unguarded, texts)]
+        for column in self.check:
+            by_label = dict(zip(self.labels, map(unguarded, cells), strict=False))
+            self.reading.checked_rows.append(CheckedRow(place, cells[column].strip(), by_label))
+        if self.is_ours:
+            if any(REPLACED in cells[column] for column in self.warning):
+                self.reading.replaced.append(place)
+                return
+            if picture := picture_of(dict(zip(self.names, cells, strict=False))):
+                self.reading.pictures[image_name(image)] = picture
             marks = [read_mark(cells[c], f"{self.reading.path}, {place}") for c in self.checked]
             human, texts = CHECKED in marks, [] if UNUSABLE in marks else texts
             with suppress(DidascaliaError):  # the captions can be read all the same

@@ -58,7 +58,13 @@ def read_text(
     path: Path, encoding: str | None = None, notes: list[str] | None = None
 ) -> tuple[str, str]:
     """The text of `path`, gzipped or not, and its encoding. A guess is added to `notes`."""
-    content = read_gzipped(path)
+    return decode(path, read_gzipped(path), encoding, notes)
+
+
+def decode(
+    path: Path, content: bytes, encoding: str | None = None, notes: list[str] | None = None
+) -> tuple[str, str]:
+    """`read_text`, for bytes that are read already."""
     taken = encoding or detect_encoding(content) or _refuse(path)
     try:
         text = content.decode(taken).replace("\ufeff", "").rstrip("\x1a\0")

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from didascalia.data.readers.columns import CAPTION_HEADING, IMAGE_HEADING, heading, names_image
-from didascalia.data.readers.model import Reading
+from didascalia.data.readers.columns import CAPTION_HEADING, IMAGE_HEADING, names_image
+from didascalia.data.readers.model import Reading, heading
 from didascalia.data.readers.records import read_records
 from didascalia.errors import DidascaliaError
 

@@ -2,12 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from didascalia.data.readers.model import Reading, address_path, clean
 from didascalia.errors import some
+from didascalia.images.fingerprint import fingerprints, renewed_fingerprints
 
 
 def match_images(reading: Reading, available: Iterable[str]) -> dict[str, str]:
@@ -80,6 +81,27 @@ def follow_paths(reading: Reading, folder: Path) -> dict[str, str]:
         if path.is_file():
             found[name] = path.relative_to(folder).as_posix()
     return found
+
+
+def follow_pictures(reading: Reading, folder: Path, files: Sequence[str]) -> dict[str, str]:
+    """For each name that has a fingerprint, the one of `files` that shows that picture."""
+    wanted, names = set(reading.pictures.values()), {_split(name)[1] for name in reading.pictures}
+    # Reading the namesakes is enough, unless a photograph was renamed.
+    for chosen in ([file for file in files if _split(file)[1] in names], files) if wanted else ():
+        paths, copies = [folder / file for file in chosen], defaultdict(list)
+        for file, picture in zip(chosen, fingerprints(paths), strict=True):
+            copies[picture].append(file)
+        if wanted - copies.keys():
+            copies.update({old: copies[new] for old, new in renewed_fingerprints(paths).items()})
+        if wanted <= copies.keys() or chosen is files:
+            found = ((name, copies[picture]) for name, picture in reading.pictures.items())
+            return {name: max(same, key=partial(likeness, name)) for name, same in found if same}
+    return {}
+
+
+def likeness(name: str, other: str) -> int:
+    """How many letters two paths have in common at their ends."""
+    return len(os.path.commonprefix(["".join(_split(n))[::-1] for n in (name, other)]))  # noqa: RUF071
 
 
 def _split(name: str) -> tuple[str, str]:

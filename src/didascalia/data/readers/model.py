@@ -4,8 +4,9 @@ import html
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from pydantic import Field
@@ -51,11 +52,22 @@ def clean(text: str) -> str:
     return " ".join(text.split())
 
 
+@lru_cache(1000)
+def heading(cell: str) -> str:
+    """A heading without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", clean(cell).casefold())
+
+
 def without_html(text: str) -> str:
     """`text`, cleaned, as the web page that it was copied from showed it."""
     for _ in range(2 * ("&" in text)):  # exports often escape twice
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     return clean(_STYLE.sub("", _BREAK.sub(" ", text)) if "<" in text else text)
+
+
+def image_name(cell: str) -> str:
+    """The path that a cell gives, as a `Pair` holds it."""
+    return clean(cell).replace("\\", "/").removeprefix("./")
 
 
 def address_path(name: str) -> str:
@@ -91,6 +103,9 @@ class Reading:
     sources: dict[str, str] = field(default_factory=dict)  # by place, the column `source`
     imageless: list[str] = field(default_factory=list)  # and the other way round
     confidences: dict[str, float] = field(default_factory=dict)  # by place, if it `is_ours`
+    pictures: dict[str, str] = field(default_factory=dict)  # fingerprints by image, likewise
+    replaced: list[str] = field(default_factory=list)  # places whose photograph has changed
+    checked_rows: list[Any] = field(default_factory=list)  # of a sheet that we exported
     notes: list[str] = field(default_factory=list)  # what was guessed or left out
 
     def add(
@@ -103,13 +118,13 @@ class Reading:
         human: bool = True,
     ) -> None:
         """Take one row, cleaned and checked."""
-        image, text, split = clean(image).replace("\\", "/"), clean(text), clean(split).lower()
+        image, text, split = image_name(image), clean(text), clean(split).lower()
         if not self.is_ours and (shown := without_html(text)) != text:
             self.marked_up.append(place)
             text = shown
         if not text or is_error_value(text):
             (self.errors if text else self.skipped).append(place)
-            self.blank.append(image.removeprefix("./"))
+            self.blank.append(image)
             return
         if not image:
             raise self.error(place, "a caption without an image. Name the image on every row.")
@@ -118,7 +133,6 @@ class Reading:
             raise self.error(place, f"{problem}. Shorten it, or close its quotation mark.")
         if split and split not in SPLITS:
             raise self.error(place, f"unknown split {split!r}. Write train, dev or test.")
-        image = image.removeprefix("./")
         self.pairs.append(Pair(image, text, SPLITS.get(split), place, number, human))
 
     def check_language(self, cure: str) -> None:

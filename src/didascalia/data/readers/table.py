@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from didascalia.data.readers import columns
-from didascalia.data.readers.columns import SAMPLE, Columns, heading, names_image
-from didascalia.data.readers.model import Layout, Reading, clean
+from didascalia.data.readers.columns import SAMPLE, Columns, names_image
+from didascalia.data.readers.model import Layout, Reading, clean, heading
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")  # numpy writes it without commas

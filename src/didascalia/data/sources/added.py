@@ -13,6 +13,7 @@ from didascalia.data.readers.matching import follow_paths
 from didascalia.data.readers.model import Layout
 from didascalia.data.sources.base import Source, Splits
 from didascalia.data.sources.own import Own
+from didascalia.images.fingerprint import fingerprints
 from didascalia.progress import log
 from didascalia.settings.schema import USER_PATH
 
@@ -52,8 +53,13 @@ class Added(Source):
         """A table of `caption`'s says just where each photograph is, unless they were moved."""
         reading = read_pairs(self.captions, self.layout, self.language)
         found = follow_paths(reading, self.images) if reading.is_ours else {}
-        checked = {pair.image for pair in reading.pairs if pair.human}
-        if not found or 2 * len(checked & found.keys()) < len(checked):
+        checked = [*{pair.image for pair in reading.pairs if pair.human}]
+        pictures = fingerprints(self.images / found.get(name, "") for name in checked)
+        are_in_place = all(
+            picture and picture == reading.pictures.get(name, picture)
+            for name, picture in zip(checked, pictures, strict=True)
+        )
+        if not (found and are_in_place):
             return self.own.read()
         pairs = [pair._replace(image=found.get(pair.image, pair.image)) for pair in reading.pairs]
         return Collection(reading, self.images, sorted(found.values()), pairs)

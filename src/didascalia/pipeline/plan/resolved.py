@@ -8,7 +8,7 @@ from didascalia.cache.identity import Memo, identity
 from didascalia.data.corpus.existing import CaptionFile, Existing, PublishedCopy
 from didascalia.data.corpus.parts import shard_name
 from didascalia.data.embeddings.settings import Wikipedia
-from didascalia.data.reviews import Decisions
+from didascalia.data.reviews import Reviews
 from didascalia.data.sources.base import Source
 from didascalia.data.sources.own import Own
 from didascalia.data.text.letters import base_language
@@ -80,7 +80,7 @@ class Plan:
         self.test_sets = {f"@{name}": source.resolved(lock) for name, source in sets.items()}
         sources = filter(None, [*self.test_sets.values(), self.source, self.borrowed])
         self.downloads = {file.name: (each, file) for each in sources for file in each.downloads()}
-        self.decisions = {code: Decisions(name, code, self.source) for code in self.languages}
+        self.reviews = {code: Reviews(name, code, self.source) for code in self.languages}
         self.drafter = self._drafter()
         self.news: list[str] = []  # of what the lock chose for the user
         self._routes: dict[tuple[str, str, int], Route] = {}
@@ -244,13 +244,13 @@ class Plan:
     def corrections(self) -> dict[str, list[tuple[str, str, str]]]:
         """By language, the reviewers' decisions that change a training caption."""
         return {
-            c: d.training_corrections(self.translator_digest(c)) for c, d in self.decisions.items()
+            c: d.training_corrections(self.translator_digest(c)) for c, d in self.reviews.items()
         }
 
     @cached_property
     def validated(self) -> dict[str, list[tuple[str, str, str]]]:
         """By language, all of their decisions."""
-        return {code: decisions.validated() for code, decisions in self.decisions.items()}
+        return {code: reviews.validated() for code, reviews in self.reviews.items()}
 
     def is_written_in(self, test_set: str, language: str) -> bool:
         """Whether a set's references need no translation."""
@@ -271,7 +271,7 @@ class Plan:
 
     def closing_notes(self) -> list[str]:
         """What the user gave and no model has learnt from."""
-        notes = [note for decisions in self.decisions.values() for note in decisions.notes()]
+        notes = [note for reviews in self.reviews.values() for note in reviews.notes()]
         if isinstance(self.source, Own):
             notes += self.source.duplicate_notes(self.source.read())
             notes += [

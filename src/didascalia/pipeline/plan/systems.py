@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from didascalia.data.corpus.existing import CaptionFile
-from didascalia.data.ratings import Ratings
+from didascalia.data.ratings import Rating, Ratings
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.translators.base import Translator
 from didascalia.models.spec import Recipe
@@ -82,10 +82,9 @@ class Systems:
         return chosen
 
     @cached_property
-    def verdicts(self) -> dict[str, list[tuple[Any, ...]]]:
-        """By language, each rating that counts."""
-        found = {c: Ratings.of_study(self.plan.name, c).verdicts() for c in self.plan.languages}
-        return {c: sorted((*key, *v) for key, v in each.items()) for c, each in found.items()}
+    def ratings(self) -> dict[str, list[Rating]]:
+        """By language."""
+        return {code: Ratings.of_study(self.plan.name, code).lines for code in self.plan.languages}
 
     def captions(self, system: System) -> str | list[str]:
         """The folder of its captions. A person's are among the references, and have none."""
@@ -169,7 +168,7 @@ class Systems:
         entry |= {"scores": self.scores(system), "test_set": system.test_set[1:]}
         if system.kind in ("model", "pivot"):
             entry["swept"] = self.study.variants[cell.recipe].texts()
-        if self.verdicts[cell.language]:
+        if self.ratings[cell.language]:
             entry["ratings"] = self.made(
                 "match_ratings", language=cell.language, test_set=system.test_set
             )

@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,7 @@ IGNORED = (
     *("/results/*/models", "/results/*/report.html", "/results/*/captions.csv"),
     "__pycache__/",  # of plug-ins
 )
+MERGED = "/reviews/**/*.jsonl merge=union"  # git keeps both people's decisions, with no conflict
 HEADER = "# Every setting that changes a result. didascalia's docs/settings.md lists the others.\n"
 CONSTRAINTS = "constraints.txt"
 FEWEST_IMAGES = 40
@@ -243,7 +245,8 @@ def _write(folder: Path, params: str) -> list[str]:
     for name in COPIED:
         if not (folder / name).exists():
             write_bytes(folder / name, shipped(name).read_bytes())
-    _ignore_outputs(folder / ".gitignore")
+    _add_lines(folder / ".gitignore", IGNORED)
+    _add_lines(folder / ".gitattributes", [MERGED])
     if not (folder / CONSTRAINTS).exists():
         write_text(folder / CONSTRAINTS, _pins())
     if not shutil.which("git"):
@@ -289,6 +292,6 @@ def _translator(source: str, target: str, given: str | None, messages: list[str]
     return {"kind": "huggingface", "model": model} | tag
 
 
-def _ignore_outputs(file: Path) -> None:
+def _add_lines(file: Path, new: Sequence[str]) -> None:
     lines = file.read_text("utf-8").splitlines() if file.exists() else []
-    write_text(file, "\n".join([*lines, *(each for each in IGNORED if each not in lines), ""]))
+    write_text(file, "\n".join([*lines, *(each for each in new if each not in lines), ""]))
