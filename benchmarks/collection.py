@@ -18,10 +18,10 @@ from PIL import Image
 from benchmarks.measure import command_cost, drawn_photographs, unpack_last_release
 from didascalia.collection.entry import Entry
 from didascalia.collection.keeper import SidecarKeeper
+from didascalia.collection.page.server import create_app
+from didascalia.collection.page.session import ReviewSession
 from didascalia.collection.record import Row
 from didascalia.collection.review.captions import CaptionReview
-from didascalia.collection.review.server import create_app
-from didascalia.collection.review.session import ReviewSession
 from didascalia.collection.review.translations import TranslationReview
 from didascalia.collection.table import CaptionTable
 from didascalia.data.sources.scenes import Scene

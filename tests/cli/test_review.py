@@ -15,8 +15,8 @@ import pytest
 import requests
 
 from didascalia import DidascaliaError
-from didascalia.collection.loopback import open_server
-from didascalia.collection.review.server import create_app
+from didascalia.collection.page.loopback import open_server
+from didascalia.collection.page.server import create_app
 from didascalia.collection.review.translations import TranslationReview
 from didascalia.data.reviews import Review, Reviews
 from didascalia.data.sources import Own
@@ -192,9 +192,7 @@ def test_only_the_page_itself_may_write_and_only_images_are_served(address):
     for wrong in (
         {"text": " "},
         {"number": "0"},
-        {"image": "other.png"},
-        {"language": "de"},
-        {"study": "other"},
+        {"mark": "unusable"},
     ):
         assert requests.post(f"{address}/decisions", json=decision | wrong).status_code == 400
     assert not decided()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from didascalia.collection.loopback import open_server
-from didascalia.collection.review.server import create_app
+from didascalia.collection.page.loopback import open_server
+from didascalia.collection.page.server import create_app
 from didascalia.errors import DidascaliaError
 from support.collection import column, decide, photograph, reviewing, view
 from support.pages import expect
@@ -109,7 +109,7 @@ def test_no_key_is_dropped_and_nothing_is_decided_by_accident(tab, session, monk
 
 def test_the_contact_sheet_accepts_opens_and_is_saved_with_alt_text(tab, session):
     markup = '"><script>alert(1)</script> & è'
-    decide(session, name(1), markup), decide(session, name(2), None, unusable=True)
+    decide(session, name(1), markup), decide(session, name(2), None, mark="unusable")
     tab.keyboard.press("Alt+c")
     expect(tab.locator("figure")).to_have_count(24)
     tab.click("#skip")

@@ -6,14 +6,15 @@ import math
 import re
 import shutil
 import threading
+import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from PIL import Image
 
-from didascalia.collection.loopback import open_server
-from didascalia.collection.rating.server import create_app
+from didascalia.collection.page.loopback import open_server
+from didascalia.collection.page.server import create_app
 from didascalia.collection.rating.session import RatingSession
 from didascalia.collection.rating.systems import of_files
 from didascalia.data.ratings import Ratings
@@ -74,12 +75,12 @@ def test_a_persons_rating_outranks_a_models_and_can_be_withdrawn():
         return RatingSession(systems, Ratings(Path("r.jsonl")), rater, 100)
 
     person, model = session("person"), session("model")  # both are open at once
-    person.ratings.add([person.rating(person.items[0], False)])
+    person.store(0, None, "wrong")
     model.ratings.add(model.rating(item, True) for item in model.items)
     assert "19 of 20" in session("model").summary()
     assert "partly rated by people and partly model-labelled" in session("model").summary()
-    assert session("person").mark(person.items[1]) is None
-    person.ratings.add([person.rating(person.items[0], None)])
+    assert session("person").status(1) == "open"
+    person.store(0, None)
     assert "20 of 20" in session("person").summary()
 
 
@@ -155,41 +156,48 @@ def page(session, browser):
     server = open_server(create_app(session), 0, "secret")
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     page = browser.new_page()
+    page.clock.install()
     page.goto(f"http://127.0.0.1:{server.port}/secret/")
+    expect(page.locator("#progress")).to_contain_text("captions 0 of")
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
     yield page
     server.shutdown()
 
 
-def test_an_open_page_sees_an_import(page, didascalia):
-    expect(page.locator("#place")).to_contain_text("0 rated")
-    filled(didascalia)
+def press(page, key, number):
+    """After a glance at the caption, and then wait for the caption with that number."""
+    while page.evaluate("busy || shownAt === Infinity"):
+        time.sleep(0.01)
+    page.clock.run_for(600)
+    page.keyboard.press(key)
+    expect(page.locator("#place")).to_contain_text(re.compile(f"^{number} of"))
+
+
+def test_an_open_page_sees_an_import_and_overrules_none(page, didascalia):
+    filled(didascalia, lambda row: "n")
     didascalia(*RATE, "--import", "sheet.csv")
-    page.click("#skip")
-    expect(page.locator("#message")).to_contain_text("All are rated")
+    press(page, "y", 1)
+    expect(page.locator("#message")).to_contain_text("(wrong). Press Right again")
+    press(page, "ArrowRight", 2)
+    expect(page.locator("#message")).to_contain_text("Everything is reviewed")
 
 
 def test_a_double_key_rates_nothing_unseen_after_going_back(page, session):
-    page.wait_for_selector("text=Caption 1 of")
-    page.clock.install()
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
-    for key, place in [("y", "Caption 2 of"), ("ArrowLeft", "Caption 1 of"), ("n", "Caption 2 of")]:
-        page.clock.run_for(1000)
-        page.keyboard.press(key)
-        expect(page.locator("#place")).to_contain_text(place)
+    for key, number in [("y", 2), ("ArrowLeft", 1), ("n", 2)]:
+        press(page, key, number)
         page.keyboard.press("y")
-    page.click("#skip")
-    expect(page.locator("#place")).to_contain_text(f"Caption 3 of {len(session.items)} · 1 rated")
+    press(page, "ArrowRight", 3)
     assert [line.right for line in session.ratings.lines] == [True, False]
 
 
 def test_the_page_rates_by_keys(page, session):
-    for key, number in [("y", 1), ("n", 2), ("ArrowLeft", 3), ("u", 2)]:
-        page.wait_for_selector(f"text=Caption {number} of {len(session.items)}")
-        assert page.inner_text("#caption") == session.items[number - 1].text
-        page.wait_for_timeout(350)
-        page.keyboard.press(key)
-    page.wait_for_selector("text=1 rated")
-    assert page.evaluate("document.querySelector('img').naturalWidth") == 40
+    for key, number in [("y", 2), ("n", 3), ("ArrowLeft", 2), ("u", 2)]:
+        press(page, key, number)
+        expect(page.locator("#source")).to_have_text(session.items[number - 1].machine)
+    expect(page.locator("#progress")).to_contain_text("captions 1 of")
+    expect(page.locator("#source")).to_be_visible()
+    expect(page.locator("#text")).to_be_hidden()
+    expect(page.locator("#photograph")).to_have_js_property("naturalWidth", 40)
     stored = [json.loads(line) for line in Path("r.jsonl").read_text().splitlines()]
     assert [(row["right"], row["by"]) for row in stored] == [
         (m, "person") for m in (True, False, None)

@@ -179,7 +179,7 @@ def test_a_stale_page_overrules_neither_an_unusable_mark_nor_an_emptied_cell(cap
     with reviewing("t.csv") as session:
         stale = {name: view(session, name) for name in (A, B)}
         edit("t.csv", B, en="")
-        decide(session, A, None, unusable=True)
+        decide(session, A, None, mark="unusable")
         assert [decide(session, name, FIRST[name], stale[name]) for name in stale] == [409, 409]
     assert (column("t.csv", "en_checked")[A], column("t.csv")[B]) == ("unusable", None)
 
@@ -244,7 +244,7 @@ def test_the_printed_setting_trains_on_every_folders_checked_rows(caption):
         with reviewing("lists/t.csv", photograph(name, number).parent) as session:
             assert bool(session.how_to_train()) == (name != names[0])  # none is checked at first
             decide(session, "a.png", f"Of {name}")
-            decide(session, "b.png", None, unusable=True) if name == "photos/a.png" else None
+            decide(session, "b.png", None, mark="unusable") if name == "photos/a.png" else None
     setting = YAML().load(session.how_to_train().partition("\n")[2])["languages"]["en"]["added"]
     source = Added(**setting, language="en")
     captions = source.load()["train"]

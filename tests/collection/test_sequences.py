@@ -60,7 +60,7 @@ class Photo:
     sidecars: dict = field(default_factory=dict)  # a person's words, by kind
 
     review: str | None = None  # of its translation
-    rating: bool | None = None
+    rating: str = "open"
 
     @property
     def sentences(self):
@@ -221,7 +221,7 @@ class World:
         said = {p.path.name: p.sentences[1] for p in self.photos}
         systems = Systems({"model": said}, {p.path.name: p.path for p in self.photos})
         session = RatingSession(systems, Ratings(Path("r.jsonl")), "person", len(said))
-        items = {item.image: item for item in session.items}
+        items = {item.image: number for number, item in enumerate(session.items)}
         return session, [items[photo.path.name] for photo in self.photos]
 
     def review_in_two_tabs(self):
@@ -236,12 +236,12 @@ class World:
 
     def rate(self):
         photo, (session, items) = self.random.choice(self.photos), self.ratings()
-        right = self.random.choice([True, False, None])
+        mark = self.random.choice(["right", "wrong", "open"])
         with self.mortal(2):
-            session.ratings.add([session.rating(items[photo.number], right)])
-            photo.rating = right
-        if self.ratings()[0].mark(items[photo.number]) == right:
-            photo.rating = right
+            assert session.decide(items[photo.number], None, None, mark.replace("open", ""))
+            photo.rating = mark
+        if self.ratings()[0].status(items[photo.number]) == mark:
+            photo.rating = mark
 
     def send_back(self, path, rows, heading, take):
         """After other work, and perhaps first with one column sorted."""
@@ -273,8 +273,7 @@ class World:
         if rows := read_rows(path):
             for row in rows[:2]:
                 (photo,) = (p for p in self.photos if p.sentences[1] == row["caption"])
-                photo.rating = self.random.random() < 0.5
-                row["right"] = "ny"[photo.rating]
+                photo.rating = row["right"] = self.random.choice(["right", "wrong"])
             heading = self.random.choice(["photograph", "caption"])
             self.send_back(
                 path, rows, heading, lambda: rating_sheet.import_sheet(self.ratings()[0], path)
@@ -303,7 +302,7 @@ class World:
     def check(self):
         translations, (ratings, items) = self.translations(), self.ratings()
         assert [*map(translations.text, range(len(items)))] == [p.review for p in self.photos]
-        assert [*map(ratings.mark, items)] == [photo.rating for photo in self.photos]
+        assert [*map(ratings.status, items)] == [photo.rating for photo in self.photos]
         self.check_the_table()
 
     def check_what_is_learnt(self):

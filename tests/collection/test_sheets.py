@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from didascalia import DidascaliaError
+from didascalia.collection.page.session import Filter
 from didascalia.collection.rating import sheet as rating_sheet
 from didascalia.collection.rating.session import RatingSession
 from didascalia.collection.rating.systems import of_files
@@ -60,7 +61,7 @@ def kind(request, review, didascalia):
 
     def ratings(path, encoding=None):
         rating_sheet.import_sheet(rating, path, encoding)
-        return ["y" for mark in rating.marks().values() if mark]
+        return ["y" for _ in rating.matching(0, 1, Filter("right"))]
 
     def export_sentences(path):
         write_rows("ru.csv", [{"image": n, "caption": t} for n, (_, t) in SENTENCES.items()], [])

@@ -165,7 +165,7 @@ def test_a_correction_reaches_sidecars_outside_the_run_and_unusable_takes_our_wo
     caption(folder=photograph("other/d.png", 3).parent)
     assert Path("photos/a.txt").read_text() == "Mine\n" and not Path("other/d.txt").exists()
     with reviewing("t.csv") as session:
-        decide(session, A, None, unusable=True)
+        decide(session, A, None, mark="unusable")
         session.save()
         assert "Mine" not in Path("photos/a.txt").read_text() + Path(f"{A}.xmp").read_text()
         assert A not in [pair.image for pair in read_pairs(Path("t.csv")).pairs]

@@ -11,8 +11,8 @@ from PIL import ExifTags, Image
 
 from didascalia.collection.captioning import Captioning, find_photographs
 from didascalia.collection.keeper import SidecarKeeper
+from didascalia.collection.page.server import create_app
 from didascalia.collection.review.captions import CaptionReview
-from didascalia.collection.review.server import create_app
 from didascalia.collection.review.translations import TranslationReview
 from didascalia.data.captions import Caption, write_captions
 from didascalia.models.captioner import RatedCaption

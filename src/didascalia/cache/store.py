@@ -1,6 +1,7 @@
 """What is costly to get again, kept outside any study."""
 
 import hashlib
+import json
 import os
 import re
 import socket
@@ -71,10 +72,11 @@ class Store:
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         """The entries for those keys that have one. A damaged row counts as none."""
-        query = "SELECT key, CAST(value AS BLOB), CAST(checksum AS BLOB) FROM rows WHERE key = ?"
+        query = "SELECT key, CAST(value AS BLOB), CAST(checksum AS BLOB) FROM rows"
+        query += " WHERE key IN (SELECT value FROM json_each(?))"
         return {
             key: value
-            for key, value, checksum in self.select("rows", query, [(key,) for key in keys])
+            for key, value, checksum in self.select("rows", query, [(json.dumps([*keys]),)])
             if value is not None and checksum == _checksum(key, value)
         }
 
@@ -129,9 +131,10 @@ def remembered_digests(
     paths: Iterable[Path], compute: Callable[[Path], str] = file_digest, table: str = "digests"
 ) -> list[str]:
     """Each file's SHA-256, or the `table`'s own digest, computed again only if it was touched."""
-    stats = [(path, path.stat()) for path in paths]
+    stats = [(path, _status(path)) for path in paths]
     stamps = [
-        f"{s.st_dev} {s.st_ino} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for _, s in stats
+        f"{s.st_dev} {s.st_ino} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" if s else str(path)
+        for path, s in stats
     ]
     store = Store(machine().cache / f"{table}.v1.sqlite")
     known, settled = store.get(stamps), {}
@@ -140,11 +143,18 @@ def remembered_digests(
         for stamp, (path, stat) in Progress("files read", len(new), iterable=new.items()):
             known[stamp] = compute(path).encode()
             # A file written this instant could change again under the same stamp.
-            if time.time() - stat.st_ctime > 2:
+            if stat and known[stamp] and time.time() - stat.st_ctime > 2:
                 settled[stamp] = known[stamp]
     finally:
         store.put(settled)
     return [known[stamp].decode() for stamp in stamps]
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except OSError:
+        return None  # reading it says why
 
 
 def folder_digest(folder: Path) -> str:

@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def program() -> int:
     """`main` in a process of its own, which need not hunt for garbage among torch's modules."""
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # or torch's threads crawl on a busy machine
-    gc.set_threshold(50_000)
+    gc.set_threshold(1_000_000)
     status = main()
     gc.freeze()
     return status

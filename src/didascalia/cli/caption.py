@@ -1,12 +1,9 @@
 """`didascalia caption`: caption photographs with trained models."""
 
-import gc
 import json
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,10 +47,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """Caption each photograph. A bad one is named, and the rest go on."""
-    with _collector_paused():
-        from didascalia.collection.captioning import Captioning, find_photographs
-        from didascalia.collection.keeper import SidecarKeeper
-        from didascalia.models.captioner import load_models
+    from didascalia.collection.captioning import Captioning, find_photographs
+    from didascalia.collection.keeper import SidecarKeeper
+    from didascalia.models.captioner import load_models
 
     if arguments.format and (arguments.output or arguments.sidecar):
         raise DidascaliaError("--format is for printing. Leave it out with --output or --sidecar.")
@@ -85,18 +81,6 @@ def run(arguments: Namespace) -> int:
         print(f"Captioned {new:,} new photographs of {len(paths):,}{again}, in {place}.")
     captioning.warn()
     return int(captioning.counts["failed"] > 0)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """What imports make is no garbage, so it goes straight to the oldest generation."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.unfreeze()
-        gc.enable()
 
 
 def _share(text: str) -> float:

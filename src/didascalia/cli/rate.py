@@ -34,8 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     """Serve the page, or export or import a sheet. Then say how many captions are right."""
-    from didascalia.collection.loopback import serve
-    from didascalia.collection.rating.server import create_app
+    from didascalia.collection.page.loopback import serve
+    from didascalia.collection.page.server import create_app
     from didascalia.collection.rating.session import RatingSession
     from didascalia.collection.rating.sheet import export_sheet, import_sheet
 
@@ -47,7 +47,7 @@ def run(arguments: Namespace) -> None:
         return
     if arguments.sheet:
         print(import_sheet(session, arguments.sheet, arguments.encoding))
-    else:
+    elif session.items:
         serve(create_app(session), arguments.port, ratings.path)
     print(f"\n{session.summary()}")
     if not has_files:

@@ -62,9 +62,9 @@ def _is_page(export: Path | None) -> bool:
 
 
 def _review_translations(arguments: Namespace) -> None:
-    from didascalia.collection.loopback import serve
-    from didascalia.collection.review.contact_sheet import save_contact_sheet
-    from didascalia.collection.review.server import create_app
+    from didascalia.collection.page.contact_sheet import save_contact_sheet
+    from didascalia.collection.page.loopback import serve
+    from didascalia.collection.page.server import create_app
     from didascalia.collection.review.sheet import export_sheet, import_sheet
     from didascalia.collection.review.translations import TranslationReview
     from didascalia.pipeline.listing import list_outputs
@@ -90,10 +90,10 @@ def _review_translations(arguments: Namespace) -> None:
 def _review_captions(arguments: Namespace) -> None:
     from didascalia.collection.captioning import Captioning, find_photographs
     from didascalia.collection.keeper import SidecarKeeper
-    from didascalia.collection.loopback import serve
+    from didascalia.collection.page.contact_sheet import save_contact_sheet
+    from didascalia.collection.page.loopback import serve
+    from didascalia.collection.page.server import create_app
     from didascalia.collection.review.captions import CaptionReview
-    from didascalia.collection.review.contact_sheet import save_contact_sheet
-    from didascalia.collection.review.server import create_app
     from didascalia.models.captioner import load_models
 
     paths = find_photographs(arguments.images)

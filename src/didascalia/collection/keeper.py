@@ -59,10 +59,9 @@ class SidecarKeeper:
                 left[kind].update(known.written.values() if known.name != row.name else ())
         done, differing = [], []
         # Were we killed now, we would not know whether these hold the old words or the new.
-        unsettled = [due for due in waiting if due.known.name or not due.files]
+        new = [(due, Known(due.row.name)) for due in waiting if not (due.files or due.known.name)]
         self._store(
-            (due, due.known._replace(name=due.known.name or due.row.name, is_settled=False))
-            for due in unsettled
+            new + [(d, d.known._replace(is_settled=False)) for d in waiting if d.known.name]
         )
         for due in waiting:
             row, known, captions = due.row, due.known, _captions(due.row)
@@ -129,10 +128,7 @@ class SidecarKeeper:
     def _elsewhere(self, located: Located) -> Located:
         """The photographs outside this run whose sidecars we have written."""
         paths, rows = Paths(self.table.path), set(located.values())
-        others = (
-            row for row in self.table.rows if row.sidecars and row.entries and row not in rows
-        )
-        found = {paths.path(row.name): row for row in others}
+        found = {paths.path(r.name): r for r in self.table.rows if r.sidecars and r not in rows}
         pairs = zip(found.items(), fingerprints(found), strict=True)
         return {path: row for (path, row), picture in pairs if picture == row.picture}
 

@@ -27,7 +27,7 @@ def upgrade_record(journal: Journal) -> None:
 
 
 def _as_lines(database: sqlite3.Connection) -> Iterator[dict[str, Any]]:
-    states, sidecars = defaultdict(list), defaultdict[int, dict[str, Any]](dict)
+    states, sidecars, table = defaultdict(list), defaultdict[int, dict[str, Any]](dict), {}
     for old, code, state in database.execute("SELECT * FROM history ORDER BY rowid"):
         states[old].append((code, json.loads(state)))
     for key, known in database.execute("SELECT * FROM sidecars"):
@@ -44,8 +44,9 @@ def _as_lines(database: sqlite3.Connection) -> Iterator[dict[str, Any]]:
                     "caption": Entry(*state)._asdict(),
                     "by_model": by_model,
                 }
-        seen = seen and [*seen[:2], entries if seen[2] is None else seen[2]]
-        yield row | {"seen": seen, "run": run, "sidecars": sidecars[old]}
+        table[number] = seen and [*seen[:2], entries if seen[2] is None else seen[2]]
+        yield row | {"run": run, "sidecars": sidecars[old]}
+    yield {"table": [], "but": table}
 
 
 def pending_captions(file: Path) -> Iterator[tuple[str, str, str, Entry]]:

@@ -64,20 +64,25 @@ class Row:
 
 
 class Record:
-    """Rows change through `note` and its kin, inside `saving`."""
+    """A line tells of one row, or says what the table held then. Note them inside `saving`."""
 
     def __init__(self, table: Path) -> None:
         self.path = table.with_name(f"{table.name}.record")
-        self.journal, self.unsaved = Journal(self.path, FORMAT), list[dict[str, Any]]()
+        self.journal, self.unsaved = Journal(self.path, FORMAT, "utf-8"), list[dict[str, Any]]()
         self.rows: list[Row] = []
         self.table: list[Any] = []  # identifies the file that the rows were last `seen` in
         upgrade_record(self.journal)
-        for place, line in self.journal.read():
+        lines = self.journal.read()
+        last = next((line for _, line in reversed(lines) if "table" in line), None)
+        for number, line in lines:
             try:
-                self._take(line)
+                if line is last:
+                    self._take_table(line)
+                elif "row" in line:
+                    self._take(line)
             except (LookupError, TypeError, AttributeError):
                 cure = "Correct it, or move the file away: the table works without it."
-                raise DidascaliaError(f"{place} is damaged. {cure}") from None
+                raise DidascaliaError(f"{self.path}, line {number} is damaged. {cure}") from None
 
     @contextmanager
     def saving(self, at_once: bool = False) -> Iterator[None]:
@@ -92,49 +97,43 @@ class Record:
         if row.id is None:
             row.id = len(self.rows)
             self.rows.append(row)
-        self._add({"row": row.id, "image": row.name, "picture": row.picture} | event)
+        self.unsaved.append({"row": row.id, "image": row.name, "picture": row.picture} | event)
+        self._take(self.unsaved[-1])
 
-    def note_entry(self, row: Row, language: str, entry: Entry, by_model: bool = False) -> None:
+    def note_entry(self, row: Row, language: str, entry: Entry, **event: Any) -> None:
         """A new caption, or a decision on one."""
         filled = {name: value for name, value in entry._asdict().items() if value not in ("", None)}
-        self.note(row, language=language, caption=filled, by_model=by_model)
-
-    def note_seen(self, row: Row, cells: Cells | None) -> None:
-        """What the table has. Most often that is the row as it is."""
-        self.note(row, seen=True if cells == row.cells() else cells and [*cells], run=row.run)
+        self.note(row, language=language, caption=filled, **event)
 
     def note_table(self, identity: list[Any]) -> None:
-        """The file has no change that the rows lack."""
-        if identity != self.table or self.unsaved:
-            self.unsaved.insert(0, {"table": []})  # which stands if a kill tears off the rest
-            self._add({"table": identity})
-
-    def _add(self, line: dict[str, Any]) -> None:
-        self.unsaved.append(line)
-        self._take(line)
+        """That file holds each row as it was `seen`, which is mostly as it is."""
+        others = {row.id: row.seen for row in self.rows if row.seen != row.cells()}
+        self.unsaved.append({"table": identity, "but": others})
+        self.table = identity
 
     def _take(self, line: dict[str, Any]) -> None:
-        if "table" in line:
-            self.table = line["table"]
-            return
         if line["row"] == len(self.rows):
             self.rows.append(Row("", id=line["row"]))
         row = self.rows[line["row"]]
-        row.name, row.picture = line["image"], line["picture"]
+        row.name, row.picture, row.run = line["image"], line["picture"], line.get("run", row.run)
         if "caption" in line:
             code, entry = line["language"], Entry(**line["caption"])
             row.history.setdefault(code, []).append(entry)
             row.entries[code] = entry
             if entry == EMPTY:
                 del row.entries[code]
-            if line["by_model"]:
+            if line.get("by_model"):
                 row.drafts[code] = entry.text
         if line.get("deleted"):
             row.entries = {}
-        if "seen" in line:
-            row.run, seen = line["run"], line["seen"]
-            row.seen = row.cells() if seen is True else seen and _cells(*seen)
         row.sidecars |= line.get("sidecars", {})
+
+    def _take_table(self, line: dict[str, Any]) -> None:
+        self.table = line["table"]
+        for row in self.rows:
+            row.seen = row.cells()
+        for number, cells in line["but"].items():
+            self.rows[int(number)].seen = cells and _cells(*cells)
 
 
 def _cells(name: str, picture: str, entries: dict[str, list[Any]]) -> Cells:

@@ -52,11 +52,8 @@ class CaptionTable:
         """`languages` will be written."""
         if path.suffix.lower() not in KINDS:
             raise DidascaliaError(f"{path}: end the name in .csv, .xlsx or .jsonl.")
-        self.path, self.real, self.pending_path = (
-            path,
-            Path(os.path.realpath(path)),
-            pending_file(path),
-        )
+        self.path, self.real = path, Path(os.path.realpath(path))
+        self.pending_path = pending_file(path)
         self.spellings = {language.lower(): language for language in languages}
         self.languages = [*self.spellings]
         self.stamp = ""  # of the file as we last read it
@@ -103,9 +100,8 @@ class CaptionTable:
                         entry = entry.warned(kept)
                     if row.seen and not last:  # an older copy of the table has the row blank
                         self.record.note_entry(row, language, EMPTY)
-                self.record.note_entry(row, language, entry, by_model)
-                if row.seen is None and row.run != self.run:
-                    self.record.note(row, seen=None, run=self.run)
+                run = row.run if row.seen else self.run
+                self.record.note_entry(row, language, entry, by_model=by_model, run=run)
 
     def refresh(self) -> None:
         """Take in what was saved in the table since we last looked."""
@@ -139,8 +135,9 @@ class CaptionTable:
                 stamp = stamp_of(self.path)
         with self.changing:
             self.stamp = stamp
-            if not (self._is_behind() or content_of(self.pending_path)):
-                self.pending_path.unlink(missing_ok=True)
+            is_empty = self.pending_path.exists() and not content_of(self.pending_path)
+            if is_empty and not self._is_behind():
+                self.pending_path.unlink()
 
     def _take_pending(self) -> None:
         """A person's later edit in the table outranks a caption that version 0.2 left waiting."""
@@ -149,9 +146,7 @@ class CaptionTable:
             for name, language, before, entry in pending_captions(self.pending_path):
                 row, code = rows.setdefault(name, Row(name)), language.lower()
                 if (found := row.entries.get(code, entry)).text not in (before, entry.text):
-                    entry = (
-                        found.warned(f"On the page it was: {entry.text}") if entry.mark else found
-                    )
+                    entry = found.warned(f"On the page it was: {entry.text}" * bool(entry.mark))
                 self.spellings.setdefault(code, language)
                 self.put([(row, code, entry)])
             self.pending_path.write_bytes(b"")
@@ -177,8 +172,7 @@ class CaptionTable:
         replace(self.path, content, new_content)
         with self.changing, self.record.saving():
             for row, cells in wanted.items():
-                if cells != row.seen:
-                    self.record.note_seen(row, cells)
+                row.seen = cells
             self.record.note_table(self._identity(new_content))
 
     def _changes(self, file: TableFile, old: Cells | None, new: Cells) -> dict[str, Value]:
@@ -250,9 +244,9 @@ class CaptionTable:
         file, found = self._read(content)
         with self.changing, self.record.saving():
             numbers, events = self._identify(found), defaultdict(list)
-            refuse_strays(
-                self.path, (_checked(file, row, n, found[n]) for row, n in numbers.items())
-            )
+            if self.record.table == (identity := self._identity(content)):
+                return file, numbers
+            refuse_strays(self.path, (_checked(file, r, n, found[n]) for r, n in numbers.items()))
             newest = max((row.run for row in numbers), default=-1)
             for row in self.rows:
                 if row in numbers or row.seen is None:
@@ -264,11 +258,11 @@ class CaptionTable:
                     events["restored"].append(row.name)
                 else:
                     self.record.note(row, deleted=True)
-                self.record.note_seen(row, None)
+                row.seen = None
             for row, number in numbers.items():
                 if (cells := found[number]) != row.seen:
                     self._merge_row(row, cells, events)
-            self.record.note_table(self._identity(content))
+            self.record.note_table(identity)
         for event, warning in WARNINGS.items():
             if names := events[event]:
                 self.warn(f"{self.path}: {warning.format(some(names))}")
@@ -276,8 +270,9 @@ class CaptionTable:
 
     def _merge_row(self, row: Row, cells: Cells, events: dict[str, list[str]]) -> None:
         seen = row.seen or Cells("", "", {})
-        if cells.name != seen.name:
+        if cells.name != seen.name and (cells.name != row.name or not cells.entries):
             row.name = cells.name
+            self.record.note(row)
         for code in sorted(cells.entries.keys() | seen.entries.keys()):
             found, ours = cells.entries.get(code, EMPTY), row.entries.get(code, EMPTY)
             if found not in (seen.entries.get(code, EMPTY), ours):
@@ -285,7 +280,7 @@ class CaptionTable:
                 events[event].append(cells.name)
                 if merged != ours:
                     self.record.note_entry(row, code, merged)
-        self.record.note_seen(row, cells)
+        row.seen = cells
 
     def _identify(self, found: dict[int, Cells]) -> dict[Row, int]:
         """A row of the table is the record's with its name and picture, or with one of them."""
@@ -323,8 +318,6 @@ def _guarded_cells(cells: Cells) -> dict[str, str]:
 
 def _checked(file: TableFile, row: Row, number: int, cells: Cells) -> CheckedRow:
     """A table without the column of checks is held against the record."""
-    line, column = file.rows[number], file.column(CHECK)
-    check = (
-        row_check(_guarded_cells(row.seen)) if row.seen and column is None else line.cell(column)
-    )
+    line, column, seen = file.rows[number], file.column(CHECK), row.seen or cells
+    check = row_check(_guarded_cells(seen)) if column is None else line.cell(column)
     return CheckedRow(line.place, check.strip(), _guarded_cells(cells))

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import shutil
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -14,16 +15,15 @@ from filelock import FileLock
 
 from didascalia.data.readers.decoding import decode
 from didascalia.data.readers.json_files import parse_json
-from didascalia.errors import DidascaliaError
 from didascalia.progress import log
 from didascalia.settings.schema import Settings, validate
 from didascalia.storage.files import (
     append_bytes,
+    atomic,
     check_folder,
     check_format,
     content_of,
     stamp_of,
-    write_text,
 )
 
 REVIEWS = Path("reviews")
@@ -33,17 +33,15 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 class Journal:
     """The file. The user owns it, and may edit it or merge it with git."""
 
-    def __init__(self, path: Path, version: int) -> None:
-        self.path, self.version = path, version
-        self.stamp, self._can_append = "", True
+    def __init__(self, path: Path, version: int, encoding: str | None = None) -> None:
+        self.path, self.version, self.encoding = path, version, encoding
+        self._can_append = True
 
-    def read(self) -> list[tuple[str, dict[str, Any]]]:
-        """Each line, with its place for messages."""
-        self.stamp, (text, encoding) = stamp_of(self.path), self._text()
-        self._can_append = encoding in ("ascii", "utf-8") and content_of(self.path)[-1:] in b"\n"
-        lines = [(f"{self.path}, line {n}", line) for n, line in parse_json(self.path, text)]
-        for place, line in lines:
-            check_format(place, line, self.version)
+    def read(self) -> list[tuple[int, dict[str, Any]]]:
+        """Each line, with its number."""
+        lines = parse_json(self.path, self._text())
+        for number, line in lines:
+            check_format(f"{self.path}, line {number}", line, self.version)
         return lines
 
     def append(self, lines: Iterable[dict[str, Any]], at_once: bool = False) -> None:
@@ -51,32 +49,31 @@ class Journal:
         check_folder(self.path)
         if self._can_append and not at_once:
             append_bytes(self.path, self._format(lines).encode())
-            self.stamp = stamp_of(self.path)
         else:
-            self.replace(lines, after=self._text()[0])
+            self.replace(lines, after=self._text())
 
     def replace(self, lines: Iterable[dict[str, Any]], after: str = "") -> None:
         """Write the whole file anew."""
-        write_text(self.path.resolve(), f"{after.rstrip()}\n{self._format(lines)}".lstrip())
-        self.stamp, self._can_append = stamp_of(self.path), True
+        with atomic(self.path.resolve()) as new:
+            new.write_bytes(f"{after.rstrip()}\n{self._format(lines)}".lstrip().encode())
+            with suppress(FileNotFoundError):
+                shutil.copymode(self.path, new)
+        self._can_append = True
 
     def _format(self, lines: Iterable[dict[str, Any]]) -> str:
-        return "".join(
-            _encode({"format": 0, **line} | {"format": self.version}) + "\n" for line in lines
-        )
+        return "".join(_encode({"format": self.version} | line) + "\n" for line in lines)
 
-    def _text(self) -> tuple[str, str]:
+    def _text(self) -> str:
         content, guesses = content_of(self.path), list[str]()
         whole, _, last = content.rpartition(b"\n")
-        if last.startswith(b'{"'[: len(last)]) and last and not _is_json(last):
-            log.warning(
-                f"{self.path}: the last line was cut short, and is left out: {last[:500]!r}"
-            )
+        if b"\0" not in last and last.count(b"{") > last.count(b"}") and not _is_json(last):
+            log.warning(f"{self.path}: its last line was cut short, and is left out: {last[:99]!r}")
             content = whole
-        text, encoding = decode(self.path, content, notes=guesses) if content else ("", "utf-8")
+        text, encoding = decode(self.path, content, self.encoding, guesses)
         for guess in guesses:
             log.warning(guess)
-        return text, encoding.lower()
+        self._can_append = not last and (not content or encoding.lower() in ("ascii", "utf-8"))
+        return text
 
 
 def _is_json(line: bytes) -> bool:
@@ -123,7 +120,7 @@ class Decisions(Generic[Kind]):
         self.journal = Journal(path, kind.model_fields["format"].default)
         self.lines: list[Kind] = []
         self.history: dict[Any, list[Kind]] = defaultdict(list)
-        self._lock = FileLock(path.with_name(f".{path.name}.lock"))
+        self._lock, self._stamp = FileLock(path.with_name(f".{path.name}.lock")), ""
         self.reload()
 
     def key_of(self, line: Kind) -> Hashable:
@@ -136,19 +133,16 @@ class Decisions(Generic[Kind]):
 
     def reload(self) -> None:
         """Read the file again if another process has changed it."""
-        if stamp_of(self.path) != self.journal.stamp:
-            try:
-                lines = [validate(self.kind, line, place) for place, line in self.journal.read()]
-            except DidascaliaError:
-                self.journal.stamp = "unread"
-                raise
-            self.lines, self.history = [], defaultdict(list)
+        if (stamp := stamp_of(self.path)) != self._stamp:
+            found = self.journal.read()
+            lines = [validate(self.kind, line, f"{self.path}, line {n}") for n, line in found]
+            self.lines, self.history, self._stamp = [], defaultdict(list), stamp
             self._take(lines)
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Whoever holds it sees every earlier line, though a page and an import work at once."""
-        if self.journal.stamp:
+        if self._stamp:
             check_folder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._lock:
@@ -161,6 +155,7 @@ class Decisions(Generic[Kind]):
         if lines := [line.model_copy(update=signed) for line in lines]:
             with self.lock():
                 self.journal.append(map(stored, lines), at_once=len(lines) > 1)
+                self._stamp = stamp_of(self.path)
                 self._take(lines)
 
     def _take(self, lines: Sequence[Kind]) -> None:
@@ -171,4 +166,4 @@ class Decisions(Generic[Kind]):
 
 def stored(line: Decision) -> dict[str, Any]:
     """As its journal holds it."""
-    return line.model_dump(exclude_defaults=True)
+    return line.model_dump(exclude={"format"}, exclude_defaults=True)

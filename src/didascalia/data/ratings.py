@@ -53,7 +53,6 @@ class Ratings(Decisions[Rating]):
             with self.lock():
                 if (lines := _with_pictures(self.lines, photographs)) != self.lines:
                     self.journal.replace(map(stored, lines))
-                    self.journal.stamp = "unread"
             self.reload()
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -20,6 +20,13 @@ Key = tuple[str, str]  # an image, and a source sentence
 def review_key(image: str, source: str) -> Key:
     """Whatever a file system or a spreadsheet has made of their spaces and accents."""
     return clean(image), without_html(source)
+
+
+class Captioned(NamedTuple):
+    """Where a sentence of an image stands today."""
+
+    split: str = ""
+    picture: str = ""
 
 
 class Review(Decision):
@@ -53,15 +60,20 @@ class Reviews(Decisions[Review]):
     def follow(self, key: Key, picture: str) -> Key:
         """Today's key of that sentence of that picture. A lost one matches no caption."""
         image, sentence = key
-        if not self.own or (key in self.splits and picture in ("", self.pictures[image])):
+        here, images = self.captioned(key), self.captions[sentence]
+        if not self.own or (here.split and picture in ("", here.picture)):
             return key
         if not picture:  # before format 3: only its folder may have changed
-            found = [n for n in self.images[sentence] if n.split("/")[-1] == image.split("/")[-1]]
+            found = [name for name in images if name.split("/")[-1] == image.split("/")[-1]]
             return (found[0], sentence) if len(found) == 1 else key
-        if found := [name for name in self.images[sentence] if self.pictures[name] == picture]:
+        if found := [name for name in images if images[name].picture == picture]:
             return found[0], sentence
         # A picture that is nowhere, and has left its name and sentence to another, was retouched.
-        return (f"{image} (moved)", sentence) if picture in self.pictures.values() else key
+        return (f"{image} (moved)", sentence) if picture in self._pictures else key
+
+    def captioned(self, key: Key) -> Captioned:
+        """Empty unless it is one of the user's own captions."""
+        return self.captions[key[1]].get(key[0], Captioned())
 
     def standing(self) -> dict[Key, Review]:
         """The decisions that are not withdrawn."""
@@ -79,13 +91,14 @@ class Reviews(Decisions[Review]):
         return sorted(
             (*key, self.value(key))
             for key, line in self.standing().items()
-            if self.splits.get(key, line.split) == "train"
+            if (self.captioned(key).split or line.split) == "train"
             and (line.text != line.machine or line.translator != translator)
         )
 
     def notes(self) -> list[str]:
         """A sentence on the decisions that match nothing in the study, if there are any."""
-        if not (lost := [key[0] for key in self.standing() if self.own and key not in self.splits]):
+        lost = [key[0] for key in self.standing() if self.own and not self.captioned(key).split]
+        if not lost:
             return []
         return [
             f"{len(lost):,} decisions in {self.path} match no caption of the study, and are unused "
@@ -93,26 +106,15 @@ class Reviews(Decisions[Review]):
         ]
 
     @cached_property
-    def pictures(self) -> dict[str, str]:
-        """The fingerprint of each of the user's own photographs."""
-        names = [*{image for captions in self._captions.values() for image, _ in captions}]
-        paths = self.own.photographs(names) if self.own else []
-        return dict(zip(map(clean, names), fingerprints(paths), strict=True))
-
-    @cached_property
-    def splits(self) -> dict[Key, str]:
-        """Of the user's own sentences."""
-        return {review_key(*c): split for split, found in self._captions.items() for c in found}
-
-    @cached_property
-    def images(self) -> dict[str, list[str]]:
-        """The user's own photographs that have each sentence."""
-        found = defaultdict(list)
-        for image, sentence in self.splits:
-            found[sentence].append(image)
+    def captions(self) -> dict[str, dict[str, Captioned]]:
+        """The user's own, by sentence and image."""
+        found: dict[str, dict[str, Captioned]] = defaultdict(dict)
+        for split, captions in self.own.split(self.own.read()).items() if self.own else ():
+            paths = self.own.photographs([c.image for c in captions]) if self.own else []
+            for c, picture in zip(captions, fingerprints(paths), strict=True):
+                found[without_html(c.text)][clean(c.image)] = Captioned(split, picture)
         return found
 
     @cached_property
-    def _captions(self) -> dict[str, list[tuple[str, str]]]:
-        splits = self.own.split(self.own.read()) if self.own else {}
-        return {split: [(c.image, c.text) for c in found] for split, found in splits.items()}
+    def _pictures(self) -> set[str]:
+        return {each.picture for images in self.captions.values() for each in images.values()}

@@ -5,7 +5,6 @@ A lossy format gives its compressed data, since two versions of a decoder may ro
 
 import hashlib
 import io
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,9 +16,7 @@ from didascalia.cache.store import remembered_digests
 
 def fingerprints(paths: Iterable[Path]) -> list[str]:
     """Each photograph's, or "" if there is no such file. An untouched file is read only once."""
-    is_there = [(path, os.path.isfile(path)) for path in paths]  # noqa: PTH113
-    found = iter(remembered_digests((p for p, ok in is_there if ok), _fingerprint, "fingerprints"))
-    return [next(found) if ok else "" for _, ok in is_there]
+    return remembered_digests(paths, _fingerprint, "fingerprints")
 
 
 def renewed_fingerprints(paths: Iterable[Path]) -> dict[str, str]:

@@ -1,14 +1,18 @@
 """Several systems' captions of the same photographs, as a rater meets them."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
+from didascalia.collection.page.session import Item, ReviewSession
 from didascalia.data.ratings import Rater, Rating, Ratings, by_image, in_order
 from didascalia.data.readers.model import clean
 from didascalia.evaluation.rightness import FEWEST, Rightness
 from didascalia.report.findings.ratings import RatedSystems
 from didascalia.report.render.rating_tables import rating_tables
 from didascalia.storage.files import digest
+
+MARKS = {True: "right", False: "wrong", None: "open"}
 
 
 class Systems(NamedTuple):
@@ -19,58 +23,62 @@ class Systems(NamedTuple):
     confidences: dict[str, dict[str, float]] = {}
 
 
-class Item(NamedTuple):
-    """A caption of a photograph. Nothing in it tells whose it is."""
-
-    image: str
-    picture: str  # its fingerprint
-    text: str
-
-    @property
-    def id(self) -> str:
-        """A short name, which no spreadsheet takes for a number."""
-        return f"c{digest([self.picture, self.text])[:12]}"
+def caption_id(picture: str, text: str) -> str:
+    """A short name, which tells nothing of the system, and no spreadsheet takes for a number."""
+    return f"c{digest([picture, text])[:12]}"
 
 
-class RatingSession:
+class RatingSession(ReviewSession):
     """The captions of the first `count` photographs, each distinct one once, in random order."""
 
+    language, marks = "", ("right", "wrong")
+    closing_words = "Press Ctrl-C in the terminal for the counts."
+
     def __init__(self, systems: Systems, ratings: Ratings, rater: Rater, count: int) -> None:
-        self.systems, self.ratings, self.rater = systems, ratings, rater
+        self.systems, self.ratings, self.rater, self.path = systems, ratings, rater, ratings.path
         ratings.upgrade(systems.photographs.values())
         self.pictures = in_order(ratings.lines, systems.photographs)
-        self.all_items = {item.id: item for image in self.pictures for item in self._items(image)}
+        self.by_id: dict[str, Item] = {}
+        for image, picture in self.pictures.items():
+            texts = {clean(texts.get(image, "")) for texts in systems.captions.values()} - {""}
+            for name, text in sorted((caption_id(picture, text), text) for text in texts):
+                self.by_id.setdefault(name, Item("captions", image, "", text))
         shown = set([*self.pictures][:count])
-        self.items = [item for item in self.all_items.values() if item.image in shown]
+        self.items = [item for item in self.by_id.values() if item.image in shown]
 
-    def mark(self, item: Item) -> bool | None:
+    def text(self, number: int) -> None:
+        """A rater changes none."""
+
+    def status(self, number: int) -> str:
         """What this kind of rater has said. A person is not shown a model's opinion."""
-        return self.ratings.value((item.picture, item.text, self.rater))
+        item = self.items[number]
+        return MARKS[self.ratings.value((self.pictures[item.image], item.machine, self.rater))]
 
-    def marks(self) -> dict[str, bool | None]:
-        """Each item's mark by its id, with those that an import has added meanwhile."""
-        with self.ratings.lock():
-            return {item.id: self.mark(item) for item in self.items}
+    def photograph(self, number: int) -> Path:
+        return self.systems.photographs[self.items[number].image]
+
+    def refresh(self) -> None:
+        self.ratings.reload()
+
+    def lock(self) -> AbstractContextManager[object]:
+        return self.ratings.lock()
+
+    def store(self, number: int, text: str | None, mark: str = "") -> None:
+        self.ratings.add([self.rating(self.items[number], mark == "right" if mark else None)])
 
     def rating(self, item: Item, right: bool | None) -> Rating:
         """This rater's verdict on the item. None withdraws one."""
-        return Rating(**item._asdict(), right=right, by=self.rater)
+        about = {"image": item.image, "picture": self.pictures[item.image], "text": item.machine}
+        return Rating(**about, right=right, by=self.rater)
 
     def summary(self) -> str:
         """The tables of what has been rated so far, with the systems' names."""
-        self.ratings.reload()
+        self.refresh()
         verdicts = by_image(self.ratings.lines, self.systems.photographs)
         found = {n: Rightness.of(texts, verdicts) for n, texts in self.systems.captions.items()}
         rated = {name: rightness for name, rightness in found.items() if rightness}
-        parts = [
-            table.text()
-            for table in rating_tables(RatedSystems.of(rated, self.systems.confidences))
-        ]
+        tables = rating_tables(RatedSystems.of(rated, self.systems.confidences))
+        parts = [table.text() for table in tables]
         if waiting := [name for name in found if name not in rated]:
             parts.append(f"A figure needs {FEWEST} rated photographs: {', '.join(waiting)}.")
         return "\n".join(parts)
-
-    def _items(self, image: str) -> list[Item]:
-        texts = {clean(texts.get(image, "")) for texts in self.systems.captions.values()} - {""}
-        items = (Item(image, self.pictures[image], text) for text in texts)
-        return sorted(items, key=lambda item: item.id)

@@ -5,7 +5,8 @@ from pathlib import Path
 import regex
 
 from didascalia.cache.store import remembered_digests
-from didascalia.collection.rating.session import Item, RatingSession
+from didascalia.collection.page.session import Filter
+from didascalia.collection.rating.session import RatingSession, caption_id
 from didascalia.collection.sheets import (
     DECIDED,
     LABEL,
@@ -27,48 +28,37 @@ UNRATED = {DECIDED: str(None)}
 
 def export_sheet(session: RatingSession, path: Path) -> str:
     """Write a row for each caption that is not rated yet, and return what to tell the user."""
-    same, paths = {"right": "", LABEL: new_label("ratings")} | UNRATED, session.systems.photographs
-    rows = [
-        same
-        | {"photograph": str(paths[item.image].absolute()), "caption": item.text, "id": item.id}
-        for item in session.items
-        if session.mark(item) is None
-    ]
+    same, rows = {"right": "", LABEL: new_label("ratings")} | UNRATED, []
+    for number in session.matching(0, 1, Filter("open")):
+        item, file = session.items[number], str(session.photograph(number).absolute())
+        name = caption_id(session.pictures[item.image], item.machine)
+        rows.append(same | {"photograph": file, "caption": item.machine, "id": name})
     write_sheet(path, WIDTHS, rows)
     return f"Wrote {len(rows):,} captions to {path}. Put y or n under `right`."
 
 
 def import_sheet(session: RatingSession, path: Path, encoding: str | None = None) -> str:
     """Take the sheet's ratings, and return what to tell the user."""
-    sheet, items, answers = (
-        read_sheet(path, ["caption", "right", "id"], encoding),
-        session.all_items,
-        [],
-    )
-    if not all(row.check for row in sheet.rows):
-        items = items | _by_former_id(session)
+    sheet = read_sheet(path, ["caption", "right", "id"], encoding)
+    items, paths, answers = dict(session.by_id), session.systems.photographs, []
+    if not all(row.check for row in sheet.rows):  # before 0.4, an id came from the file's SHA-256
+        digests = dict(zip(paths, remembered_digests(paths.values()), strict=True))
+        items |= {caption_id(digests[i.image], i.machine): i for i in items.values()}
     for row in sheet.rows:
         mark, item = row.cells["right"].lower(), items.get(row.cells["id"].lower())
         if mark not in MARKS:
             raise sheet.fault(row, f"{mark!r} is neither right nor wrong. Write y or n.")
-        if item and _letters(row.cells["caption"]) == _letters(item.text):
+        if item and _letters(row.cells["caption"]) == _letters(item.machine):
             checked = row._replace(check=check_of(UNRATED))
             answers.append(Answer(checked, session.rating(item, MARKS[mark]), bool(mark)))
         elif mark and item:
             cure = "Leave the captions as they were, and save as CSV UTF-8 or xlsx."
-            raise sheet.fault(row, f"this row's id is that of {item.text!r}. {cure}")
+            raise sheet.fault(row, f"this row's id is that of {item.machine!r}. {cure}")
         elif mark:
             cure = "Give the options of the export."
             raise sheet.fault(row, f"none of these systems has this caption. {cure}")
-    with session.ratings.lock():
+    with session.lock():
         return merge(sheet, answers, session.ratings)
-
-
-def _by_former_id(session: RatingSession) -> dict[str, Item]:
-    """Before version 0.4, an id was made from the file's SHA-256."""
-    paths = session.systems.photographs
-    digests = dict(zip(paths, remembered_digests(paths.values()), strict=True))
-    return {i._replace(picture=digests[i.image]).id: i for i in session.all_items.values()}
 
 
 def _letters(text: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 from didascalia.collection.entry import EMPTY, PERSON, Entry
 from didascalia.collection.keeper import SidecarKeeper
 from didascalia.collection.locate import Located, Paths
-from didascalia.collection.review.session import Item, ReviewSession
+from didascalia.collection.page.session import Item, ReviewSession
 from didascalia.collection.table import CaptionTable
 from didascalia.data.journal import reviewer
 from didascalia.data.readers.model import clean
@@ -29,7 +29,7 @@ class CaptionReview(ReviewSession):
     """The least sure come first. Its decisions go to the table that holds the captions."""
 
     closing_words = "Press Ctrl-C in the terminal, which says how to train on it."
-    can_mark_unusable = True
+    marks = (UNUSABLE,)
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class CaptionReview(ReviewSession):
         has_confidence: bool = True,
     ) -> None:
         self.table, self.located, self.sidecars = table, located, sidecars
-        self.study, self.language, self.code = str(table.path.resolve()), language, language.lower()
+        self.language, self.code = language, language.lower()
         self.path, self.warnings, self.has_confidence = table.path, table.warnings, has_confidence
 
         def urgency(path: Path) -> tuple[bool, float, str]:
@@ -68,11 +68,8 @@ class CaptionReview(ReviewSession):
         entry = self.entry(number)
         return entry.text if entry.is_persons else None
 
-    def is_open(self, number: int) -> bool:
-        """A caption that was edited in the table stays open until it is marked as checked."""
-        return not self.entry(number).mark
-
     def status(self, number: int) -> str:
+        """A caption that was edited in the table stays open until it is marked as checked."""
         entry = self.entry(number)
         if entry.mark == CHECKED:
             return "corrected" if entry.draft or entry.author == PERSON else "accepted"
@@ -98,11 +95,11 @@ class CaptionReview(ReviewSession):
         self.refresh()  # before the lock, which a running save needs to finish
         return self.table.changing
 
-    def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
+    def store(self, number: int, text: str | None, mark: str = "") -> None:
         """Withdrawing a decision restores what the row held before it."""
         entry, history = self.entry(number), self.rows[number].history.get(self.code, [])
-        if is_unusable:
-            entry, what = entry._replace(mark=UNUSABLE), "marked"
+        if mark:
+            entry, what = entry._replace(mark=mark), "marked"
         elif text is None:
             was_open = (past.text for past in reversed(history) if not past.mark and past.text)
             earlier = next(was_open, entry.draft or entry.text)

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from didascalia.collection.review.session import Item, ReviewSession
+from didascalia.collection.page.session import Item, ReviewSession
 from didascalia.data.captions import read_captions
 from didascalia.data.reviews import Review, Reviews, review_key
 from didascalia.errors import DidascaliaError
@@ -55,13 +55,13 @@ class TranslationReview(ReviewSession):
 
     def picture(self, number: int) -> str:
         """Its fingerprint, if the photograph is the user's own, and so could be renamed."""
-        return self.reviews.pictures.get(self.keys[number][0], "")
+        return self.reviews.captioned(self.keys[number]).picture
 
     def lock(self) -> AbstractContextManager[object]:
         """The review page and an import may run at the same time."""
         return self.reviews.lock()
 
-    def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
+    def store(self, number: int, text: str | None, mark: str = "") -> None:
         if self.text(number) != text:
             self.reviews.add([self.review(number, text)])
 

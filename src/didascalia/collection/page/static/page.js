@@ -16,14 +16,14 @@ const pictures = new Map(); // by number: an <img>, and the promise that it can 
 const isSheet = () => document.body.classList.contains("sheet");
 const caption = (of = item) => of.text ?? of.machine;
 const filters = () => Object.fromEntries(FILTERS.map((id) => [id, $(id).value]));
-const session = () => (item ? { study: item.study, language: item.language } : {});
-const address = (path, query) => `${path}?${new URLSearchParams({ ...session(), ...query })}`;
+const isRating = () => item?.marks.includes("right");
+const address = (path, query) => `${path}?${new URLSearchParams(query)}`;
 const isFresh = (moment) => performance.now() - moment < GLANCE;
 const say = (text) => ($("message").textContent = text);
 
 async function ask(path, options) {
   const response = await fetch(path, options).catch(() => {
-    throw new Error("The server is not running. Start `didascalia review` and try again.");
+    throw new Error("The server is not running. Start its command and try again.");
   });
   const answer = await response.json();
   if (answer.error) throw new Error(answer.error);
@@ -35,8 +35,9 @@ function showProgress(about) {
   if ($("split").length === 1) {
     splits.forEach(([split]) => $("split").add(new Option(split)));
     $("split").parentElement.hidden = splits.length === 1;
-    $("unusable").hidden = !about.can_mark_unusable;
-    if (about.can_mark_unusable) $("show").add(new Option("unusable"));
+    $("unusable").hidden = !about.marks.includes("unusable");
+    document.body.classList.toggle("rating", isRating());
+    for (const status of [...(isRating() ? [] : ["accepted", "corrected"]), ...about.marks]) $("show").add(new Option(status));
   }
   [$("bar").max, $("bar").value] = [...about.progress[item.split]].reverse();
   $("progress").textContent = splits.map(([split, [done, total]]) => `${split} ${done} of ${total}`).join(" · ");
@@ -48,6 +49,7 @@ function showProgress(about) {
 function showStatus() {
   $("place").textContent = [`${item.number + 1} of ${item.count}`, item.image, ...item.notes, item.status].join(" · ");
   for (const id of ["source", "machine", "label"]) $(id).textContent = item[id];
+  if (isRating()) $("source").textContent = item.machine;
   $("draft").hidden = !item.machine;
   $("withdraw").disabled = item.status === "open";
 }
@@ -60,7 +62,7 @@ function offerRestore(isOffered) {
 function picture(number) {
   if (!pictures.has(number)) {
     const image = Object.assign(new Image(), { id: "photograph", alt: "The photograph" });
-    image.src = address(`images/${number}`, { at: Date.now() });
+    image.src = `images/${number}`;
     pictures.set(number, { image, ready: image.decode().then(() => true, () => false) });
   }
   return pictures.get(number);
@@ -69,7 +71,6 @@ function picture(number) {
 // The caption and the photograph change together. One that is still coming leaves the frame empty.
 async function show(path, query = filters()) {
   const shown = (await ask(address(path, query))).answer;
-  if (shown.started !== item?.started) pictures.clear(); // after a restart, numbers mean other photographs
   item = shown;
   withdrawn = null;
   setMode(false);
@@ -99,22 +100,22 @@ function zoom(event) {
   const { left, top, width, height } = frame.getBoundingClientRect();
   const [x, y] = event?.clientX ? [event.clientX - left, event.clientY - top] : [width / 2, height / 2];
   if (!frame.classList.toggle("zoomed")) return;
-  $("photograph").src = address(`images/${item.number}`, { size: "zoom", at: item.started });
+  $("photograph").src = address(`images/${item.number}`, { size: "zoom" });
   frame.scrollTo(3 * x - width / 2, 3 * y - height / 2);
 }
 
 async function start() {
   const kept = new URLSearchParams(location.hash.slice(1));
   await show("undecided/0");
-  if (kept.get("study") !== item.study || kept.get("language") !== item.language) return;
+  if (!kept.has("number")) return;
   FILTERS.forEach((id) => ($(id).value = kept.get(id)));
   await show(`items/${kept.get("number")}`, {});
 }
 
 // Says whether it was saved. Either way, `about` becomes what the server has now.
 async function send(about, decision) {
-  const { number, image, source, machine, status } = about;
-  const sent = { ...session(), number, image, source, seen: about.text, shown: { machine, status } };
+  const { number, machine, status } = about;
+  const sent = { number, seen: about.text, shown: { machine, status } };
   const { answer, ok } = await ask("decisions", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
@@ -152,7 +153,7 @@ function refuseToLoseTyping() {
 async function withdraw() {
   refuseToLoseTyping();
   if (isFresh(warnedAt) || item.status === "open") return;
-  const before = { text: item.text || null, unusable: item.status === "unusable" };
+  const before = { text: item.text || null, mark: item.marks.find((mark) => mark === item.status) };
   await decide({ text: null }, $("withdraw"));
   await show(`items/${item.number}`, {});
   withdrawn = before;
@@ -210,7 +211,7 @@ function newCard(card) {
   const [image, [accept, open]] = [card.figure.querySelector("img"), card.figure.querySelectorAll("button")];
   card.shownAt = Infinity;
   image.onload = () => (card.shownAt = performance.now());
-  image.src = address(`images/${card.number}`, { size: "sheet", at: Date.now() });
+  image.src = address(`images/${card.number}`, { size: "sheet" });
   image.onclick = open.onclick = () => act(() => show(`items/${card.number}`, {}));
   accept.onclick = () => act(() => acceptCards([card]));
   return drawCard(card);
@@ -257,9 +258,10 @@ function failed(error) {
   waiting.splice(0, Infinity, ...waiting.filter((next) => next.edit));
 }
 
+const marking = (mark) => async () => (refuseToLoseTyping(), decideAndGoOn({ text: null, mark }, $(mark)));
 const actions = {
+  ...Object.fromEntries(["unusable", "right", "wrong"].map((mark) => [mark, marking(mark)])),
   save: () => decideAndGoOn({ text: box.value }),
-  unusable: async () => (refuseToLoseTyping(), decideAndGoOn({ text: null, unusable: true }, $("unusable"))),
   skip: () => go((isSheet() ? cards.at(-1) : item).number + 1),
   undo: async () => (box.value = caption()),
   zoom: async () => zoom(),
@@ -280,14 +282,16 @@ const fields = {
   number: jump,
 };
 const KEYS = { PageUp: "back", PageDown: "skip", Escape: "undo", Enter: "save" };
+const RATING_KEYS = { y: "right", n: "wrong", u: "withdraw", arrowleft: "back", arrowright: "skip" };
 const ALT_KEYS = { z: "zoom", c: "sheet" };
 // Alt+C is no shortcut where it types ç. On a keyboard without Latin letters, the keys in the same places are.
 const latin = ({ key, code }) => (/^(?!\p{sc=Latin})\p{L}$/u.test(key) ? code.replace("Key", "") : key).toLowerCase();
 addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.isComposing) return; // Enter also ends a word in an input method for Chinese or Japanese
-  const name = event.altKey && !event.ctrlKey ? ALT_KEYS[latin(event)] : KEYS[key];
   const isField = target.matches("input, select");
+  let name = event.altKey && !event.ctrlKey ? ALT_KEYS[latin(event)] : KEYS[key];
+  if (isRating()) name = !(isField || event.altKey || event.ctrlKey || event.metaKey) && RATING_KEYS[latin(event)];
   if (key === "Enter" && (isField || isSheet() || target.matches("button, a"))) {
     if (fields[target.id] && !event.repeat) act(fields[target.id], false);
   } else if (name) {

@@ -1,4 +1,4 @@
-"""What every page that we serve on 127.0.0.1 shares: its guards, its errors and its photographs."""
+"""Serving on 127.0.0.1: the guards, the errors and the photographs."""
 
 import io
 import json
@@ -74,11 +74,6 @@ def jpeg_bytes(photograph: Path, size: int) -> bytes:
     picture.thumbnail((size, size))
     picture.save(file := io.BytesIO(), "JPEG", quality=85)
     return file.getvalue()
-
-
-def jpeg_response(photograph: Path, size: int) -> Response:
-    """`jpeg_bytes` as a route's answer."""
-    return Response(jpeg_bytes(photograph, size), mimetype="image/jpeg")
 
 
 def _behind(secret: str, app: Flask) -> WSGIApplication:

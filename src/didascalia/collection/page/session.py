@@ -27,19 +27,18 @@ class Filter(NamedTuple):
 
 
 class ReviewSession(ABC):
-    """Items of one study and language, and where the decisions about them are kept."""
+    """Items in one language, and where the decisions about them are kept."""
 
-    study: str
     language: str
     path: Path
     items: list[Item]
     closing_words: str  # what to do once everything is reviewed
     warnings: Sequence[str] = ()
-    can_mark_unusable = False
+    marks: Sequence[str] = ()  # what may be decided besides a text
 
     @abstractmethod
     def text(self, number: int) -> str | None:
-        """What was last decided."""
+        """The text that was last decided on."""
 
     @abstractmethod
     def photograph(self, number: int) -> Path:
@@ -54,7 +53,7 @@ class ReviewSession(ABC):
         """A lock to hold while deciding. Whoever holds it sees every earlier decision."""
 
     @abstractmethod
-    def store(self, number: int, text: str | None, is_unusable: bool = False) -> None:
+    def store(self, number: int, text: str | None, mark: str = "") -> None:
         """Put a decision on disk."""
 
     def decide(
@@ -62,19 +61,19 @@ class ReviewSession(ABC):
         number: int,
         text: str | None,
         seen: str | None,
-        is_unusable: bool = False,
+        mark: str = "",
         shown: dict[str, str] | None = None,
     ) -> bool:
         """Record `text`, unless the item has changed since the reviewer saw the decision `seen`.
 
-        None withdraws the decision. `shown` is whatever else they saw of its `view`.
+        With no text and no mark, the decision is withdrawn. `shown` is the rest of their `view`.
         """
         with self.lock():
             now = self.view(number)
             is_as_seen = now | (shown or {}) | {"text": seen} == now
-            if not is_as_seen and (now["text"] != text or now["status"] == "unusable"):
+            if not is_as_seen and (now["text"] != text or now["status"] in self.marks):
                 return False
-            self.store(number, text, is_unusable)
+            self.store(number, text, mark)
             return True
 
     def item(self, number: int) -> Item:
@@ -85,12 +84,8 @@ class ReviewSession(ABC):
         """What else the page says of it."""
         return {"notes": [self.items[number].split], "warning": "", "label": "The machine wrote"}
 
-    def is_open(self, number: int) -> bool:
-        """Whether it awaits a decision."""
-        return self.text(number) is None
-
     def status(self, number: int) -> str:
-        """open, accepted, corrected or unusable."""
+        """open, accepted, corrected, or one of the `marks`."""
         if (text := self.text(number)) is None:
             return "open"
         return "accepted" if text == clean(self.items[number].machine) else "corrected"
@@ -100,7 +95,7 @@ class ReviewSession(ABC):
         counts: dict[str, list[int]] = {}
         for number, item in enumerate(self.items):
             count = counts.setdefault(item.split, [0, 0])
-            count[0] += not self.is_open(number)
+            count[0] += self.status(number) != "open"
             count[1] += 1
         return counts
 
@@ -111,21 +106,17 @@ class ReviewSession(ABC):
             number = (start + step * offset) % len(self.items)
             if wanted.split not in ("", self.items[number].split):
                 continue
-            if wanted.show != "all" and not self._has_status(number, wanted.show):
+            if wanted.show != "all" and self.status(number) != wanted.show:
                 continue
             item = self.item(number)
             texts = clean(item.image), item.source, item.machine, self.text(number) or ""
             if any(piece in text.casefold() for text in texts):
                 yield number
 
-    def _has_status(self, number: int, status: str) -> bool:
-        return self.is_open(number) if status == "open" else self.status(number) == status
-
     def about(self) -> dict[str, Any]:
         """What the page shows whatever the item."""
-        about = {"study": self.study, "language": self.language, "count": len(self.items)}
-        about |= {"progress": self.progress(), "closing_words": self.closing_words}
-        return about | {"warnings": self.warnings, "can_mark_unusable": self.can_mark_unusable}
+        about = {"language": self.language, "count": len(self.items), "progress": self.progress()}
+        return about | {key: getattr(self, key) for key in ("closing_words", "warnings", "marks")}
 
     def view(self, number: int) -> dict[str, Any]:
         """What the page shows of an item."""

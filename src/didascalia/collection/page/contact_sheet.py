@@ -6,8 +6,8 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from didascalia.collection.loopback import jpeg_bytes
-from didascalia.collection.review.session import Filter, ReviewSession
+from didascalia.collection.page.loopback import jpeg_bytes
+from didascalia.collection.page.session import Filter, ReviewSession
 from didascalia.collection.sheets import refuse_to_overwrite
 from didascalia.images.opening import BadImageError
 from didascalia.storage.files import atomic
