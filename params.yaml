@@ -174,6 +174,24 @@ studies:
       - {languages: [en], shards: [10], recipes: [paper]}
       - {languages: [en], shards: [1], recipes: [quick], seeds: [1, 2, 3]}
 
+  # What validation buys: of 4,600 pairs by T5-small, Multi30k's translations replace the first few.
+  validation:
+    source: {kind: multi30k}
+    corpus: {dev_images: 200}
+    languages:
+      de-0: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k}
+      de-100: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 100, adapt: false}
+      de-400: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 400, adapt: false}
+      de-1600: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 1600, adapt: false}
+      de-100-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 100}
+      de-400-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 400}
+      de-1600-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 1600}
+      de-human: {existing: multi30k, references: multi30k-descriptions}
+    score: {meteor: false}
+    grid:
+      - {languages: [de-0, de-100, de-400, de-1600, de-human], shards: [2], recipes: [frugal], seeds: [1, 2, 3]}
+      - {languages: [de-100-adapted, de-400-adapted, de-1600-adapted], shards: [2], recipes: [frugal], seeds: [1, 2, 3]}
+
   # What machine translation costs: the same pairs translated by people and by T5-small.
   translation-cost:
     source: {kind: multi30k}

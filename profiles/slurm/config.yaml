@@ -1,5 +1,5 @@
 # snakemake --profile profiles/slurm
-# Each rule declares its memory, time and GPU. Put your site's own values below.
+# Each rule that is submitted declares its memory, time and GPU. Put your site's own values below.
 executor: slurm
 jobs: 64
 latency-wait: 60
@@ -12,5 +12,6 @@ slurm-init-seconds-before-status-checks: 5
 #   encode_words: {slurm_partition: gpu}
 #   train_cell: {slurm_partition: gpu}
 #   decode_cell: {slurm_partition: gpu}
+#   describe_photographs: {slurm_partition: gpu}
 #   draft_captions: {slurm_partition: gpu}
 #   score_similarity: {slurm_partition: gpu}

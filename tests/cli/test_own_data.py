@@ -140,7 +140,7 @@ def test_a_language_code_is_enough(didascalia):
     assert study.grid[0].shards == ["all"]
     assert [cell.recipe for cell in study.cells()] == ["aligned", "tuned"] * 3
     assert {study.trained_cell(c).language for c in study.cells() if c.recipe == "tuned"} == {"en"}
-    assert "dev photographs decide" in out
+    assert "kept unless it fails" in out
     assert re.search(r"Time: about \d+ minutes", out)
 
 
@@ -160,7 +160,7 @@ def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
     assert "borrow" not in out
     os.chdir("p")
     assert load_study()[1].grid[0].recipes == ["aligned"]
-    plan = choose_recipes(None, "en", are_photographs=True)
+    plan = choose_recipes(None, are_photographs=True, reaches=True)
     study = {"corpus": {"shard_size": 2300}, "grid": [{"languages": "en"}]}
     time, warning = duration(plan, study, "en", Amounts(500_000, 100_000, 300))
     assert "hours" in time
@@ -170,13 +170,13 @@ def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
 @pytest.mark.parametrize(
     ("language", "cells"),
     [
-        ("it", ["it aligned", "it tuned", "it tuned-direct", "en tuned"]),
-        ("cy-Cyrl", ["cy-Cyrl aligned", "cy-Cyrl tuned-direct"]),  # no translator knows it
+        ("it", ["it aligned", "it tuned"]),
+        ("cy-Cyrl", ["cy-Cyrl aligned"]),  # no translator knows it
     ],
 )
-def test_captions_that_are_not_english_are_tuned_on_by_both_routes(didascalia, language, cells):
+def test_native_captions_get_tuned_wherever_one_translator_reaches(didascalia, language, cells):
     out = didascalia("init", "p", *album(50, "it"), "--source-language", language)[1]
-    assert "aligned is kept unless" in out
+    assert out.count("translated from") == out.count("translated from en") == len(cells) - 1
     os.chdir("p")
     study = load_study()[1]
     assert [f"{cell.language} {cell.recipe}" for cell in study.cells()] == cells

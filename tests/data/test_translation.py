@@ -334,6 +334,28 @@ def test_each_family_is_told_the_language_its_own_way(monkeypatch, family, tags,
     assert ours.translate(SENTENCES[:1]) == [expected]
 
 
+@pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
+@pytest.mark.parametrize(("family", "tags"), [("marian", [">>it<<"]), ("m2m", []), ("nllb", [])])
+def test_each_family_learns_its_pairs_and_the_engine_follows(
+    monkeypatch, empty_cache, family, tags
+):
+    monkeypatch.setattr("didascalia.data.translation.tuning.EPOCHS", 120)
+    monkeypatch.setattr("didascalia.data.translation.tuning.LEARNING_RATE", 0.02)
+    random_translator(family, tags)
+    pairs = [("circle", "cerchio"), ("star", "stella")]
+    translator = HuggingFace(kind="huggingface", model=family)
+    translator.adapt(pairs * 2, "en", "it", Path(translator.adaptation_file))
+    before, after = (
+        next(t.translate(["circle", "star"], "en", "it"))
+        for t in (translator, translator.adapted(Path()))
+    )
+    assert before != after == dict(pairs)
+
+    Path(translator.adaptation_file).write_bytes(b"cut")
+    with pytest.raises(DidascaliaError, match=r"translator\.safetensors is damaged"):
+        next(translator.adapted(Path()).translate(["star"], "en", "it"))
+
+
 def test_a_model_that_likes_unk_best_writes_words(monkeypatch):
     monkeypatch.setattr("didascalia.data.translation.seq2seq.MAX_TOKENS", 6)
     model, tokenizer = random_translator("nllb", [])
@@ -356,7 +378,7 @@ def test_code_in_a_pickle_is_not_run():
     model, _ = random_translator("nllb", [])
     torch.save(model.state_dict() | {"extra": MakesAFolder()}, "nllb/pytorch_model.bin")
     with pytest.raises(DidascaliaError, match="Could not load the model nllb"):
-        Seq2Seq("nllb", None, "en", "it", None)
+        Seq2Seq("nllb", None, "en", "it", None).translate(["A dog."])
     assert not Path("made").exists()
 
 

@@ -326,3 +326,19 @@ def test_references_in_crossmodal_3600s_format_and_in_the_wrong_language(didasca
 def test_a_models_marks_are_named():
     assert "mark such as <start>" in spelling_warnings(["A kite."], ["<start> A kite. <end>"])[0]
     assert not spelling_warnings(["A kite."], ["A kite."])
+
+
+def test_chrf_plus_plus_is_sacrebleus_and_the_language_is_judged_where_it_is_known():
+    from sacrebleu import CHRF
+
+    references = {"a": ["Ein Hund läuft über die Wiese."], "b": ["Zwei Kinder spielen am Strand."]}
+    captions = {
+        "a": "Ein brauner Hund läuft durch das Gras.",
+        "b": "Two children play on the beach.",
+    }
+    scores = evaluate(references, captions, "de", java=False).scores
+    expected = CHRF(word_order=2).corpus_score(
+        [*captions.values()], [*zip(*references.values(), strict=True)]
+    )
+    assert (scores["chrf_pp"], scores["in_language"]) == (pytest.approx(expected.score), 50)
+    assert "in_language" not in evaluate(references, captions, "bzd", java=False).scores

@@ -7,11 +7,14 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from didascalia import Captioner
 from didascalia.data.readers import read_pairs
 from didascalia.data.text.replies import first_sentence
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translators import named_translator
+from didascalia.models.encoders.settings import SIGLIP_ENCODER
 from didascalia.net import chat
+from support.models import tiny_siglip
 from support.servers import ChatServer
 from support.vlms import tiny_vlm
 
@@ -55,6 +58,15 @@ def test_with_no_model_smolvlm_drafts_in_a_form_that_init_reads(
     (pair,) = read_pairs(Path("drafts.tsv")).pairs
     assert (status, pair.image) == (0, photograph)
     assert "red" in pair.text.lower()
+
+
+@pytest.mark.parametrize(("family", "is_judged"), [("idefics3", True), ("llava", False)])
+def test_only_smolvlms_family_gets_the_judges_and_a_confidence(
+    photograph, monkeypatch, family, is_judged
+):
+    monkeypatch.setitem(SIGLIP_ENCODER, "name", tiny_siglip(Path("siglip")))
+    (rated,) = Captioner.load(tiny_vlm("vlm", family)).caption_with_confidence([photograph])
+    assert (rated.confidence is not None, rated.is_unfamiliar) == (is_judged, False)
 
 
 def test_a_model_that_cannot_be_prompted_gets_a_message(didascalia, photograph):

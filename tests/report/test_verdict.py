@@ -63,21 +63,20 @@ def test_a_model_is_held_against_the_nearest_caption_by_its_own_encoder():
 
 
 @pytest.mark.parametrize(
-    ("tuned", "lstm", "is_source_english", "kept"),
+    ("tuned", "lstm", "is_translated", "kept"),
     [
         (108, 120, True, "tuned"),
         (98, 184, True, "tuned"),
         (16, 70, True, "lstm"),
-        (72, 70, False, "lstm"),
-        (110, 70, False, "tuned"),
+        (60, 70, False, "lstm"),  # it was tuned on Swahili itself, of which nothing is known
     ],
 )
 def test_cider_alone_must_be_clear_to_overrule_the_likelier_recipe(
-    tuned, lstm, is_source_english, kept
+    tuned, lstm, is_translated, kept
 ):
-    first = entry("model", tuned, 0, "tuned", "tuned", is_source_english=is_source_english)
+    first = entry("model", tuned, 0, "tuned", "tuned", translator={} if is_translated else None)
     model, reason = choose([first, entry("model", lstm, 1, "lstm")])
-    assert (model.name, reason.underrated) == (kept, ("tuned", 2.5 * is_source_english))
+    assert (model.name, reason.underrated) == (kept, ("tuned", 2.5) if is_translated else None)
 
 
 @pytest.mark.parametrize(("rated", "kept", "codes"), [(19, "b", []), (12, "a", ["unused_ratings"])])

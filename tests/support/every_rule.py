@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.listing import list_outputs
-from support.mirrors import put
+from support.mirrors import put, xm3600
 from support.models import tiny_siglip
 from support.projects import PIXELS, Project
 from support.vlms import tiny_vlm
@@ -32,6 +32,7 @@ STUDY = {
         "de": {
             "translator": {"kind": "huggingface", "model": "google-t5/t5-small"},
             "human_translations": "german.csv",
+            "added": {"captions": "hinzu.csv", "images": "photos"},
         },
     },
     "skipgram": {"words": 500},
@@ -65,9 +66,11 @@ def create(folder, host):
     """The project, with Flickr8k's two archives on the file server `host`."""
     project = Project.create(folder, STUDY)
     project.change("borrow.checksums", _flickr8k(host.root))
+    xm3600(host.root, {f"key{seed}": _picture(seed) for seed in range(10, 13)})
     project.java = True
     project.variables = {
         "DIDASCALIA_MIRROR_FLICKR8K": host.address,
+        "DIDASCALIA_MIRROR_XM3600": host.address,
         "DIDASCALIA_CACHE": str(folder / ".cache"),
     }
     for model in (tiny_siglip(folder / "siglip"), tiny_vlm(folder / "vlm")):
@@ -75,12 +78,17 @@ def create(folder, host):
     shutil.copy(Path(__file__).parents[2] / "examples/retrieval.py", folder)
     put(folder / "photos/added.png", _picture(0))
     put(folder / "added.csv", "added.png,A grey picture with a circle.\n")
+    put(folder / "hinzu.csv", "added.png,Ein graues Bild mit einem Kreis.\n")
     tested = [f"test-{number:05}.png" for number in range(4)]
     put(folder / "theirs.csv", "".join(f"{name},A red circle.\n" for name in tested))
     put(folder / "german.csv", "".join(f"{name},Ein roter Kreis.\n" for name in tested * 3))
     decision = {"format": 2, "split": "train", "machine": "?", "text": "Ein Kreis."}
-    images = [f"train-{number:05}.png" for number in range(4)]
-    decisions = [decision | {"image": n, "source": Scene.named(n).caption("en", 0)} for n in images]
+    scenes = [*map(Scene.named, images := [f"train-{number:05}.png" for number in range(16)])]
+    decisions = [
+        decision | {"image": image, "source": scene.caption("en", n)}
+        for image, scene in zip(images, scenes, strict=True)
+        for n in range(3)
+    ]
     put(folder / "reviews/tiny/de.jsonl", "".join(json.dumps(d) + "\n" for d in decisions))
     Scene.named(tested[0]).draw().save(drawn := io.BytesIO(), "PNG", compress_level=1)
     rating = {
@@ -98,9 +106,10 @@ def create(folder, host):
 def score_one_similarity(project):
     """And one cell on another test set. In the study itself, every system would pay for both."""
     project.change("score.similarity", "siglip")
-    project.change("test_sets", {"drawn": {"kind": "shapes", "held_out_images": 3}})
+    project.change("test_sets", {"drawn": {"kind": "shapes", "held_out_images": 3}, "xm": "xm3600"})
     folders = list_outputs(cwd=project.folder, env=project.environment()).folders
     patterns = "score_similarity/en-1-*-seed1.*", "score_system/de-*-tuned-seed1@drawn.*"
+    patterns += ("score_system/de-*-tuned-seed1@xm.*",)
     targets = [str(next(f for f in folders if f.match(pattern))) for pattern in patterns]
     project.run(f"snakemake {' '.join(targets)}")
     project.change("score.similarity", None)

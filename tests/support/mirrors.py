@@ -4,7 +4,9 @@ import bz2
 import csv
 import gzip
 import hashlib
+import io
 import json
+import tarfile
 import zipfile
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -115,6 +117,22 @@ def multi30k_mirror(root, translations, descriptions):
             write(
                 f"task2/raw/{split}.{n + 1}.de.gz", split, [texts[n] for texts in by_image.values()]
             )
+
+
+def xm3600(root, pictures):
+    """Crossmodal-3600's two archives, with captions in two of its languages."""
+    texts = {"en": "A grey picture called {}.", "de": "Ein graues Bild namens {}."}
+    rows = (
+        {"image/key": key, "image/locale": "de"}
+        | {code: {"caption": [text.format(key), text.format("so")]} for code, text in texts.items()}
+        for key in pictures
+    )
+    with zipfile.ZipFile(put(root / "captions.zip", b""), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("captions.jsonl"), "\n".join(map(json.dumps, rows)))
+    with tarfile.open(root / "images.tgz", "w:gz") as archive:
+        for key, content in pictures.items():
+            (entry := tarfile.TarInfo(f"../{key}.jpg")).size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
 
 
 def csv_rows(path):

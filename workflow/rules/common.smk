@@ -6,7 +6,7 @@ from didascalia.pipeline.keys import KEY_LENGTH, Graph
 from didascalia.pipeline.lock_file import load_lock
 from didascalia.pipeline.outputs import phase_of
 from didascalia.pipeline.plan.folders import Folders
-from didascalia.pipeline.plan.resolved import Plan, cell_of, parts_in
+from didascalia.pipeline.plan.resolved import MOST_DESCRIBED, Plan, cell_of, parts_in
 from didascalia.pipeline.plan.systems import System, Systems, folders_of
 from didascalia.pipeline.study import load_study
 

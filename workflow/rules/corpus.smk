@@ -10,9 +10,6 @@ rule download:
     log:
         LOGS + "/download/{file}.{key}.log",
     localrule: True
-    resources:
-        mem_mb=3000,
-        runtime=240,
     script:
         "../scripts/job.py"
 
@@ -32,8 +29,6 @@ rule cut_corpus:
     log:
         LOGS + "/cut_corpus/corpus.{key}.log",
     localrule: True
-    resources:
-        **SMALL,
     script:
         "../scripts/job.py"
 
@@ -52,8 +47,6 @@ rule copy_part:
         LOGS + "/copy_part/{part}.{key}.log",
     priority: 2000  # a priority does not reach back to the jobs that a long one waits for
     localrule: True
-    resources:
-        **SMALL,
     script:
         "../scripts/job.py"
 
@@ -75,9 +68,6 @@ rule check_photographs:
         LOGS + "/check_photographs/{part}.{key}.log",
     priority: 2000
     localrule: True
-    resources:
-        mem_mb=3000,
-        runtime=240,
     script:
         "../scripts/job.py"
 
@@ -98,8 +88,6 @@ rule collect_existing:
     log:
         LOGS + "/collect_existing/{language}-{setting}.{key}.log",
     localrule: True
-    resources:
-        **SMALL,
     script:
         "../scripts/job.py"
 
@@ -137,9 +125,6 @@ rule borrow_pairs:
     log:
         LOGS + "/borrow_pairs/borrowed.{key}.log",
     localrule: True
-    resources:
-        mem_mb=3000,
-        runtime=240,
     script:
         "../scripts/job.py"
 
@@ -160,9 +145,6 @@ rule read_test_set:
     log:
         LOGS + "/read_test_set/set{test_set}.{key}.log",
     localrule: True
-    resources:
-        mem_mb=3000,
-        runtime=240,
     script:
         "../scripts/job.py"
 
@@ -185,9 +167,3 @@ rule screen_test_set:
         **SMALL,
     script:
         "../scripts/job.py"
-
-
-rule corpus:
-    input:
-        phase("corpus"),
-    localrule: True

@@ -46,7 +46,7 @@ rule draft_captions:
         spec=lambda w: PLAN.drafter,
         sources=lambda w: [PLAN.source_of(w.test_set)],
         compute=PLAN.compute,
-        version=4,
+        version=5,
     log:
         LOGS + "/draft_captions/drafts{test_set}.{key}.log",
     localrule: IS_DRAFTER_REMOTE
@@ -84,10 +84,41 @@ rule caption_baseline:
         "../scripts/job.py"
 
 
+# Caption, in English, the training photographs that people have captioned in the cell's language.
+use rule decode_cell as describe_photographs with:
+    input:
+        trained=lambda w: FOLDERS.model(cell_of(w)),
+        images=lambda w: [*map(FOLDERS.photographs, PLAN.native_parts(w.language))],
+    output:
+        directory(DATA + "/decode/describe_photographs/" + CELL + ".{key}"),
+    params:
+        stage="models.cells:describe",
+        sources=lambda w: PLAN.sources_of(PLAN.native_parts(w.language), True),
+        most=MOST_DESCRIBED,
+    log:
+        LOGS + "/describe_photographs/" + CELL + ".{key}.log",
+
+
+# Teach the translator of a cell's English captions all that people have written in its language.
+use rule adapt_translator as adapt_for_cell with:
+    input:
+        captions=lambda w: [FOLDERS.reviewed(w.language, p) for p in PLAN.taught_parts(w.language)],
+        images=lambda w: [*map(FOLDERS.photographs, PLAN.taught_parts(w.language))],
+        scored=lambda w: FOLDERS.scored_captions(),
+        described=lambda w: FOLDERS.described(cell_of(w)),
+    output:
+        directory(DATA + "/decode/adapt_for_cell/" + CELL + ".{key}"),
+    params:
+        **translation(lambda w: PLAN.english_route(w.language)),
+    log:
+        LOGS + "/adapt_for_cell/" + CELL + ".{key}.log",
+
+
 # Translate what a cell's twin in another language wrote: its English model, or its pivot.
 use rule translate_borrowed as translate_cell with:
     input:
-        captions=lambda w: FOLDERS.cell_captions(PLAN.twin(cell_of(w))[0], w.test_set),
+        captions=lambda w: FOLDERS.decoded(PLAN.twin(cell_of(w))[0], w.test_set),
+        adaptation=lambda w: FOLDERS.cell_adaptation(cell_of(w)),
     output:
         directory(DATA + "/decode/translate_cell/" + CELL_ON_SET + ".{key}"),
     params:
@@ -103,6 +134,7 @@ use rule translate_borrowed as translate_cell with:
 use rule translate_borrowed as translate_drafts with:
     input:
         captions=lambda w: made("draft_captions", test_set=w.test_set),
+        adaptation=lambda w: FOLDERS.english_adaptation(w.language),
     output:
         directory(DATA + "/decode/translate_drafts/{language}{test_set}.{key}"),
     log:
@@ -125,9 +157,3 @@ rule read_outside:
         **SMALL,
     script:
         "../scripts/job.py"
-
-
-rule decode:
-    input:
-        phase("decode"),
-    localrule: True

@@ -25,9 +25,6 @@ rule gather_text:
     log:
         LOGS + "/gather_text/{language}.{key}.log",
     localrule: True
-    resources:
-        mem_mb=3000,
-        runtime=240,
     script:
         "../scripts/job.py"
 
@@ -98,9 +95,3 @@ rule encode_words:
         gpu=GPU,
     script:
         "../scripts/job.py"
-
-
-rule embeddings:
-    input:
-        phase("embeddings"),
-    localrule: True

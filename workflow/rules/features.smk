@@ -24,9 +24,3 @@ rule encode_part:
         gpu=GPU,
     script:
         "../scripts/job.py"
-
-
-rule features:
-    input:
-        phase("features"),
-    localrule: True

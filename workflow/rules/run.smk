@@ -4,7 +4,7 @@ from functools import cache
 
 from didascalia.evaluation.java import has_java
 from didascalia.pipeline.migrations import upgrade_profile, upgrade_ratings
-from didascalia.pipeline.outputs import SYSTEMS_READY
+from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY
 from didascalia.pipeline.run import TORCH_PHASES, Run
 from didascalia.settings.machine import machine
 from didascalia.settings.schema import suggest
@@ -77,6 +77,16 @@ def admit(jobs):
         # An import is done once if two jobs need it. CUDA does not survive a fork.
         if not GPU and len(new) > 1:
             fork_jobs(with_torch=sum(phase_of(folder) in TORCH_PHASES for folder in new) > 1)
+
+
+for target in PHASES[:-1]:  # such as `snakemake train`. The last one prints the report.
+
+    rule:
+        name:
+            target
+        input:
+            phase(target),
+        localrule: True
 
 
 end_constraints()

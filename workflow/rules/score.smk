@@ -142,9 +142,3 @@ rule score_meteor:
         runtime=60,
     script:
         "../scripts/job.py"
-
-
-rule score:
-    input:
-        phase("score"),
-    localrule: True

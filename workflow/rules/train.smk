@@ -33,9 +33,3 @@ rule train_cell:
         gpu=GPU,
     script:
         "../scripts/job.py"
-
-
-rule train:
-    input:
-        phase("train"),
-    localrule: True

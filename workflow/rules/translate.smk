@@ -20,10 +20,34 @@ rule translate_part:
         "../scripts/job.py"
 
 
+rule adapt_translator:
+    """Teach the translator the training translations that people have validated."""
+    input:
+        captions=lambda w: [FOLDERS.reviewed(w.language, p) for p in PLAN.shards_in_use(w.language)],
+        images=lambda w: [*map(FOLDERS.photographs, PLAN.shards_in_use(w.language))],
+        scored=lambda w: FOLDERS.scored_captions(),
+    output:
+        directory(DATA + "/translate/adapt_translator/{language}.{key}"),
+    params:
+        **translation(lambda w: PLAN.route(w.language)),
+        stage="pipeline.adaptation:adapt_translator",
+        compute=PLAN.compute,
+    log:
+        LOGS + "/adapt_translator/{language}.{key}.log",
+    localrule: ASKS_A_SERVICE
+    threads: THREADS
+    resources:
+        mem_mb=8000,
+        runtime=600,
+    script:
+        "../scripts/job.py"
+
+
 rule translate_borrowed:
     """Machine-translate the borrowed pairs."""
     input:
         captions=lambda w: made("borrow_pairs"),
+        adaptation=lambda w: FOLDERS.english_adaptation(w.language),
     output:
         directory(DATA + "/translate/translate_borrowed/{language}.{key}"),
     params:
@@ -55,6 +79,36 @@ use rule translate_borrowed as translate_test_set with:
         runtime=600,
 
 
+# Have the adapted translator redo a part's translations, but for the validated ones.
+use rule translate_part as translate_again with:
+    input:
+        captions=lambda w: FOLDERS.reviewed(w.language, w.part),
+        adaptation=lambda w: FOLDERS.adaptation(w.language),
+    output:
+        directory(DATA + "/translate/translate_again/{language}-{part}.{key}"),
+    params:
+        stage="data.translation.translate:translate_again",
+    log:
+        LOGS + "/translate_again/{language}-{part}.{key}.log",
+
+
+rule look_up_test_set:
+    """Take the references that another test set has in a language."""
+    input:
+        images=lambda w: FOLDERS.photographs(w.test_set),
+    output:
+        directory(DATA + "/translate/look_up_test_set/{language}{test_set}.{key}"),
+    params:
+        stage="data.corpus.test_sets:look_up_test_set",
+        source=lambda w: PLAN.test_sets[w.test_set].in_language(w.language),
+        version=1,
+    log:
+        LOGS + "/look_up_test_set/{language}{test_set}.{key}.log",
+    localrule: True
+    script:
+        "../scripts/job.py"
+
+
 rule look_up_part:
     """Take a part's captions from those that exist in another language."""
     input:
@@ -80,11 +134,13 @@ rule apply_reviews:
     """Put a reviewer's corrections into a part's training captions."""
     input:
         captions=lambda w: FOLDERS.captions(w.language, w.part),
+        human=lambda w: FOLDERS.stand_ins(w),
     output:
         directory(DATA + "/translate/apply_reviews/{language}-{part}.{key}"),
     params:
         stage="data.translation.overlay:apply_reviews",
         decisions=lambda w: PLAN.corrections[w.language],
+        most=lambda w: PLAN.stand_ins(w),
         version=1,
     log:
         LOGS + "/apply_reviews/{language}-{part}.{key}.log",
@@ -194,6 +250,7 @@ rule rate_translator:
         human=lambda w: made(
             "look_up_part", language=w.language, setting="human_translations", part=PLAN.split
         ),
+        adaptation=lambda w: FOLDERS.adaptation(w.language),
     output:
         directory(DATA + "/translate/rate_translator/{language}.{key}"),
     params:
@@ -208,9 +265,3 @@ rule rate_translator:
         runtime=600,
     script:
         "../scripts/job.py"
-
-
-rule translate:
-    input:
-        phase("translate"),
-    localrule: True

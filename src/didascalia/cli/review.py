@@ -7,10 +7,6 @@ from didascalia.cli.caption import MODEL_HELP, PLUGINS_HELP, SIDECAR, TRANSLATOR
 from didascalia.errors import DidascaliaError
 
 OF_A_MODEL = ("images", "output", "model", "translator", "sidecar")
-NOT_TRAINED = (
-    "This model writes English and translates it, so it cannot learn from them. "
-    "The aligned recipe can."
-)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -116,5 +112,5 @@ def _review_captions(arguments: Namespace) -> None:
         with session.saving():
             serve(create_app(session), arguments.port, session.path)
     if advice := session.how_to_train():
-        print(f"\n{advice}\n{NOT_TRAINED}" if models[0].translation else f"\n{advice}")
+        print(f"\n{advice}")
     return None

@@ -83,10 +83,11 @@ class Reviews(Decisions[Review]):
         """Every image, source sentence and decided text."""
         return sorted((*key, self.value(key)) for key in self.standing())
 
-    def training_corrections(self, translator: str = "") -> list[tuple[str, str, str]]:
+    def training_corrections(self, translator: str | None) -> list[tuple[str, str, str]]:
         """The decisions that change a training caption of the `translator` with that digest.
 
         Accepting one of its own translations changes nothing, and so retrains nothing.
+        Without a `translator`, every decision on a training caption counts.
         """
         return sorted(
             (*key, self.value(key))

@@ -11,7 +11,7 @@ from didascalia.data.translation.translators import AnyTranslator
 from didascalia.evaluation.tokenizers import as_read, is_unspaced
 from didascalia.storage.files import write_json
 
-FILE = "quality.json"
+FILE, ADAPTATION = "quality.json", "adaptation.json"
 
 
 def measure(memory: Memory, sources: list[str], references: list[str]) -> dict[str, Any]:
@@ -21,16 +21,24 @@ def measure(memory: Memory, sources: list[str], references: list[str]) -> dict[s
         sides = memory.translate(sources), references
         translations, references = ([as_read(t, memory.languages[1]) for t in s] for s in sides)
         bleu = BLEU(tokenize="char" if is_unspaced(references) else "13a", force=True)
-        for name, metric in (("chrf", CHRF()), ("bleu", bleu)):
+        for name, metric in (("chrf", CHRF()), ("chrf_pp", CHRF(word_order=2)), ("bleu", bleu)):
             result[name] = metric.corpus_score(translations, [references]).score
             result[f"{name}_signature"] = str(metric.get_signature())
     return result
 
 
 def rate_translator(
-    output: Path, human: Path, translator: AnyTranslator, source: str, target: str
+    output: Path,
+    human: Path,
+    translator: AnyTranslator,
+    source: str,
+    target: str,
+    adaptation: Path | None = None,
 ) -> None:
     """Store those figures for the sentences that people translated."""
     pairs = [(c.source, c.text) for c in read_captions(human) if c.human and c.source]
     sources, references = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    write_json(output / FILE, measure(Memory(translator, source, target), sources, references))
+    write_json(
+        output / FILE,
+        measure(Memory(translator.adapted(adaptation), source, target), sources, references),
+    )

@@ -14,7 +14,7 @@ from didascalia.cache.store import folder_digest
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.languages import default_model
 from didascalia.data.translation.memory import Memory
-from didascalia.data.translation.translators import named_translator
+from didascalia.data.translation.translators import adaptation_files, named_translator
 from didascalia.data.translation.translators.base import Translator
 from didascalia.errors import DidascaliaError
 from didascalia.images.opening import BadImageError
@@ -150,7 +150,7 @@ def load_models(
     if language and base_language(language) != "en" and not (places or translator):
         default_model("en", language)  # which raises for an unknown one, before any download
     if not places:
-        log.info(f"Captioning with {DEFAULT_MODEL}, untrained. The first run downloads 1 GB.")
+        log.info(f"Captioning with {DEFAULT_MODEL}, untrained.")
     models = Captioner.load_all(
         places or [DEFAULT_MODEL], device, translator, allow_plugins=allow_plugins
     )
@@ -174,7 +174,7 @@ def _open(
             place = hub.snapshot(place, CAPTIONER, ["*.json", "*.safetensors", "model/*"])
         elif not Path(place, CAPTIONER).exists() and (spec := ready_model(place)):
             ready: Any = build(spec, "en", device)
-            return Captioner(ready, ready.name)
+            return Captioner(ready, ready.name, ready.confidence)
     description, recipe = open_captioner(folder := Path(place))
     chosen = _allowed_translator(folder, description.translator, translator)
     language = description.cell["language"]
@@ -182,9 +182,9 @@ def _open(
     model = build(recipe, "en" if chosen else language, device)
     model.load(folder)
     model.encoders = [encoder, *model.own_encoders()]
-    weights = folder / recipe.weights
-    digest = folder_digest(weights) if weights.is_dir() else file_digest(weights)
-    name = f"{description.cell.get('recipe', 'model')} {digest[:8]}"
+    files = [*filter(Path.exists, map(folder.joinpath, [recipe.weights, *adaptation_files()]))]
+    digests = [folder_digest(file) if file.is_dir() else file_digest(file) for file in files]
+    name = f"{description.cell.get('recipe', 'model')} {'+'.join(d[:8] for d in digests)}".strip()
     captioner = Captioner(model, name, Confidence.load(folder))
     if chosen:
         captioner.translate_into(language, chosen)
@@ -206,9 +206,11 @@ def _allowed_translator(
             f"{folder} has its captions translated by a service, and nothing is sent or paid "
             f"for unless you name it. To allow it, give --translator {address}"
         )
-    chosen = named_translator(named) if named else own
+    if not named or named == dict(own).get("model"):
+        return own.adapted(folder)
+    chosen = named_translator(named)
     if address and chosen.destination() == address:  # with our cap, not the folder's
-        return chosen.model_copy(update={"tag": dict(own).get("tag")})
+        return chosen.model_copy(update={"tag": dict(own).get("tag")}).adapted(folder)
     return chosen
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from didascalia.data.captions import BORROWED, Caption, write_captions
 from didascalia.data.corpus.photographs import Inventory
@@ -15,6 +16,7 @@ from didascalia.errors import DidascaliaError, some
 from didascalia.images.opening import BadImageError
 from didascalia.models.confidence import Generated
 from didascalia.models.device import choose_device
+from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import encoder_weights, load_features
 from didascalia.models.folder import HISTORY, SIGNALS
 from didascalia.models.interface import CaptionModel, Dataset, TrainingSet, build
@@ -99,16 +101,7 @@ def decode_cell(
     tables = [
         load_features(encoded[n : n + len(parts)])[1] for n in range(0, len(encoded), len(parts))
     ]
-    names, found = [*chain(*parts)], list[Generated]()
-    progress = Progress("images captioned", len(names))
-    for number, batch in enumerate(generate_batches([model], paths, tables, workers), 1):
-        for outcome in batch:
-            if isinstance(outcome, BadImageError):
-                raise outcome
-            found += outcome
-        if number % workers == 0:  # in between, the rate would look too low
-            progress.update(len(found) - progress.n)
-    written = dict(zip(names, found, strict=True))
+    written = _generate(model, names := [*chain(*parts)], paths, tables, workers)
     if blank := [name for name, caption in written.items() if not caption.text]:
         problem = f"The model gave no caption of {len(blank):,} photographs ({some(blank)})"
         if len(blank) > spec.most_blank * len(names):
@@ -118,6 +111,40 @@ def decode_cell(
     signals = {name: caption.signals for name, caption in written.items()}
     cut = [name for name, caption in written.items() if caption.is_cut]
     write_json(output / SIGNALS, {"signals": signals, "cut": cut, "check_accuracy": accuracy})
+
+
+def describe(
+    output: Path,
+    spec: Recipe,
+    trained: Path,
+    images: list[Path],
+    sources: list[Source],
+    most: int,
+    workers: int = 1,
+) -> None:
+    """Store the model's English captions of up to `most` training photographs."""
+    model, photographs = _seeded(spec, "en", 0), dict[str, Path]()
+    model.load(trained)
+    model.encoders = [Encoder(spec.encoder, model.device), *model.own_encoders()]
+    for source, folder in zip(sources, images, strict=True):
+        names = Inventory.load(folder).kept[: most - len(photographs)]
+        photographs |= zip(names, source.photographs(names), strict=True)
+    found = _generate(model, [*photographs], [*photographs.values()], [], workers)
+    write_captions(output, (Caption(n, n, each.text, human=False) for n, each in found.items()))
+
+
+def _generate(
+    model: CaptionModel, names: list[str], paths: list[Path], tables: list[Tensor], workers: int
+) -> dict[str, Generated]:
+    found, progress = list[Generated](), Progress("images captioned", len(names))
+    for number, batch in enumerate(generate_batches([model], paths, tables, workers), 1):
+        for outcome in batch:
+            if isinstance(outcome, BadImageError):
+                raise outcome
+            found += outcome
+        if number % workers == 0:  # in between, the rate would look too low
+            progress.update(len(found) - progress.n)
+    return dict(zip(names, found, strict=True))
 
 
 def _seeded(spec: ModelSpec, language: str, seed: int) -> CaptionModel:

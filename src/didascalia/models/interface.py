@@ -13,6 +13,7 @@ from torch import Tensor
 
 from didascalia.data.captions import Caption, read_usable, texts_by_image
 from didascalia.data.sources.base import Source
+from didascalia.models.confidence import Confidence
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.features import encoded_names, load_features
 from didascalia.models.spec import ModelSettings, ModelSpec
@@ -114,6 +115,7 @@ class ReadyModel(CaptionModel):
     """A model that captions in English as it comes."""
 
     name: str
+    confidence: Confidence | None = None
 
     def fit(self, train: TrainingSet, dev: Dataset) -> None:
         """It learns nothing."""

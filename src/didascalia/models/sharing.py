@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+from didascalia.data.translation.translators import adaptation_files
 from didascalia.errors import DidascaliaError
 from didascalia.models import confidence
 from didascalia.models.folder import CAPTIONER, CARD, read_captioner
@@ -20,7 +21,13 @@ def share(model: Path, target: Path, with_captions: bool) -> None:
     kind, stored = read_captioner(model)
     if target.exists():
         raise DidascaliaError(f"{target} exists already. Choose a new folder.")
-    files = [CAPTIONER, CARD, confidence.FILE, *kind.files(with_captions)]
+    files = [
+        CAPTIONER,
+        CARD,
+        confidence.FILE,
+        *kind.files(with_captions),
+        *adaptation_files(with_captions),
+    ]
     with atomic_folder(target) as copy:
         copy.mkdir(parents=True)
         for path in filter(Path.exists, map(model.joinpath, files)):
@@ -28,5 +35,5 @@ def share(model: Path, target: Path, with_captions: bool) -> None:
         if not with_captions and kind.forget_captions(copy, stored):
             write_json(copy / CAPTIONER, stored)
             if (card := copy / CARD).exists():
-                warning = r"`\S+` holds (its )?training captions\. "
+                warning = r"(`\S+` holds (its )?training captions\. )+"
                 write_text(card, re.sub(warning, WITHOUT_CAPTIONS, card.read_text("utf-8")))

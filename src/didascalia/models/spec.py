@@ -117,6 +117,10 @@ class Recipe(ModelSpec):
         """Whether one English model serves every language, through a translator."""
         return False
 
+    def without_english(self) -> Self:
+        """What it comes to if it `learns_english`, and there are no English captions."""
+        return self
+
     def training_seconds(self, size: Size) -> float | None:
         """The time to train on so much data, or None if it is unknown."""
         return None

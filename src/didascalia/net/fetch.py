@@ -1,9 +1,8 @@
 """Checked downloads into the cache."""
 
 import hashlib
-import shutil
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -12,8 +11,8 @@ from didascalia.errors import DidascaliaError
 from didascalia.net.resources import Resource, local_mirror
 from didascalia.progress import Progress, log
 from didascalia.settings.machine import machine
-from didascalia.storage.archives import open_zip
-from didascalia.storage.files import atomic, digest, file_digest
+from didascalia.storage.archives import entries
+from didascalia.storage.files import digest, file_digest, write_bytes
 
 
 def download(output: Path, resource: Resource) -> None:
@@ -90,21 +89,9 @@ def unpack(resource: Resource, names: Sequence[str]) -> list[Path]:
     identity = digest(resource.checksum or remembered_digests([fetch(resource)]))
     folder = machine().cache / "unpacked" / identity[:16]
     targets = [folder / plain_name(name) for name in names]
-    if missing := [target for target in targets if not target.exists()]:
-        with open_zip(fetch(resource)) as archive:
-            entries = {
-                PurePosixPath(entry.filename).name: entry
-                for entry in archive.infolist()
-                if not entry.is_dir() and "__MACOSX" not in entry.filename
-            }
-            for target in missing:
-                if entry := entries.get(target.name):
-                    with (
-                        atomic(target) as part,
-                        archive.open(entry) as source,
-                        part.open("wb") as to,
-                    ):
-                        shutil.copyfileobj(source, to)
+    if missing := {target.name for target in targets if not target.exists()}:
+        for name, content in entries(fetch(resource), missing):
+            write_bytes(folder / name, content)
     return targets
 
 

@@ -29,6 +29,22 @@ KNOWN_COMMITS = {
 }
 
 
+SIZES = {"HuggingFaceTB/SmolVLM-500M-Instruct": "1 GB", "google/siglip2-base-patch16-224": "1.5 GB"}
+
+
+def with_size(name: str) -> str:
+    """A model's name, with the size of its download if that is large and known."""
+    return f"{name} ({SIZES[name]})" if name in SIZES else name
+
+
+def is_cached(name: str) -> bool:
+    """Whether some revision of its weights is on this machine."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    folder = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    return located(name).is_dir() or any(folder.glob("snapshots/*/*.safetensors"))
+
+
 def identity(name: str) -> str:
     """What tells one model from another: its name on the hub, or the digest of its whole folder."""
     return folder_digest(folder) if (folder := located(name)).is_dir() else name

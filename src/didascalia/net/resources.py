@@ -28,6 +28,7 @@ ORIGINS = {
     "a19b9aa4a7ad2a42741460d9f47385637ae270cd/data",
     "multi30k": "https://raw.githubusercontent.com/multi30k/dataset/"
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data",
+    "xm3600": "https://google.github.io/crossmodal-3600/web-data",
     "wikipedia": "https://dumps.wikimedia.org",
 }
 

@@ -4,7 +4,7 @@ import shutil
 from itertools import product
 from pathlib import Path
 
-from didascalia.data.translation.translators import AnyTranslator
+from didascalia.data.translation.translators import AnyTranslator, adaptation_files
 from didascalia.models.encoders.features import encoder_weights
 from didascalia.models.folder import Description
 from didascalia.report.findings.calibration import Calibration
@@ -17,7 +17,10 @@ def keep_best(
 ) -> None:
     """Pack the best model's files with its description and its confidence."""
     best, _ = choose(models)
-    for folder, name in product([best.model, best.decoded], best.recipe.files(with_captions=True)):
+    folders = filter(None, [best.model, best.decoded, best.adaptation])
+    for folder, name in product(
+        folders, best.recipe.files(with_captions=True) + adaptation_files()
+    ):
         if (path := folder / name).exists():
             (shutil.copytree if path.is_dir() else shutil.copyfile)(path, output / name)
     translator = from_english if best.translator else None

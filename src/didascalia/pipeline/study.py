@@ -84,10 +84,18 @@ class Language(Settings):
     references: Existing | None = None  # by default the dev and test translations
     validated_only: bool | None = None  # by default once 100 images have a validated caption
     human_translations: Existing | None = None  # to rate the translator against
+    simulated_reviews: NonNegativeInt = 0  # of those, so many stand in for validated training pairs
+    adapt: bool = True  # its translator learns from people's sentences, if it can
     pivot_baseline: bool | None = None  # by default wherever a free translator is at hand
     added: Added | None = None  # captions in this language, to train on as well
     text: AnyText = Wikipedia()
     vectors: ReadyVectors | None = None  # instead of skip-gram on `text`
+
+    @model_validator(mode="after")
+    def _has_stand_ins(self) -> "Language":
+        if self.simulated_reviews and (self.existing or not self.human_translations):
+            raise ValueError("`simulated_reviews` needs `human_translations`, and no `existing`")
+        return self
 
 
 class ScoreSettings(Settings):
@@ -244,15 +252,25 @@ class Study(Settings):
             if variant.values:
                 place = f"the sweep of `{variant.recipe}` in the grid"
                 recipe = validate(type(recipe), with_preset(variant.applied_to(recipe)), place)
-            recipes[name] = recipe
+            is_untaught = recipe.learns_english() and not self.english()
+            recipes[name] = recipe.without_english() if is_untaught else recipe
         return recipes
 
     def trained_cell(self, cell: Cell) -> Cell:
         """The cell whose model writes this one's captions: itself, or its English twin."""
-        if not self.recipe(cell.recipe).learns_english() or base_language(cell.language) == "en":
-            return cell
-        source = self.source.language
-        return cell._replace(language=source if base_language(source) == "en" else "en")
+        english = self.english()
+        return cell._replace(language=english) if english and self.is_translated(cell) else cell
+
+    def is_translated(self, cell: Cell) -> bool:
+        """Whether its model writes English, which a translator puts into the cell's language."""
+        return self.recipe(cell.recipe).learns_english() and base_language(cell.language) != "en"
+
+    def english(self) -> str | None:
+        """The code of the study's English captions, if it has any or is told how to get them."""
+        if base_language(self.source.language) == "en":
+            return self.source.language
+        in_grid = any(base_language(code) == "en" for b in self.grid for code in b.languages)
+        return "en" if in_grid or "en" in self.languages else None
 
     def capped(self, translator: Translator) -> Translator:
         """`translator` with the lowest `max_characters` that the study gives its kind."""

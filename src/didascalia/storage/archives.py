@@ -1,12 +1,13 @@
-"""Unpack zip and gzip files without trusting them."""
+"""Unpack zip, tar and gzip files without trusting them."""
 
 import gzip
 import io
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from didascalia.errors import DidascaliaError
 
@@ -29,6 +30,32 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise DidascaliaError(f"{path} is not a valid zip file ({error}). Get it again.") from None
+
+
+def entries(path: Path, names: Container[str]) -> Iterator[tuple[str, bytes]]:
+    """The plain files of a zip or a .tgz whose last names are among these, with their bytes."""
+    if path.suffix == ".tgz":
+        yield from _tar_entries(path, names)
+        return
+    with open_zip(path) as archive:
+        for entry in archive.infolist():
+            name = PurePosixPath(entry.filename).name
+            if name in names and not entry.is_dir() and "__MACOSX" not in entry.filename:
+                yield name, archive.read(entry)
+
+
+def _tar_entries(path: Path, names: Container[str]) -> Iterator[tuple[str, bytes]]:
+    room = max(ALWAYS_FINE, MAX_EXPANSION * path.stat().st_size)
+    try:
+        with tarfile.open(path, "r|gz") as archive:
+            for entry in archive:
+                if (room := room - entry.size) < 0:
+                    raise tarfile.TarError(f"it expands to over {MAX_EXPANSION} times its size")
+                name = PurePosixPath(entry.name).name
+                if name in names and entry.isfile() and (file := archive.extractfile(entry)):
+                    yield name, file.read()
+    except (tarfile.TarError, zlib.error, EOFError) as error:
+        raise DidascaliaError(f"{path} is not a valid archive ({error}). Get it again.") from None
 
 
 def read_gzipped(path: Path) -> bytes:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from didascalia.collection.entry import PERSON
 from didascalia.collection.rating.session import Systems
+from didascalia.data.captions import read_captions
 from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout, Pair
@@ -19,6 +21,7 @@ from didascalia.settings.schema import suggest
 from didascalia.storage.files import read_json, read_jsonl
 
 SCORING_RULES = ("score_system", "score_baseline", "score_outside")
+REFERENCE_RULES = ("choose_references", "choose_test_references")
 
 
 def of_study(
@@ -57,7 +60,16 @@ def of_study(
     if not captions:
         raise DidascaliaError(f"They have no {split} captions. Give another --split.")
     names = sorted({image for texts in captions.values() for image in texts})
+    if person := _person(folders, f"{language}{ending or f'-{split}'}", names):
+        captions[PERSON] = person
     return Systems(captions, dict(zip(names, source.photographs(names), strict=True)))
+
+
+def _person(folders: Sequence[Path], part: str, images: Sequence[str]) -> dict[str, str]:
+    """Each image's first reference, where a person wrote that. A count means little without."""
+    found = (f for f in folders if f.stem == part and f.parent.name in REFERENCE_RULES)
+    first = {c.image: c for folder in found for c in reversed(read_captions(folder))}
+    return {name: first[name].text for name in images if name in first and first[name].human}
 
 
 def _kept(study: str, language: str) -> list[str]:

@@ -31,6 +31,12 @@ def read_test_set(output: Path, name: str, source: AnySource, settings: CorpusSe
         )
 
 
+def look_up_test_set(output: Path, images: Path, source: AnySource) -> None:
+    """Store the references that a set has in another of its languages."""
+    usable = set(Inventory.load(images).kept)
+    write_captions(output, (c for c in source.test_captions() if c.image in usable))
+
+
 def screen_test_set(
     output: Path, images: Path, seen: list[Path], name: str, duplicates: Duplicates
 ) -> None:

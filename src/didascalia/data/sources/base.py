@@ -9,6 +9,7 @@ from pydantic import Field
 
 from didascalia.data.captions import Caption
 from didascalia.data.duplicates import Duplicates, Prints
+from didascalia.data.text.letters import base_language
 from didascalia.net.resources import Checksum, Resource
 from didascalia.settings.lock import Lock
 from didascalia.settings.plugins import Component
@@ -47,6 +48,10 @@ class Source(Component):
     def test_captions(self) -> list[Caption]:
         """What it offers as another study's test set."""
         return self.load()["test"]
+
+    def in_language(self, language: str) -> Self | None:
+        """This set with its captions in that language, if it has them."""
+        return self if base_language(language) == base_language(self.language) else None
 
     def downloads(self) -> list[Resource]:
         """What `load` will fetch, unless a mirror stands in for it."""

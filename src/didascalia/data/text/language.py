@@ -48,23 +48,36 @@ def is_sentence(text: str) -> bool:
 
 
 def wrong_language(sentences: Sequence[str], language: str) -> str | None:
-    """The code of the language that `sentences` are in, if that is surely not `language`.
-
-    The detector would take a language or a script that it does not know for the nearest that it
-    does, so it has no say on those.
-    """
-    import pycld2
-
-    distinct, code = list(dict.fromkeys(sentences)), base_language(language)
-    if len(distinct) < FEWEST or script_of(language) != script_of(code):
+    """The code of the language that `sentences` are in, if that is surely not `language`."""
+    distinct = list(dict.fromkeys(sentences))
+    if len(distinct) < FEWEST or not (alike := taken_for(language)):
         return None
-    known = {base_language(c) for name, c in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
-    if not (ours := {c for c in known if same_language(code, c)} if code not in known else {code}):
-        return None
-    alike = ours.union(*(group.split() for group in ALIKE if ours.intersection(group.split())))
     sample = distinct[:: 1 + len(distinct) // SAMPLE]
-    verdicts = (pycld2.detect(_UNREADABLE.sub(" ", text), isPlainText=True) for text in sample)
-    votes = Counter(base_language(found[0][1]) for is_sure, _, found in verdicts if is_sure)
+    votes = Counter(filter(None, map(detected, sample)))
     if sum(votes[each] for each in alike) > STRAY * len(sample):
         return None
     return next((found for found, count in votes.items() if count >= SURE * len(sample)), None)
+
+
+def taken_for(language: str) -> set[str]:
+    """The codes that the detector gives to sentences in `language`.
+
+    It would take a language or a script that it does not know for the nearest that it does, so
+    there are none for those.
+    """
+    import pycld2
+
+    if script_of(language) != script_of(code := base_language(language)):
+        return set()
+    known = {base_language(c) for name, c in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+    ours = {code} if code in known else {c for c in known if same_language(code, c)}
+    return ours.union(*(group.split() for group in ALIKE if ours.intersection(group.split())))
+
+
+def detected(text: str, is_sure: bool = True) -> str | None:
+    """The code of the language of `text`. With `is_sure`, None rather than a guess."""
+    import pycld2
+
+    readable = _UNREADABLE.sub(" ", text)
+    is_reliable, _, found = pycld2.detect(readable, isPlainText=True, bestEffort=not is_sure)
+    return base_language(found[0][1]) if is_reliable or not is_sure else None

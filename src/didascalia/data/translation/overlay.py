@@ -5,7 +5,7 @@ from pathlib import Path
 
 from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.photographs import Inventory
-from didascalia.data.readers.model import clean, without_html
+from didascalia.data.reviews import review_key
 from didascalia.data.text.tokens import tokenize
 from didascalia.errors import DidascaliaError
 from didascalia.storage.files import write_json
@@ -21,15 +21,19 @@ def reviewed(folder: Path, decisions: Decisions) -> list[Caption]:
     texts = {(image, source): text for image, source, text in decisions}
     return [
         c._replace(text=text, human=True, untranslated=False)
-        if (text := texts.get((clean(c.image), without_html(c.source or ""))))
+        if (text := texts.get(review_key(c.image, c.source or "")))
         else c
         for c in read_captions(folder)
     ]
 
 
-def apply_reviews(output: Path, captions: Path, decisions: Decisions) -> None:
-    """Store a part's captions as the reviewer corrected them."""
-    write_captions(output, reviewed(captions, decisions))
+def apply_reviews(
+    output: Path, captions: Path, decisions: Decisions, human: Path | None = None, most: int = 0
+) -> None:
+    """Store a part's captions as corrected. At `most` so many `human` ones stand in for reviews."""
+    stand_ins = read_captions(human)[:most] if human else []
+    simulated = [(*review_key(c.image, c.source or ""), c.text) for c in stand_ins]
+    write_captions(output, reviewed(captions, simulated + decisions))
 
 
 def choose_references(

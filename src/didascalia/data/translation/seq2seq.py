@@ -5,19 +5,23 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import ctranslate2
 from filelock import FileLock
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from transformers import AutoConfig, AutoTokenizer
 
+from didascalia.cache.identity import identity
 from didascalia.cache.store import computed_cache
 from didascalia.data.translation.languages import T5_NAMES, find_tag, same_language
 from didascalia.errors import DidascaliaError, some
 from didascalia.net import hub
 from didascalia.settings.machine import usable_cores
-from didascalia.storage.files import digest, read_json, write_json
+from didascalia.storage.files import damaged, digest, read_json, write_json
 
 MAX_TOKENS = 256
 PRECISION = "int8"
@@ -28,20 +32,33 @@ CONVERSION = 2  # the first could start from half a download
 class Seq2Seq:
     """A translation model, set up for one pair of languages."""
 
-    def __init__(self, name: str, revision: str | None, source: str, target: str, tag: str | None):
-        original = str(hub.model_folder(name, revision))
-        self.tokenizer = hub.pretrained(AutoTokenizer, original, None)
-        family = hub.pretrained(AutoConfig, original, None).model_type
+    def __init__(
+        self,
+        name: str,
+        revision: str | None,
+        source: str,
+        target: str,
+        tag: str | None,
+        adapter: Path | None = None,
+    ) -> None:
+        self.original, self.adapter = str(hub.model_folder(name, revision)), adapter
+        self.identity = [hub.identity(name), hub.revisions.get(name), *(identity(adapter) or ())]
+        self.tokenizer = hub.pretrained(AutoTokenizer, self.original, None)
+        family = hub.pretrained(AutoConfig, self.original, None).model_type
         self.prefix, self.first = steer(name, family, self.tokenizer, source, target, tag)
-        folder = _converted(original, [hub.identity(name), hub.revisions.get(name)])
-        self.beam = read_json(folder / "search.json")["beam"]
+
+    @cached_property
+    def engine(self) -> tuple[Any, int]:
+        """The converted model, and the width of its beam."""
+        folder = _converted(_Converter(self.original, self.adapter), self.identity)
         # Batches run side by side, each on one thread, so the cores do not change the rounding.
         workers = int(os.environ.get("OMP_NUM_THREADS") or min(4, usable_cores()))
-        self.engine = ctranslate2.Translator(str(folder), inter_threads=workers, intra_threads=1)
+        engine = ctranslate2.Translator(str(folder), inter_threads=workers, intra_threads=1)
+        return engine, read_json(folder / "search.json")["beam"]
 
     def translate(self, sentences: Sequence[str]) -> list[str]:
         """A translation of each sentence, which does not depend on the other sentences."""
-        tokenizer = self.tokenizer
+        tokenizer, (engine, beam) = self.tokenizer, self.engine
         encoded = tokenizer([self.prefix + sentence for sentence in sentences])["input_ids"]
         # Padding changes the rounding, so only sentences of one length share a batch.
         rows_by_length = defaultdict(list)
@@ -49,10 +66,10 @@ class Seq2Seq:
             rows_by_length[len(token_ids)].append(row)
         pending: dict[int, Any] = {}
         for rows in rows_by_length.values():
-            results = self.engine.translate_batch(
+            results = engine.translate_batch(
                 [tokenizer.convert_ids_to_tokens(encoded[row]) for row in rows],
                 target_prefix=[self.first] * len(rows) if self.first else None,
-                beam_size=self.beam,
+                beam_size=beam,
                 max_batch_size=128,
                 max_decoding_length=MAX_TOKENS,
                 disable_unk=True,  # NLLB lacks common Chinese characters, and must find other words
@@ -103,7 +120,8 @@ def steer(
                 f"The translator's `tag: {tag}` writes {target} in another script. Remove the tag "
                 "from params.yaml, or name the script in the language's code, as in zh-Hans."
             )
-        return "", [pattern.format(choose(target, sorted(codes), tag))]
+        tokenizer.tgt_lang = choose(target, sorted(codes), tag)
+        return "", [pattern.format(tokenizer.tgt_lang)]
     if family == "t5":
         choose(source, ["en"])
         return f"translate English to {tag or T5_NAMES[choose(target, [*T5_NAMES])]}: ", []
@@ -113,12 +131,16 @@ def steer(
 
 
 class _Converter(ctranslate2.converters.TransformersConverter):
-    beam = 1
+    def __init__(self, original: str, adapter: Path | None) -> None:
+        super().__init__(original)
+        self.adapter, self.beam = adapter, 1
 
     def load_model(self, model_class: Any, name: str, **options: Any) -> Any:
         # Opus-MT and NLLB are published as pickles, of which this reads the tensors and no code.
         model = hub.pretrained(model_class, name, None, weights_only=True)
         self.beam = model.generation_config.num_beams or 1
+        if self.adapter:
+            merge_adapter(model, self.adapter)
         return model
 
     def load_tokenizer(self, tokenizer_class: Any, name: str, **options: Any) -> Any:
@@ -128,15 +150,23 @@ class _Converter(ctranslate2.converters.TransformersConverter):
         return tokenizer
 
 
-def _converted(original: str, model: list[str | None]) -> Path:
+def merge_adapter(model: Any, file: Path) -> None:
+    """Add to each layer's weight the product of its two thin matrices."""
+    try:
+        stored = load_file(file)
+        for name in {key.rpartition(".")[0] for key in stored}:
+            model.get_submodule(name).weight.data += stored[f"{name}.up"] @ stored[f"{name}.down"]
+    except (SafetensorError, AttributeError, KeyError, RuntimeError) as error:
+        raise damaged(file, error) from None
+
+
+def _converted(converter: _Converter, model: list[str | None]) -> Path:
     engine = ctranslate2.__version__.split(".")[0]
-    identity = digest([*model, PRECISION, engine, CONVERSION])
-    folder = computed_cache() / "translators" / identity[:16]
+    folder = computed_cache() / "translators" / digest([*model, PRECISION, engine, CONVERSION])[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
-            partial, converter = folder.with_suffix(".part"), _Converter(original)
-            shutil.rmtree(partial, ignore_errors=True)
+            shutil.rmtree(partial := folder.with_suffix(".part"), ignore_errors=True)
             converter.convert(str(partial), quantization=PRECISION)
             write_json(partial / "search.json", {"beam": converter.beam})
             partial.rename(folder)

@@ -12,11 +12,19 @@ from didascalia.progress import log
 
 
 def translate(
-    output: Path, captions: Path, translator: AnyTranslator, source: str, target: str
+    output: Path,
+    captions: Path,
+    translator: AnyTranslator,
+    source: str,
+    target: str,
+    adaptation: Path | None = None,
 ) -> None:
     """Store a machine translation of each caption in the folder `captions`."""
-    originals = read_captions(captions)
-    texts = Memory(translator, source, target).translate([caption.text for caption in originals])
+    originals, memory = (
+        read_captions(captions),
+        Memory(translator.adapted(adaptation), source, target),
+    )
+    texts = memory.translate([caption.text for caption in originals])
     if empty := texts.count(""):
         log.warning(
             f"the translator failed on {empty:,} of {len(texts):,} captions, which are left out"
@@ -27,6 +35,24 @@ def translate(
             Caption(c.id, c.image, text, False, c.text, untranslated=not text)
             for c, text in zip(originals, texts, strict=True)
         ),
+    )
+
+
+def translate_again(
+    output: Path,
+    captions: Path,
+    translator: AnyTranslator,
+    source: str,
+    target: str,
+    adaptation: Path,
+) -> None:
+    """Have the adapted translator redo those of a part's translations that nobody has validated."""
+    rows, memory = read_captions(captions), Memory(translator.adapted(adaptation), source, target)
+    sources = [row.source for row in rows if row.source and not row.human]
+    texts = dict(zip(sources, memory.translate(sources), strict=True))
+    redone = ((row, not row.human and texts.get(row.source or "")) for row in rows)
+    write_captions(
+        output, (c._replace(text=new, untranslated=False) if new else c for c, new in redone)
     )
 
 

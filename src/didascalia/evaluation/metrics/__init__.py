@@ -9,14 +9,15 @@ from didascalia.evaluation.metrics.base import CorpusMetric, Metric
 from didascalia.evaluation.metrics.bleu import Bleu
 from didascalia.evaluation.metrics.chrf import Chrf
 from didascalia.evaluation.metrics.cider import Cider
+from didascalia.evaluation.metrics.language import InLanguage
 from didascalia.evaluation.metrics.rouge import Rouge
 from didascalia.settings.plugins import by_kind
 from didascalia.settings.schema import ByKind
 
-BUILT_IN = {"bleu": Bleu, "rouge": Rouge, "cider": Cider, "chrf": Chrf}
+BUILT_IN = {"bleu": Bleu, "rouge": Rouge, "cider": Cider, "chrf": Chrf, "language": InLanguage}
 # Models are chosen and compared by these, so they are always taken.
 REQUIRED = (Bleu(kind="bleu"), Rouge(kind="rouge"), Cider(kind="cider"))
-DEFAULT: list[CorpusMetric] = [Chrf(kind="chrf")]
+DEFAULT: list[CorpusMetric] = [Chrf(kind="chrf"), InLanguage(kind="language")]
 
 
 def plugin_columns(metrics: Sequence[CorpusMetric]) -> list[str]:

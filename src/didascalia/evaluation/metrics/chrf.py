@@ -1,4 +1,4 @@
-"""chrF, by sacrebleu."""
+"""chrF and chrF++, by sacrebleu."""
 
 from itertools import zip_longest
 
@@ -6,23 +6,28 @@ from didascalia.evaluation.metrics.base import CorpusMetric, Measurement, Sample
 from didascalia.evaluation.tokenizers import as_read
 
 CHUNK = 500
+WORD_ORDERS = {"chrf": 0, "chrf_pp": 2}
 
 
 class Chrf(CorpusMetric):
-    """The F-score of the whole set's character n-grams, with its capitals and punctuation."""
+    """The F-score of the whole set's character n-grams. chrF++ adds words and pairs of words."""
 
-    labels = {"chrf": "chrF"}
+    labels = {"chrf": "chrF", "chrf_pp": "chrF++"}
 
     def measure(self, samples: list[Sample]) -> Measurement:
-        """As `corpus_score`, but a few images at a time: that holds every reference's n-grams."""
-        from sacrebleu import CHRF  # not at the top, since the workflow only reads our settings
+        """Capitals and punctuation count."""
+        return Measurement({name: _score(samples, order) for name, order in WORD_ORDERS.items()})
 
-        metric, statistics = CHRF(), []
-        for start in range(0, len(samples), CHUNK):
-            chunk = samples[start : start + CHUNK]
-            captions = [as_read(sample.caption, sample.language) for sample in chunk]
-            references = ([as_read(text, s.language) for text in s.references] for s in chunk)
-            # sacrebleu takes references column by column, with None where an image has fewer.
-            columns = [*zip_longest(*references)]
-            statistics += metric._extract_corpus_statistics(captions, columns)
-        return Measurement({"chrf": metric._aggregate_and_compute(statistics).score})
+
+def _score(samples: list[Sample], word_order: int) -> float:
+    """As `corpus_score`, but a few images at a time: that holds every reference's n-grams."""
+    from sacrebleu import CHRF  # not at the top, since the workflow only reads our settings
+
+    metric, statistics = CHRF(word_order=word_order), []
+    for start in range(0, len(samples), CHUNK):
+        chunk = samples[start : start + CHUNK]
+        captions = [as_read(sample.caption, sample.language) for sample in chunk]
+        references = ([as_read(text, s.language) for text in s.references] for s in chunk)
+        # sacrebleu takes references column by column, with None where an image has fewer.
+        statistics += metric._extract_corpus_statistics(captions, [*zip_longest(*references)])
+    return metric._aggregate_and_compute(statistics).score

@@ -30,9 +30,11 @@ class LoraLinear(nn.Module):
         super().__init__()
         self.weight, self.bias = layer.weight, layer.bias
         self.int8 = RotatedInt8Linear(layer.weight, layer.bias) if int8 else None
-        self.lora_A = nn.Linear(layer.in_features, rank, bias=False)
-        self.lora_B = nn.Linear(rank, layer.out_features, bias=False)
-        nn.init.zeros_(self.lora_B.weight)
+        self.rank = rank
+        if rank:
+            self.lora_A = nn.Linear(layer.in_features, rank, bias=False)
+            self.lora_B = nn.Linear(rank, layer.out_features, bias=False)
+            nn.init.zeros_(self.lora_B.weight)
         self.to(layer.weight.device)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -41,7 +43,7 @@ class LoraLinear(nn.Module):
             outputs = self.int8(inputs)
         else:
             outputs = linear(inputs, self.weight, self.bias)
-        if not _is_active.get():
+        if not (self.rank and _is_active.get()):
             return outputs
         return outputs + self.lora_B(self.lora_A(inputs.float())).to(outputs.dtype)
 

@@ -12,15 +12,19 @@ from didascalia.models.vlm.language_model import LanguageModel, Prefix
 
 @torch.no_grad()
 def beam_search(
-    model: LanguageModel, prefixes: Sequence[Prefix], beam: int, max_length: int
+    model: LanguageModel, prefixes: Sequence[Prefix], beam: int, max_length: int, opening: str = ""
 ) -> list[list[Hypothesis]]:
-    """Each prefix's first `beam` captions to end, likeliest first; or else its unfinished ones."""
+    """Each prefix's first `beam` captions to end, likeliest first; or else its unfinished ones.
+
+    If the prefixes were read with the answer's `opening` words, a caption ends with its sentence.
+    """
+    ends = model.sentence_ends if opening else [model.end_token]
     device, longest = model.device, max(prefix.shape[-2] for prefix in prefixes)
     lengths = torch.tensor([prefix.shape[-2] for prefix in prefixes], device=device)
     cache = model.cache(torch.stack([pad(p, (0, 0, 0, longest - p.shape[-2])) for p in prefixes]))
     # All of these are images × hypotheses × …, and there is one hypothesis at first.
     visible = (torch.arange(longest, device=device) < lengths[:, None])[:, None]
-    tokens = torch.full((len(prefixes), 1, 1), model.start_token, device=device)
+    tokens = torch.full((len(prefixes), 1, 1), model.answer(opening)[-1], device=device)
     scores = torch.zeros(len(prefixes), 1, device=device)
     alive = list(range(len(prefixes)))
     found: list[list[Hypothesis]] = [[] for _ in prefixes]
@@ -30,8 +34,8 @@ def beam_search(
         positions = (lengths[alive] + step)[:, None].expand_as(scores)
         logits = model.logits(tokens[..., -1], positions, visible, cache)
         totals = scores[..., None] + logits.log_softmax(-1)
-        endings = totals[..., model.end_token].clone()
-        totals[..., model.end_token] = -inf
+        endings = totals[..., ends].logsumexp(-1)
+        totals[..., ends] = -inf
         scores, best = totals.flatten(1).topk(beam)
         for row, place in (endings >= scores[:, -1:]).nonzero().tolist() if step else ():
             ended = tokens[row, place, 1:].tolist()

@@ -41,6 +41,8 @@ class LanguageModel:
         closing = self.tokenizer(after, add_special_tokens=False).input_ids
         *self.closing, self.start_token = closing
         self.space = "" if after[-1].isspace() else " "
+        stops = {self._plain(f"dog{stop}")[-1] for stop in (".", "!", "\n")}
+        self.sentence_ends = sorted({self.end_token, *stops})
 
     def encode(self, caption: str) -> list[int]:
         """A caption's tokens, without the end mark."""
@@ -54,10 +56,14 @@ class LanguageModel:
         """The tokens of a picture and a question, up to `start_token`, which opens the answer."""
         return [*self.opening, *self._plain(question), *self.closing]
 
+    def answer(self, opening: str) -> list[int]:
+        """The tokens of an answer that begins with these words, or with none."""
+        return [self.start_token, *(self.encode(opening) if opening else ())]
+
     @torch.no_grad()
-    def read(self, image: Tensor, question: str) -> Prefix:
+    def read(self, image: Tensor, question: str, opening: str = "") -> Prefix:
         """Run the published model over a question about an image's tokens × width."""
-        tokens = torch.tensor(self.prompt(question), device=self.device)
+        tokens = torch.tensor(self.prompt(question) + self.answer(opening)[:-1], device=self.device)
         embeddings = self.decoder.get_input_embeddings()(tokens)
         embeddings[tokens == self.image_token] = image.to(embeddings)
         cache = DynamicCache()

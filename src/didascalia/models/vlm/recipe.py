@@ -16,7 +16,12 @@ from pydantic import (
 
 from didascalia.models.compute import with_precision
 from didascalia.models.confidence import Signals
-from didascalia.models.encoders.settings import SIGLIP_ENCODER, FeatureSettings, require_text_tower
+from didascalia.models.encoders.settings import (
+    SIGLIP,
+    SIGLIP_ENCODER,
+    FeatureSettings,
+    require_text_tower,
+)
 from didascalia.models.spec import ModelSpec, Phrases, Recipe, Size
 from didascalia.net import hub
 from didascalia.settings.lock import Lock
@@ -50,7 +55,7 @@ class Untrained(Published, ModelSpec):
 
     bfloat16: bool | Literal["auto"] = "auto"
 
-    implementation = "didascalia.models.vlm.untrained:UntrainedModel"
+    implementation = "didascalia.models.vlm.untrained:load"
     most_blank, memory_mb = 0.1, 6000
 
     @classmethod
@@ -62,9 +67,28 @@ class Untrained(Published, ModelSpec):
     def resolved(self, lock: Lock) -> Self:
         return with_precision(super().resolved(lock), lock)
 
+    def as_recipe(self) -> "TunedRecipe":
+        """`tuned` with no adapter, which is how a model of SmolVLM's family runs."""
+        vlm = {"name": self.name, "revision": self.revision, "rank": 0, "int8_language": True}
+        encoder = SIGLIP_ENCODER | {
+            "bfloat16": self.bfloat16,
+            "revision": hub.KNOWN_COMMITS[SIGLIP],
+        }
+        return TunedRecipe.model_validate({"base": "tuned", "vlm": vlm, "encoder": encoder})
+
+    def download_models(self) -> None:
+        super().download_models()
+        if self.is_smolvlm():
+            self.as_recipe().encoder.download_models()
+
+    def is_smolvlm(self) -> bool:
+        """Whether it is of that family."""
+        config = read_json(hub.model_file(self.name, "config.json", self.revision))
+        return config.get("model_type") in ("idefics3", "smolvlm")
+
     def caption_seconds(self) -> float:
         """As measured for SmolVLM."""
-        return 3.5
+        return 4.7
 
 
 class VisionSettings(Published, FeatureSettings):
@@ -87,7 +111,7 @@ class VlmSettings(Published):
     """The model that the tuned recipe adapts, and how."""
 
     int8: bool = True  # run its vision tower in whole numbers on an x86 processor, which is quicker
-    rank: int = Field(8, ge=1, le=256)  # of the adapter
+    rank: int = Field(8, ge=0, le=256)  # of the adapter. With 0 there is none.
     neighbours: int = Field(3, ge=0, le=16)  # similar training photographs' captions in the prompt
     max_pairs: PositiveInt | None = None  # tune on about this many. All can be neighbours.
     min_pairs: NonNegativeInt = 400  # with fewer, epochs are added until it has seen this many
@@ -146,12 +170,18 @@ class TunedRecipe(Recipe):
     def learns_english(self) -> bool:
         return self.vlm.english
 
+    def without_english(self) -> Self:
+        """The model as it was published."""
+        return self.model_copy(update={"vlm": self.vlm.model_copy(update={"rank": 0})})
+
     def epochs(self, pairs: float) -> int:
         """The number of epochs, which is larger when there are few pairs."""
         return max(self.training.epochs, math.ceil(self.vlm.min_pairs / pairs))
 
     def training_seconds(self, size: Size) -> float:
         """A photograph is encoded and read once, for all its captions and epochs."""
+        if not self.vlm.rank:
+            return 0
         pairs = min(size.pairs, self.vlm.max_pairs or math.inf)
         photographs = size.photographs * pairs / size.pairs
         return 0.4 * pairs * self.epochs(pairs) + (0.7 + self.vlm.vision().seconds()) * photographs
@@ -183,7 +213,8 @@ class TunedRecipe(Recipe):
 
     @staticmethod
     def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
-        return f"an adapter tuned on {history['tuned_pairs']:,} of the pairs"
+        pairs = history["tuned_pairs"]
+        return f"an adapter tuned on {pairs:,} of the pairs" if pairs else "with no adapter"
 
     @staticmethod
     def advice(history: Mapping[str, Any]) -> str:
@@ -192,11 +223,22 @@ class TunedRecipe(Recipe):
 
     @staticmethod
     def methods(say: Phrases) -> Iterator[str]:
-        counts = sorted({history["tuned_pairs"] for history in say.histories})
+        model = say.either(map(say.model, say.values("vlm.name")))
+        if counts := sorted({history["tuned_pairs"] for history in say.histories} - {0}):
+            yield from TunedRecipe._tuning(say, model, counts)
+        else:
+            yield f"{say.subject} uses {model} without training"
         yield (
-            f"{say.subject} adapts {say.either(map(say.model, say.values('vlm.name')))} with "
-            f"LoRA{say.cite('hu2021lora')} of rank {say['vlm.rank']}, on "
-            f"{say.either(f'{count:,}' for count in counts)} of the pairs"
+            f"Beam search of width {say['search.beam']} proposes captions, which are ranked by "
+            f"their probability and their similarity to the image in {say.encoder()}"
+        )
+        yield "The model without its adapter is asked whether the image shows each of the best two"
+
+    @staticmethod
+    def _tuning(say: Phrases, model: str, counts: list[int]) -> Iterator[str]:
+        yield (
+            f"{say.subject} adapts {model} with LoRA{say.cite('hu2021lora')} of rank "
+            f"{say['vlm.rank']}, on {say.either(f'{count:,}' for count in counts)} of the pairs"
         )
         if all(say.values("vlm.neighbours")):
             yield (
@@ -208,8 +250,3 @@ class TunedRecipe(Recipe):
             f"{say['training.learning_rate']}, in batches of {say['training.batch_size']} images, "
             f"for {say.epochs()}, in one cycle of warm-up and decay"
         )
-        yield (
-            f"Beam search of width {say['search.beam']} proposes captions, which are ranked by "
-            f"their probability and their similarity to the image in {say.encoder()}"
-        )
-        yield "The model without its adapter is asked whether the image shows each of the best two"

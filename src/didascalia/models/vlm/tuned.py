@@ -11,6 +11,8 @@ from PIL import Image
 from torch import Tensor
 
 from didascalia.data.captions import ADDED
+from didascalia.data.text.letters import base_language
+from didascalia.data.text.replies import first_sentence
 from didascalia.models.confidence import Generated, Signals
 from didascalia.models.device import gpu_batch, own_random_numbers, repeatable
 from didascalia.models.encoders.encoder import Encoder
@@ -26,6 +28,8 @@ from didascalia.models.vlm.recipe import BeamSettings, TunedRecipe
 from didascalia.models.vlm.train import Prompted, fit
 from didascalia.models.vlm.vision import VisionEncoder
 
+# What a model with no adapter is asked, and how its answer begins. Left to begin it, it rambles.
+PROMPT, OPENING = "Write a short caption for this image.", "A photo of"
 CPU_BATCH = 16  # images that are searched at once
 QUESTION_TOKENS = 200  # ample for three neighbours' captions
 MOST_TOKENS = 128  # of a caption that are learnt
@@ -33,6 +37,8 @@ SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
 SHORTLIST = 2  # candidates that the published model is asked about
 IS_IT_TRUE = 'Does this image show "{}"? Answer yes or no.'
 AGREEMENT_WEIGHT = 2.0  # of the log-odds of its yes
+# With no adapter, the longer candidates add details, which both judges like and are often false.
+TOKEN_COST = 2.0
 
 
 class TunedModel(CaptionModel):
@@ -41,8 +47,10 @@ class TunedModel(CaptionModel):
     settings: TunedRecipe
 
     def __init__(self, settings: TunedRecipe, language: str, device: torch.device) -> None:
-        super().__init__(settings, language, device)
         vlm = settings.vlm
+        is_translated = vlm.english and base_language(language) != "en"
+        super().__init__(settings, "en" if is_translated else language, device)
+        self.familiarity: Familiarity | None = None
         with own_random_numbers():  # the adapter's start depends on the seed alone
             self.network = load_network(vlm.name, vlm.revision, device)
         processor = load_processor(vlm.name, vlm.revision)
@@ -54,9 +62,13 @@ class TunedModel(CaptionModel):
 
     def fit(self, train: TrainingSet, dev: Dataset) -> list[list[float]]:
         """Tune the adapter on the first photographs, up to `max_pairs`. All become neighbours."""
-        vlm, (vision,) = self.settings.vlm, self.own_encoders()
+        vlm, precision = self.settings.vlm, str(self.model.dtype).removeprefix("torch.")
         texts, vectors = tidied(train, self.language)
         self.neighbours = Neighbours(vectors, [found[0] for found in texts.values()])
+        self.history = {"tuned_pairs": 0, "precision": precision}
+        if not vlm.rank:
+            return []
+        (vision,) = self.own_encoders()
         places = {name: place for place, name in enumerate(texts)}
 
         def prompted(data: Dataset, most: float) -> list[Prompted]:
@@ -78,23 +90,25 @@ class TunedModel(CaptionModel):
         pairs = sum(len(example.captions) for example in examples)
         settings = self.settings.training.model_copy(update={"epochs": self.settings.epochs(pairs)})
         held_out = prompted(dev, settings.dev_pairs)
-        self.history = {
-            "tuned_pairs": pairs,
-            "precision": str(self.model.dtype).removeprefix("torch."),
-        }
+        self.history["tuned_pairs"] = pairs
         with repeatable(self.device):
             return fit(self.model, examples, held_out, settings, train.seed, train.checkpoint)
 
     def save(self, folder: Path) -> None:
         """The adapter, as peft stores one, and the neighbours."""
-        vlm = self.settings.vlm
-        self.model.adapter.save(folder, vlm.name, vlm.revision, self.model.start_token)
+        if (vlm := self.settings.vlm).rank:
+            self.model.adapter.save(folder, vlm.name, vlm.revision, self.model.start_token)
         self.neighbours.save(folder)
 
     def load(self, folder: Path) -> None:
-        self.model.adapter.load(folder)
+        if self.settings.vlm.rank:
+            self.model.adapter.load(folder)
         self.neighbours = Neighbours.load(folder)
         self.familiarity = Familiarity(self.neighbours.vectors)
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Get ready to caption."""
         self.check = Check(self.settings.encoder, self.language, self.device)
         opening = len(self.model.opening)
         self.batch_size = batch_size(self.network, opening, self.settings.search, self.device)
@@ -106,22 +120,37 @@ class TunedModel(CaptionModel):
     def generate(self, images: list[Image.Image], *features: Tensor) -> list[Generated]:
         """Caption from SigLIP's features and the vision tower's tokens."""
         vectors, tokens, search = features[0][:, 0], features[1], self.settings.search
-        similar = [self.neighbours.nearest(each, self.settings.vlm.neighbours) for each in vectors]
-        prefixes = [*map(self.model.read, tokens, map(question, similar))]
-        found = beam_search(self.model, prefixes, search.beam, search.max_length)
-        texts = [self.model.decode(words) for hypotheses in found for words, _ in hypotheses]
+        opening = "" if self.settings.vlm.rank else OPENING
+        prefixes = [
+            self.model.read(t, self._question(v), opening)
+            for t, v in zip(tokens, vectors, strict=True)
+        ]
+        found = beam_search(self.model, prefixes, search.beam, search.max_length, opening)
+        texts = [self._text(words) for hypotheses in found for words, _ in hypotheses]
         counts = [*map(len, found)]
         owners = vectors.repeat_interleave(torch.tensor(counts), 0)
         similarities = self.check.similarities(owners, texts).split(counts)
-        familiarities = self.familiarity.of(vectors).tolist()
+        familiarities = (
+            self.familiarity.of(vectors).tolist() if self.familiarity else [0] * len(found)
+        )
         return [*map(self._choose, prefixes, found, similarities, familiarities)]
+
+    def _question(self, vector: Tensor) -> str:
+        vlm = self.settings.vlm
+        return question(self.neighbours.nearest(vector, vlm.neighbours)) if vlm.rank else PROMPT
+
+    def _text(self, words: list[int]) -> str:
+        text = self.model.decode(words)
+        return text if self.settings.vlm.rank else first_sentence(f"{text}.")
 
     def _choose(
         self, prefix: Prefix, hypotheses: list[Hypothesis], similarities: Tensor, familiarity: float
     ) -> Generated:
-        totals = torch.tensor([h.score for h in hypotheses]) + SIMILARITY_WEIGHT * similarities
+        cost = 0 if self.settings.vlm.rank else TOKEN_COST
+        totals = torch.tensor([h.score - cost * len(h.words) for h in hypotheses])
+        totals += SIMILARITY_WEIGHT * similarities
         shortlist = totals.argsort(descending=True, stable=True)[:SHORTLIST].tolist()
-        texts = [self.model.decode(hypotheses[row].words) for row in shortlist]
+        texts = [self._text(hypotheses[row].words) for row in shortlist]
         agreements = self.model.ask(prefix, [IS_IT_TRUE.format(t.rstrip(".")) for t in texts])
         place = int((totals[shortlist] + AGREEMENT_WEIGHT * agreements).argmax())
         (words, score), similarity = hypotheses[shortlist[place]], similarities[shortlist[place]]

@@ -1,28 +1,59 @@
 """English captions from a vision-language model as it comes."""
 
+from pathlib import Path
+
 import torch
 from PIL import Image
 from torch import Tensor
 
 from didascalia.data.text.replies import first_sentence
 from didascalia.images.opening import shrunk
-from didascalia.models.confidence import Generated
+from didascalia.models.confidence import Confidence, Generated, Signals
 from didascalia.models.device import has_bfloat16
+from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.int8 import has_int8, quantize
-from didascalia.models.interface import ReadyModel
+from didascalia.models.interface import CaptionModel, Dataset, ReadyModel
 from didascalia.models.kernels import OneDnnMode
 from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_processor
 from didascalia.models.vlm.recipe import Untrained
+from didascalia.models.vlm.tuned import OPENING, PROMPT, TunedModel
 from didascalia.net import hub
+from didascalia.progress import log
 from didascalia.settings.machine import reuse_freed_memory
 
-PROMPT = "Write a short caption for this image."
-OPENING = " A photo of"  # of the answer. Left to begin it, a small model rambles.
 MAX_TOKENS = 30
+# From model-labelled captions of 200 dev photographs. No photograph counts as unfamiliar.
+CONFIDENCE = Confidence(
+    mean=Signals(log_prob=-6.8, agreement=5.6),
+    std=Signals(familiarity=1, log_prob=2.3, agreement=1.8),
+    weights=Signals(log_prob=0.14, agreement=0.07),
+)
 
 
-class UntrainedModel(ReadyModel):
-    """SmolVLM, or another model that transformers loads for image-text-to-text."""
+def load(settings: Untrained, language: str, device: torch.device) -> CaptionModel:
+    """SmolVLM's family gets the beam and both judges."""
+    return (JudgedModel if settings.is_smolvlm() else GreedyModel)(settings, language, device)
+
+
+class JudgedModel(TunedModel):
+    """`tuned` with no adapter, and no training photographs."""
+
+    confidence = CONFIDENCE
+
+    def __init__(self, settings: Untrained, language: str, device: torch.device) -> None:
+        recipe, self.name = settings.as_recipe(), settings.name
+        if missing := [n for n in recipe.networks() if not hub.is_cached(n)]:
+            log.info(f"Downloading {' and '.join(map(hub.with_size, missing))}, once.")
+        super().__init__(recipe, language, device)
+        self.encoders = [Encoder(recipe.encoder, device), *self.own_encoders()]
+        self.prepare()
+
+    def consult(self, train: Dataset, folder: Path) -> None:  # type: ignore[override]
+        """There are no training pairs."""
+
+
+class GreedyModel(ReadyModel):
+    """Any other model that transformers loads for image-text-to-text."""
 
     batch_size = 8
 
@@ -34,7 +65,7 @@ class UntrainedModel(ReadyModel):
         self.processor = load_processor(self.name, revision)
         self.processor.image_processor.do_image_splitting = False
         prompt = chat_prompt(self.processor, PROMPT)
-        self.prompt = prompt + (OPENING.lstrip() if prompt[-1].isspace() else OPENING)
+        self.prompt = prompt + ("" if prompt[-1].isspace() else " ") + OPENING
         reuse_freed_memory()
         use_bf16 = has_bfloat16(device) if settings.bfloat16 == "auto" else settings.bfloat16
         dtype = torch.bfloat16 if use_bf16 else torch.float32

@@ -16,7 +16,7 @@ from didascalia.data.captions import read_captions
 from didascalia.data.corpus.parts import NEW_IMAGES
 from didascalia.models.spec import Size
 from didascalia.pipeline.plan.folders import Folders
-from didascalia.pipeline.plan.resolved import Plan, Wildcards, parts_in
+from didascalia.pipeline.plan.resolved import MOST_DESCRIBED, Plan, Wildcards, parts_in
 from didascalia.storage.files import read_json
 
 START = 0.5  # of any job
@@ -51,6 +51,10 @@ class Estimate:
             if (words := recipe.words()) and words.needs_text_tower:
                 vocabulary = plan.vocabulary_of(cell.language, cell.shards, words)
                 add("encode_words", **vocabulary, encoder=plan.encoder_label(recipe.encoder))
+        for cell in filter(plan.study.is_translated, plan.cells):
+            if plan.native_parts(cell.language) and plan.learns(cell.language, plan.twin(cell)[1]):
+                add("describe_photographs", **cell._asdict())
+                add("adapt_for_cell", **cell._asdict())
         for _, language, parts in plan.to_translate:
             for part in parts:
                 add("translate_part", language=language, part=part)
@@ -73,6 +77,27 @@ class Estimate:
 
     def translate_test_set(self, w: Wildcards) -> float:
         return 0.05 * self.size(w.test_set).pairs
+
+    def adapt_translator(self, w: Wildcards) -> float:
+        settings = self.plan.study.language(w.language)
+        return 10 + 0.25 * min(
+            2000, len(self.plan.corrections[w.language]) + settings.simulated_reviews
+        )
+
+    def adapt_for_cell(self, w: Wildcards) -> float:
+        return self.adapt_translator(w) + 0.25 * self._described(w)
+
+    def translate_again(self, w: Wildcards) -> float:
+        return self.translate_part(w)
+
+    def describe_photographs(self, w: Wildcards) -> float:
+        recipe = self.plan.recipes[w.recipe]
+        each = sum(e.seconds() for e in recipe.encoders()) + (recipe.caption_seconds() or 0)
+        return each * self._described(w)
+
+    def _described(self, w: Wildcards) -> float:
+        parts = self.plan.native_parts(w.language)
+        return min(MOST_DESCRIBED, self.size(*parts).photographs) if parts else 0
 
     def encode_part(self, w: Wildcards) -> float:
         return self.plan.encoders[w.encoder].seconds() * self.size(w.part).photographs

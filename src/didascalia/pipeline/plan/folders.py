@@ -64,12 +64,63 @@ class Folders:
             return self.made("look_up_part", language=language, setting="existing", part=part)
         return self.made("translate_part", language=language, part=part)
 
+    def reviewed(self, language: str, part: str) -> str:
+        """A training part's captions with their corrections."""
+        if part.startswith("added-"):
+            return self.photographs(part)
+        if self.plan.is_reviewed(language):
+            return self.made("apply_reviews", language=language, part=part)
+        return self.captions(language, part)
+
+    def stand_ins(self, w: Wildcards) -> str | list[str]:
+        """The people's translations that `simulated_reviews` takes from a part."""
+        if not self.plan.stand_ins(w):
+            return []
+        return self.made(
+            "look_up_part", language=w.language, setting="human_translations", part=w.part
+        )
+
+    def adaptation(self, language: str) -> str | list[str]:
+        """What the translator of the training captions has learnt from their reviews."""
+        plan = self.plan
+        if self.study.language(language).existing or not plan.is_reviewed(language):
+            return []
+        return (
+            self.made("adapt_translator", language=language)
+            if plan.learns(language, plan.route(language))
+            else []
+        )
+
+    def english_adaptation(self, language: str) -> str | list[str]:
+        """The same, if that translator is also the one from English."""
+        is_same = self.plan.english_route(language) == self.plan.route(language)
+        return self.adaptation(language) if is_same else []
+
+    def cell_adaptation(self, cell: Cell) -> str | list[str]:
+        """What the translator of its twin's captions has learnt."""
+        plan, language = self.plan, cell.language
+        if not self.study.is_translated(cell):
+            return self.adaptation(language)
+        if not (plan.taught_parts(language) and plan.learns(language, plan.twin(cell)[1])):
+            return []
+        shared = not plan.native_parts(language) and self.english_adaptation(language)
+        return shared or self.made("adapt_for_cell", **cell._asdict())
+
+    def described(self, cell: Cell) -> str | list[str]:
+        """Its model's captions of the photographs that have native ones."""
+        is_needed = self.plan.native_parts(cell.language)
+        return self.made("describe_photographs", **cell._asdict()) if is_needed else []
+
+    def scored_captions(self) -> list[str]:
+        """The source's dev and test captions, from which no translator may learn."""
+        return [self.made("copy_part", part=part) for part in ("dev", "test")]
+
     def learnt_captions(self, language: str, parts: list[str]) -> list[str]:
         """These parts' captions with their corrections, and any added or borrowed ones."""
-        if self.plan.corrections[language]:
-            folders = [self.made("apply_reviews", language=language, part=part) for part in parts]
+        if self.adaptation(language):
+            folders = [self.made("translate_again", language=language, part=part) for part in parts]
         else:
-            folders = [self.captions(language, part) for part in parts]
+            folders = [self.reviewed(language, part) for part in parts]
         if self.study.language(language).added:
             folders.append(self.made("add_pairs", language=language))
         if self.translates_borrowed(language):
@@ -90,7 +141,10 @@ class Folders:
         is_original = w.language == self.plan.source.language
         is_whole = is_original or self.study.language(w.language).existing
         parts = ["train"] if is_whole else self.plan.shards_in_use(w.language)
-        return [self.captions(w.language, part) for part in parts]
+        is_simulated = self.study.language(w.language).simulated_reviews
+        return [
+            (self.reviewed if is_simulated else self.captions)(w.language, part) for part in parts
+        ]
 
     def reference_captions(self, w: Wildcards) -> str:
         """The captions from which a split's references are chosen."""
@@ -102,8 +156,11 @@ class Folders:
 
     def test_set_captions(self, w: Wildcards) -> str:
         """The captions from which another test set's references are chosen."""
-        if self.plan.is_written_in(w.test_set, w.language):
+        source = self.plan.test_sets[w.test_set]
+        if (written := source.in_language(w.language)) is source:
             return self.photographs(w.test_set)
+        if written:
+            return self.made("look_up_test_set", language=w.language, test_set=w.test_set)
         return self.made("translate_test_set", language=w.language, test_set=w.test_set)
 
     def references(self, language: str, part: str) -> str:
@@ -138,6 +195,6 @@ class Folders:
 
     def cell_captions(self, cell: Cell, test_set: str = "") -> str:
         """A cell's captions in the cell's language, translated if its model writes English."""
-        if self.study.trained_cell(cell) == cell:
+        if not self.study.is_translated(cell):
             return self.decoded(cell, test_set)
         return self.made("translate_cell", **cell._asdict(), test_set=test_set)

@@ -28,6 +28,7 @@ from didascalia.storage.files import digest
 
 # A job's wildcards, or a `Cell`. Snakemake gives each value as a string.
 Wildcards = Any
+MOST_DESCRIBED = 400  # photographs, whose English captions are paired with people's
 
 
 class Route(NamedTuple):
@@ -205,8 +206,8 @@ class Plan:
 
     def twin(self, cell: Cell) -> tuple[Cell, Route | None]:
         """The cell whose captions are translated for this one: its English model, or its pivot."""
-        if (trained := self.study.trained_cell(cell)) != cell:
-            return trained, self.english_route(cell.language)
+        if self.study.is_translated(cell):
+            return self.study.trained_cell(cell), self.english_route(cell.language)
         return cell._replace(language=self.source.language), self.route(cell.language)
 
     def _route(self, chosen: Translator | None, source: str, target: str) -> Route:
@@ -242,10 +243,43 @@ class Plan:
 
     @cached_property
     def corrections(self) -> dict[str, list[tuple[str, str, str]]]:
-        """By language, the reviewers' decisions that change a training caption."""
+        """By language, the decisions that change a training caption, or teach its translator."""
         return {
-            c: d.training_corrections(self.translator_digest(c)) for c, d in self.reviews.items()
+            code: reviews.training_corrections(
+                None if self.learns(code, self.route(code)) else self.translator_digest(code)
+            )
+            for code, reviews in self.reviews.items()
         }
+
+    def is_reviewed(self, language: str) -> bool:
+        """Whether people, or their stand-ins, have a say in its training translations."""
+        return bool(self.corrections[language] or self.study.language(language).simulated_reviews)
+
+    def stand_ins(self, w: Wildcards) -> int:
+        """How many of a shard's pairs are among the language's `simulated_reviews`."""
+        before = (
+            int(w.part.removeprefix("shard-")) - 1 if "-" in w.part else 0
+        ) * self.study.corpus.shard_size
+        return max(0, self.study.language(w.language).simulated_reviews - before)
+
+    def learns(self, language: str, route: Route | None) -> bool:
+        """Whether that translator would learn from people's sentences in the language."""
+        return bool(
+            route and route.translator.adaptation_file and self.study.language(language).adapt
+        )
+
+    def taught_parts(self, language: str) -> list[str]:
+        """The training parts whose captions can teach a translator from English."""
+        has_pairs = self.is_reviewed(language) or self.study.language(language).existing
+        is_english = base_language(self.source.language) == "en"
+        return self.native_parts(language) + (
+            self.shards_in_use(language) if has_pairs and is_english else []
+        )
+
+    def native_parts(self, language: str) -> list[str]:
+        """The training parts whose captions people wrote or corrected, and translate nothing."""
+        added = [f"added-{language}"] if self.study.language(language).added else []
+        return added + (self.shards_in_use(language) if language == self.source.language else [])
 
     @cached_property
     def validated(self) -> dict[str, list[tuple[str, str, str]]]:
@@ -254,7 +288,7 @@ class Plan:
 
     def is_written_in(self, test_set: str, language: str) -> bool:
         """Whether a set's references need no translation."""
-        return base_language(self.test_sets[test_set].language) == base_language(language)
+        return self.test_sets[test_set].in_language(language) is not None
 
     def test_set_languages(self, test_set: str) -> list[str]:
         """The languages in which a test set has references."""
@@ -272,6 +306,16 @@ class Plan:
     def closing_notes(self) -> list[str]:
         """What the user gave and no model has learnt from."""
         notes = [note for reviews in self.reviews.values() for note in reviews.notes()]
+        for code in self.languages:
+            routes = [self.route(code)] if self.reviews[code].training_corrections(None) else []
+            if self.taught_parts(code) and any(map(self.study.is_translated, self.cells_in(code))):
+                routes.append(self.english_route(code))
+            kinds = {r.translator.kind for r in routes if r and not r.translator.adaptation_file}
+            notes += [
+                f"The translator {kind} cannot learn from your {code} sentences. "
+                "A Hugging Face model or a server can."
+                for kind in kinds
+            ]
         if isinstance(self.source, Own):
             notes += self.source.duplicate_notes(self.source.read())
             notes += [

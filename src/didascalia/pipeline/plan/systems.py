@@ -15,7 +15,7 @@ from didascalia.settings.schema import Settings
 
 Entry = dict[str, Any]  # as the classes of `report.findings.entries` take it
 FOLDER_FIELDS = """scores similarity ratings model features decoded captions common vectors
-references statistics rating""".split()
+references statistics rating adaptation""".split()
 
 
 class System(NamedTuple):
@@ -148,7 +148,7 @@ class Systems:
 
     def english_translator(self, language: str) -> Translator | None:
         """What a kept model of this language may translate its captions with."""
-        is_used = any(self.study.trained_cell(c) != c for c in self.plan.cells_in(language))
+        is_used = any(map(self.study.is_translated, self.plan.cells_in(language)))
         return self.plan.english_route(language).translator if is_used else None
 
     def settings(self) -> dict[str, Any]:
@@ -184,10 +184,12 @@ class Systems:
             "features": folders.features(recipe.encoder, "dev")[0],
             "decoded": folders.decoded(cell, system.test_set),
             "captions": folders.cell_captions(cell, system.test_set),
-            "is_source_english": base_language(self.plan.source.language) == "en",
         }
-        if self.study.trained_cell(cell) != cell:
-            entry["translator"] = self.plan.english_route(cell.language).origin()
+        if self.study.is_translated(cell):
+            adapted = _adapted(folders.cell_adaptation(cell))
+            entry |= adapted | {
+                "translator": self.plan.english_route(cell.language).origin() | adapted
+            }
         if cell.embedding == "skipgram":
             entry["vectors"] = folders.words(recipe, cell)["skipgram"]
         if self.study.score.common_images and not system.test_set:
@@ -196,7 +198,8 @@ class Systems:
 
     def _language(self, code: str) -> Entry:
         settings, route = self.study.language(code), self.plan.route(code)
-        entry: Entry = {"code": code, "origin": route.origin() if route else {}}
+        adapted = _adapted(self.folders.adaptation(code))
+        entry: Entry = adapted | {"code": code, "origin": route.origin() | adapted if route else {}}
         if existing := settings.existing:
             name = existing.file.name if isinstance(existing, CaptionFile) else existing
             entry["origin"] = {"name": f"existing: {name}"}
@@ -211,6 +214,10 @@ class Systems:
 def folders_of(entries: Iterable[Entry]) -> list[str]:
     """Every folder that the entries name."""
     return list({entry[name]: None for entry in entries for name in FOLDER_FIELDS if name in entry})
+
+
+def _adapted(folder: str | list[str]) -> Entry:
+    return {"adaptation": folder} if folder else {}
 
 
 def _portable(resolved: Recipe, wish: Recipe) -> Recipe:

@@ -36,7 +36,6 @@ from didascalia.pipeline.params import FORMAT, PARAMS
 from didascalia.pipeline.project.recipes import (
     TUNED_HELD_OUT,
     Amounts,
-    Choice,
     choose_recipes,
     duration,
 )
@@ -163,25 +162,29 @@ def create(
     block = {"languages": languages, "shards": [start.shards]}
     # Checked first, so that a mistyped code is named as such.
     validate(Study, {"source": {"kind": "shapes"}, "grid": [block]}, Path("--languages"))
-    plan = choose_recipes(recipe, start.language, are_photographs=start.name != "demo")
-    messages = [*start.messages, plan.reason, plan.downloads()]
     routes: dict[str, dict[str, Any]] = {}
+    notes: list[str] = []
     for language in languages:
         if language != start.language:
             routes[language] = {
-                "translator": _translator(start.language, language, translator, messages),
+                "translator": _translator(start.language, language, translator, notes),
                 "text": {"kind": "wikipedia", "name": wikipedia_name(language)},
             }
-    if base_language(start.language) != "en" and (borrow or "tuned" in plan.recipes):
+    reaches = True
+    if base_language(start.language) != "en" and (borrow or recipe in (None, "tuned")):
+        # A model that was named for another pair of languages may not know English.
+        given = translator if borrow or not routes or is_address(translator or "") else None
+        others = [code for code in languages if base_language(code) != "en"]
         try:
-            _add_english(routes, start.language, languages, translator, borrow, plan, messages)
+            back = {code: _translator("en", code, given, notes) for code in others}
         except DidascaliaError:
-            if borrow or recipe:
+            if borrow or recipe or given:
                 raise
-            del plan.recipes["tuned"]
-            messages.append(
-                "No translator is known to and from English, so that route is left out."
-            )
+            back, reaches = {}, False
+        for language, settings in back.items():
+            routes.setdefault(language, {})["from_english"] = settings
+    plan = choose_recipes(recipe, start.name != "demo", reaches)
+    messages = [*start.messages, plan.reason, plan.downloads(), *notes]
     if borrow:
         messages.append(f"Borrowed for training: 2,300 pairs of {borrow}, {TERMS[borrow]}.")
     elif start.may_borrow and start.size.pairs < FEW_PAIRS and not plan.is_tuned:
@@ -208,26 +211,6 @@ def create(
     yaml.default_flow_style, yaml.width = None, 1000
     yaml.dump({"format": FORMAT, "study": start.name, "studies": {start.name: study}}, text)
     return messages + _write(folder, HEADER + text.getvalue())
-
-
-def _add_english(
-    routes: dict[str, dict[str, Any]],
-    source: str,
-    languages: list[str],
-    translator: str | None,
-    borrow: str | None,
-    plan: Choice,
-    messages: list[str],
-) -> None:
-    """For captions that are not English: translators from it and, for a tuned model, into it."""
-    notes: list[str] = []
-    others = [language for language in languages if base_language(language) != "en"]
-    back = {code: _translator("en", code, translator if borrow else None, notes) for code in others}
-    if "tuned" in plan.recipes and "en" not in routes:
-        routes["en"] = {"translator": _translator(source, "en", None, notes)}
-    for language, settings in back.items():
-        routes.setdefault(language, {})["from_english"] = settings
-    messages += notes
 
 
 def create_published(folder: Path) -> list[str]:

@@ -4,18 +4,16 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from didascalia.data.text.letters import base_language
 from didascalia.models.compute import device_kind
-from didascalia.models.encoders.settings import SIGLIP
-from didascalia.models.kinds import DEFAULT_MODEL, recipe_from
+from didascalia.models.kinds import recipe_from
 from didascalia.models.spec import Size
+from didascalia.net import hub
 from didascalia.pipeline.plan.estimate import Estimate
 from didascalia.pipeline.plan.resolved import Plan
 from didascalia.pipeline.study import Study
 from didascalia.settings.lock import Lock
 from didascalia.settings.machine import usable_cores
 
-DOWNLOADS = {SIGLIP: "1.5 GB", DEFAULT_MODEL: "1 GB"}
 TUNED_PAIRS = {"cpu": 400, "cuda": 10_000}  # it has little but a style to learn
 TUNED_HELD_OUT = 150  # photographs in dev and again in test, on a CPU
 LONG_RUN = 2 * 3600
@@ -47,14 +45,12 @@ class Choice:
     def downloads(self) -> str:
         """The pretrained models that they need."""
         recipes = (recipe_from({"base": name} | each) for name, each in self.recipes.items())
-        sizes = {
-            name: DOWNLOADS.get(name, "0.1 GB") for r in recipes for name in r.networks()[::-1]
-        }
-        return f"Downloads: {' and '.join(f'{name} ({size})' for name, size in sizes.items())}."
+        names = dict.fromkeys(name for recipe in recipes for name in recipe.networks()[::-1])
+        return f"Downloads: {' and '.join(map(hub.with_size, names))}."
 
 
-def choose_recipes(asked: str | None, language: str, are_photographs: bool) -> Choice:
-    """The `asked` one, or else those that have been best on such data, for dev to choose from."""
+def choose_recipes(asked: str | None, are_photographs: bool, reaches: bool) -> Choice:
+    """The `asked` one, or else `tuned` if a translator from English `reaches` the languages."""
     plan = Choice({}, "")
     tuned: dict[str, Any] = {"vlm": {"max_pairs": TUNED_PAIRS[plan.device]}}
     aligned = {"search": {"beam": 8, "check": True}}
@@ -63,18 +59,16 @@ def choose_recipes(asked: str | None, language: str, are_photographs: bool) -> C
         plan.reason = f"Recipe: {asked}, as you asked."
     elif not are_photographs:
         plan.recipes, plan.reason = {"aligned": aligned}, "Recipe: aligned, which is quick."
-    elif base_language(language) == "en":
+    elif reaches:
         plan.recipes = {"tuned": tuned, "aligned": aligned}
         plan.reason = (
-            "Recipes: tuned and aligned. tuned is right far more often on everyday scenes, and "
-            "aligned is quicker. The dev photographs decide which is kept."
+            "Recipes: tuned and aligned. tuned is right far more often on everyday scenes, and is "
+            "kept unless it fails or your ratings prefer aligned, which is quicker."
         )
     else:
-        direct = {"base": "tuned", "vlm": tuned["vlm"] | {"english": False}}
-        plan.recipes = {"aligned": aligned, "tuned": tuned, "tuned-direct": direct}
+        plan.recipes = {"aligned": aligned}
         plan.reason = (
-            f"Recipes: aligned, and tuned both through English and directly in {language}. "
-            "SmolVLM knows only English, so aligned is kept unless dev shows another to be better."
+            "Recipe: aligned, since no translator from English is known. See --translator."
         )
     return plan
 

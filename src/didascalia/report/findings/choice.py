@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
-from didascalia.evaluation.bootstrap import paired_test
+from didascalia.data.text.letters import base_language
 from didascalia.evaluation.rightness import Tally
 from didascalia.report.findings.entries import CELL, ModelEntry
 
@@ -16,8 +16,7 @@ class Reason(NamedTuple):
     """Why a model was chosen."""
 
     by: Literal["cider", "mean_cider", "ratings"]
-    # Where CIDEr underrates a recipe: its base, and how far ahead another had to be. A margin of
-    # 0 means that this recipe had to be clearly ahead itself, as the captions are not English.
+    # Where CIDEr underrates a recipe: its base, and how far ahead another had to be.
     underrated: tuple[str, float] | None = None
     ratings: Tally | None = None  # of the dev photographs that all rivals have ratings of
 
@@ -60,17 +59,17 @@ def seeds_of(model: ModelEntry, models: list[ModelEntry]) -> list[ModelEntry]:
 
 def _by_cider(in_order: list[ModelEntry], models: list[ModelEntry]) -> tuple[ModelEntry, Reason]:
     reason = Reason("mean_cider" if any(seeds_of(m, models)[1:] for m in in_order) else "cider")
-    underrated = next((model for model in in_order if model.recipe.cider_margin > 1), None)
-    other = next((model for model in in_order if model.recipe.cider_margin == 1), None)
+    underrated = next((model for model in in_order if _margin(model) > 1), None)
+    other = next((model for model in in_order if _margin(model) == 1), None)
     if not (underrated and other):
         return in_order[0], reason
-    sides = seeds_of(other, models), seeds_of(underrated, models)
-    if underrated.is_source_english:
-        margin = underrated.recipe.cider_margin
-        theirs, its = (fmean(seed.figures("dev")["cider"] for seed in side) for side in sides)
-        wins = theirs <= margin * its
-    else:  # it has learnt from translations, or a language that it may not know
-        before, after = ([seed.statistics("dev") for seed in side] for side in sides)
-        margin, wins = 0, paired_test(before, after)["cider"].low > 0
+    sides, margin = (seeds_of(other, models), seeds_of(underrated, models)), _margin(underrated)
+    theirs, its = (fmean(seed.figures("dev")["cider"] for seed in side) for side in sides)
     reason = reason._replace(underrated=(underrated.recipe.base, margin))
-    return underrated if wins else other, reason
+    return underrated if theirs <= margin * its else other, reason
+
+
+def _margin(model: ModelEntry) -> float:
+    """The margin was measured on models that write English, whether or not that is translated."""
+    writes_english = model.translator or base_language(model.cell["language"]) == "en"
+    return model.recipe.cider_margin if writes_english else 1

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, InstanceOf
+from pydantic import BaseModel, InstanceOf, model_validator
 
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.ratings import MATCHED
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.rightness import Rightness
+from didascalia.evaluation.translation_quality import ADAPTATION
 from didascalia.models.folder import HISTORY, SIGNALS
 from didascalia.models.spec import Recipe
 from didascalia.storage.files import read_json, read_jsonl
@@ -25,6 +26,21 @@ def unswept(recipe: str) -> str:
     return recipe.partition("+")[0]
 
 
+class Adaptation(BaseModel):
+    """How a translator fared with people's pairs. `before` and `after` are its held-out chrF++."""
+
+    pairs: int
+    held_out: int
+    is_kept: bool
+    before: float | None = None
+    after: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_its_folder(cls, given: Any) -> Any:
+        return read_json(Path(given, ADAPTATION)) if isinstance(given, str) else given
+
+
 class Origin(BaseModel):
     """Who translated some captions."""
 
@@ -33,6 +49,16 @@ class Origin(BaseModel):
     terms: str = ""  # of its licence, where they bind the user
     service: str | None = None  # where it sends the sentences
     plugin: str = ""
+    adaptation: Adaptation | None = None
+
+    def learnt_pairs(self) -> int:
+        """How many pairs its adaptation learnt from, if that is in use."""
+        found = self.adaptation
+        return found.pairs - found.held_out if found and found.is_kept else 0
+
+    def label(self) -> str:
+        """Its name, with those."""
+        return self.name + (f", adapted to {n:,} pairs" if (n := self.learnt_pairs()) else "")
 
 
 class Entry(BaseModel):
@@ -82,7 +108,7 @@ class ModelEntry(Entry):
     decoded: Path  # what the model wrote
     captions: Path  # the same, or its translation
     translator: Origin | None = None  # of that
-    is_source_english: bool = True
+    adaptation: Path | None = None  # the folder of that translator's
     common: Path | None = None  # its scores on the images that all languages share
     vectors: Path | None = None
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from didascalia.data.translation.translators import adaptation_files
 from didascalia.evaluation.bootstrap import Difference, Runs, intervals, paired_test
 from didascalia.evaluation.rightness import Tally
 from didascalia.report.findings.calibration import Calibration
@@ -39,6 +40,7 @@ class Kept(BaseModel):
     dev: dict[str, Any]
     rated: Tally | None
     rated_on_dev: Tally | None
+    person: Tally | None = None  # one reference of each photograph, in the same reading
     against: dict[str, Standing]  # the `nearest` caption, and any `draft`
     calibration: tuple[int, float | None] | None  # its ratings, and its correlation with CIDEr
     translator: Origin | None  # of its English captions
@@ -66,7 +68,14 @@ class Kept(BaseModel):
         runs = [seed.statistics(split) for seed in seeds]
         calibration = Calibration(model) if recipe.prior else None
         rated, on_dev = model.rightness(split), model.rightness("dev")
+        person = next(
+            (entry.rightness(split) for entry in baselines if entry.system == "human"), None
+        )
         recipes = {each.cell["recipe"] for each in models}
+        files = {*adaptation_files()} - {*adaptation_files(with_captions=False)}
+        examples = [
+            name for name in files if model.adaptation and (model.adaptation / name).exists()
+        ]
         fitted = calibration and (calibration.ratings, calibration.correlation(split))
         return cls(
             **model.model_dump(include={"name", "cell", "swept", "networks", "translator"}),
@@ -78,11 +87,12 @@ class Kept(BaseModel):
             dev=model.figures("dev"),
             rated=rated.tally(calibration.values() if calibration else {}) if rated else None,
             rated_on_dev=on_dev.tally() if on_dev else None,
+            person=person.tally() if person else None,
             against=_standings(model, runs, baselines, split),
             calibration=fitted,
             base_model=recipe.base_model(),
             plugins=recipe.plugins(),
-            caption_files=recipe.caption_files(),
+            caption_files=recipe.caption_files() + examples,
         )
 
 

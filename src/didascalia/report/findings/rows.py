@@ -18,7 +18,7 @@ ORDER = [
     with_unknown unfinished stuttering words_used length images human_references bleu4_low
     bleu4_high rouge_l_low rouge_l_high cider_low cider_high meteor_own name data split encoder
     translator references signature precision borrowed alignment cut repeating similarity right
-    rated ratings right_low right_high""".split(),
+    rated ratings right_low right_high chrf_pp in_language""".split(),
 ]
 
 
@@ -59,11 +59,11 @@ def _describe(inputs: Inputs, entry: Entry) -> dict[str, Any]:
     row |= {"split": inputs.split, "encoder": " and ".join(entry.networks)}
     row["test_set"] = entry.test_set
     row |= entry.swept | ({"near_duplicates": inputs.overlap} if inputs.overlap else {})
-    row["translator"] = inputs.languages[entry.cell["language"]].origin.name
+    row["translator"] = inputs.languages[entry.cell["language"]].origin.label()
     if not isinstance(entry, ModelEntry):
         return row
     history, decoded = entry.history, entry.signals()
-    row |= {"translator": entry.translator.name} if entry.translator else {}
+    row |= {"translator": entry.translator.label()} if entry.translator else {}
     row |= {"pairs": history["pairs"], "epochs": history["kept_epoch"]}
     row |= {name: history.get(name) for name in ("precision", "borrowed", "alignment")}
     row["cut"] = 100 * len(decoded["cut"]) / len(decoded["signals"])

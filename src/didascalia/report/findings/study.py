@@ -159,6 +159,7 @@ def write_findings(
     )
     findings.tests["outside"] = against_outside(results, others)
     findings.warnings += [*untranslated(findings.languages), *unused_ratings(findings.kept, own)]
+    findings.warnings += unadapted_references(findings, results)
     write_json(output / FINDINGS, findings.model_dump(mode="json"))
     results.save(output)
     write_frame(output / BASELINES, others.scores)
@@ -190,6 +191,14 @@ def untranslated(languages: dict[str, LanguageFindings]) -> Iterator[dict[str, A
         }
         if failed:
             yield {"code": "untranslated", "language": code, "captions": failed}
+
+
+def unadapted_references(findings: Findings, results: Results) -> Iterator[dict[str, Any]]:
+    """A warning for each language whose machine-made references favour the plain translator."""
+    for code, rows in results.on_own_split().scores.groupby("language", sort=False):
+        origins = [findings.languages[code].origin, *map(findings.translators.get, rows["name"])]
+        if any(o and o.learnt_pairs() for o in origins) and rows["human_references"].max() < 50:
+            yield {"code": "unadapted_references", "language": code}
 
 
 def unused_ratings(kept: dict[str, Kept], models: list[ModelEntry]) -> Iterator[dict[str, Any]]:

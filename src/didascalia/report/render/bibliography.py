@@ -10,6 +10,7 @@ from didascalia.report.render.latex import latex_text
 # By a pattern in the name of a model, a set of captions, a source or its split.
 WORKS = {
     r"^coco$": "lin2014microsoft",
+    r"^xm3600$": "thapliyal2022crossmodal",
     r"^karpathy$": "karpathy2015deep",
     r"^mscoco-it$": "masotti2017deep,scaiella2019large",
     r"^multi30k(-descriptions)?$": "elliott2016multi30k",

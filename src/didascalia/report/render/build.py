@@ -10,7 +10,12 @@ from didascalia.report.findings.study import Report
 from didascalia.report.render import tables
 from didascalia.report.render.bibliography import Bibliography
 from didascalia.report.render.card import card
-from didascalia.report.render.corpus_tables import corpus_table, dropped_table, translator_table
+from didascalia.report.render.corpus_tables import (
+    adaptation_table,
+    corpus_table,
+    dropped_table,
+    translator_table,
+)
 from didascalia.report.render.labels import conditions, overlap_warning
 from didascalia.report.render.latex import latex_document, latex_input
 from didascalia.report.render.main_table import main_tables
@@ -18,6 +23,7 @@ from didascalia.report.render.methods import methods
 from didascalia.report.render.page import Page, Plot, page_title
 from didascalia.report.render.plots import curve_plot, rendered, score_plot, sweep_plot
 from didascalia.report.render.rating_tables import rating_tables
+from didascalia.report.render.validation import validation_plot, validation_scores, validation_table
 from didascalia.report.render.verdict import decision, warning
 
 PLOTTED = {"cider": "CIDEr", "bleu4": "BLEU-4"}
@@ -31,6 +37,8 @@ def render(report: Report) -> dict[str, bytes]:
     if score["quote_paper"]:  # otherwise they only repeat the main tables' figures
         main, by_recipe = main + by_recipe, []
     main += tables.by_shards(report.common, common=True) if report.common else ()
+    if len(validation := validation_scores(report)):  # one table says what all the languages' do
+        main, by_recipe = [validation_table(validation)], main + by_recipe
     statistics = [
         *chain(*map(rating_tables, findings.ratings)),
         tables.uncertainty(results, findings),
@@ -39,6 +47,7 @@ def render(report: Report) -> dict[str, bytes]:
         tables.diagnostics(results),
         corpus_table(findings),
         translator_table(findings, score["split"]),
+        adaptation_table(findings),
         dropped_table(findings),
     ]
     page = Page(
@@ -62,11 +71,15 @@ def render(report: Report) -> dict[str, bytes]:
         texts["methods.tex"] = methods(report, works := Bibliography())
         texts["references.bib"] = works.bibtex()
     texts |= {f"models/{code}/{CARD}": card(report, kept) for code, kept in findings.kept.items()}
-    texts |= {"summary.txt": page.text(), "README.md": page.markdown(_linked_plots(own))}
+    linked = (
+        {"plots/validation.png": "What validation buys"} if len(validation) else _linked_plots(own)
+    )
+    texts |= {"summary.txt": page.text(), "README.md": page.markdown(linked)}
     texts["report.html"] = page.html(report.gallery, [*_panels(report)])
     plots = {name: score_plot(own, findings, name, label) for name, label in PLOTTED.items()}
     plots["curves"] = curve_plot(report.curves)
     plots |= {f"sweep-{setting}": sweep_plot(own, setting) for setting in results.swept}
+    plots |= {"validation": validation_plot(validation)} if len(validation) else {}
     pictures = {
         f"plots/{n}.{kind}": rendered(p, kind) for n, p in plots.items() for kind in ("png", "pdf")
     }

@@ -57,7 +57,7 @@ def card(report: Report, kept: Kept) -> str:
         "verdict": markdown_prose(verdict(report, kept)),
         "plugins": NEEDS_PLUGINS.format(plugins) if plugins else "",
         "data": markdown_text(findings.data),
-        "translator": markdown_text(translator.name),
+        "translator": markdown_text(translator.label()),
         "trained": kind_of(recipe).summary(kept.cell, history),
         "encoder": markdown_text(" and ".join(kept.networks)),
         "framing": FRAMING[recipe["encoder"].get("crop")],

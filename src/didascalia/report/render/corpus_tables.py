@@ -1,5 +1,7 @@
 """The tables about the data: the paper's Table 1, the translators, and the dropped images."""
 
+import math
+
 from didascalia.report.findings.study import Findings
 from didascalia.report.render.formats import Figure, Table, figure
 
@@ -28,7 +30,7 @@ def translator_table(findings: Findings, split: str) -> Table:
         c: e.rating for c, e in findings.languages.items() if e.rating and e.rating["sentences"]
     }
     rows = [
-        {"Language": code, "Translator": rating["translator"]}
+        {"Language": code, "Translator": findings.languages[code].origin.label()}
         | {"Sentences": figure(rating["sentences"], 0)}
         | {"chrF": figure(rating["chrf"]), "BLEU": figure(rating["bleu"])}
         for code, rating in rated.items()
@@ -36,6 +38,23 @@ def translator_table(findings: Findings, split: str) -> Table:
     signatures = {r[f"{name}_signature"]: 0 for r in rated.values() for name in ("chrf", "bleu")}
     note = f"By sacrebleu, against human translations of the {split} split: "
     return Table("translators", "The translators", rows, note + "; ".join(signatures))
+
+
+def adaptation_table(findings: Findings) -> Table:
+    """What people's sentences taught each translator."""
+    origins = {
+        code: each.origin for code, each in findings.languages.items()
+    } | findings.translators
+    rows = [
+        {"For": name, "Translator": origin.name}
+        | {"Pairs": figure(found.pairs, 0), "Held out": figure(found.held_out, 0)}
+        | {"Before": figure(found.before or math.nan), "After": figure(found.after or math.nan)}
+        | {"Used": "yes" if found.is_kept else "no"}
+        for name, origin in origins.items()
+        if (found := origin.adaptation)
+    ]
+    note = "chrF++ on the held-out pairs. An adaptation takes 20 pairs, and is used if no worse."
+    return Table("adaptation", "The adapted translators", rows, note)
 
 
 def dropped_table(findings: Findings) -> Table:

@@ -8,7 +8,7 @@ import pandas as pd
 from didascalia.data.translation.languages import language_name
 from didascalia.evaluation.bootstrap import SAMPLES
 from didascalia.models.kinds import kind_of
-from didascalia.report.findings.entries import unswept
+from didascalia.report.findings.entries import Origin, unswept
 from didascalia.report.findings.results import Results
 from didascalia.report.findings.study import Report
 from didascalia.report.render.bibliography import Bibliography
@@ -69,7 +69,7 @@ def _data(report: Report, scores: pd.DataFrame, works: Bibliography) -> Iterator
         if existing := own.get("existing"):
             origin = f", with captions from {caption_set(existing)}"
         elif language.origin.model:
-            origin = f", with captions translated by {works.model(language.origin.model)}"
+            origin = f", with captions translated by {_translator(language.origin, works)}"
         yield (
             f"In {latex_text(language_name(code))} ({code}), a model learns from {pairs} "
             f"image--caption pairs{origin}, and is scored on {first['images']:,} {first['split']} "
@@ -96,7 +96,7 @@ class _Recipe:
     def sentences(self) -> Iterator[str]:
         yield from kind_of(self.variants[0]).methods(self)
         translators = filter(None, map(self.report.findings.translators.get, self.rows["name"]))
-        if names := [*{self.model(origin.model): None for origin in translators}]:
+        if names := [*{_translator(origin, self.works): None for origin in translators}]:
             yield f"In other languages, its English captions are translated by {listed(names)}"
         swept = self.rows[self.report.results.swept].dropna(axis=1, how="all")
         if sweeps := [f"{s} ({', '.join(v.dropna().unique())})" for s, v in swept.items()]:
@@ -157,7 +157,7 @@ def _scoring(results: Results, works: Bibliography) -> Iterator[str]:
     coco = listed(
         [text + works.cite(key) for name, (text, key) in METRICS.items() if name in taken]
     )
-    others = [f"chrF{works.cite('popovic2015chrf')}"] if "chrf" in taken else []
+    others = [f"chrF and chrF++{works.cite('popovic2015chrf')}"] if "chrf" in taken else []
     others += filter(None, map(_plugin, settings["metrics"]))
     if "similarity" in taken:
         others.append(f"the cosine of image and caption in {works.model(settings['similarity'])}")
@@ -182,6 +182,13 @@ def _scoring(results: Results, works: Bibliography) -> Iterator[str]:
     )
     if settings["quote_paper"]:
         yield f"Figures marked as quoted are from{works.cite('masotti2017deep')}"
+
+
+def _translator(origin: Origin, works: Bibliography) -> str:
+    pairs = origin.learnt_pairs()
+    return works.model(origin.model) + (
+        f" after adaptation to {pairs:,} human pairs" if pairs else ""
+    )
 
 
 def _plugin(settings: dict[str, Any]) -> str:

@@ -14,9 +14,10 @@ from didascalia.report.render.labels import decimals, group_labels, mean_and_spr
 
 HEADLINE = {"bleu4": "BLEU-4", "meteor": "METEOR", "cider": "CIDEr"}
 RESAMPLED = {"bleu4": "BLEU-4", "rouge_l": "ROUGE-L", "cider": "CIDEr"}
-NOT_RESAMPLED = {"chrf": "chrF", "meteor_own": "Own METEOR"}
+NOT_RESAMPLED = {"chrf": "chrF", "chrf_pp": "chrF++", "meteor_own": "Own METEOR"}
 PAPER_TABLES = {"en": "Table 2", "it": "Table 3"}
 DIAGNOSTICS = {
+    "in_language": "In language %",
     "distinct": "Distinct %",
     "commonest": "Commonest %",
     "copied": "Copied %",
@@ -174,11 +175,12 @@ def diagnostics(results: Results) -> Table:
     """What a score hides, such as one caption for every image."""
     lines = [
         group_labels(results, rows)
-        | {label: figure(rows[name].mean()) for name, label in DIAGNOSTICS.items()}
+        | {label: figure(rows[name].mean()) for name, label in DIAGNOSTICS.items() if name in rows}
         for rows in results.groups()
     ]
     note = (
-        "Shares are of the captions: different from each other; equal to the most frequent one; "
+        "Shares are of the captions: in the right language, where CLD2 knows it; different from "
+        "each other; equal to the most frequent one; "
         "equal to a training caption; holding the unknown word; ending on a word, such as `a`, "
         "that training captions hardly ever end on; saying the same three words twice; "
         "saying a word twice, other than the ten commonest; stopped at the length limit. "

@@ -17,6 +17,10 @@ CIDER_CANNOT_TELL = (
     "CIDEr cannot tell whether a caption is right: a model can score well and be wrong half of "
     "the time. To count the right ones, run `didascalia rate`."
 )
+RATE_TWENTY = (
+    "That rule rests on German alone, so have a speaker rate 20 photographs: "
+    "`didascalia rate --language {} --split dev --count 20`."
+)
 ANSWERS = {
     "yes": ("Yes, with spot checks.", "{count}."),
     "maybe": ("For drafts, and maybe more.", "{count}, but that is too few ratings to be sure."),
@@ -37,6 +41,9 @@ WARNINGS = {
     "unused_ratings": "The dev ratings did not choose the {language} model. That takes 20 "
     "photographs that are rated for {name} and for each other rated model. Rate more with "
     "`didascalia rate --split dev`.",
+    "unadapted_references": "The {language} translator was adapted to people's sentences, but the "
+    "references are still its plain translations, so the scores can fall as the captions improve. "
+    "Validate the test captions with `didascalia review`, or run `didascalia rate`.",
     "untranslated": "The {language} translator failed on {counts} captions. They are left out of "
     "training and of the references. `didascalia review` can correct them.",
 }
@@ -57,6 +64,8 @@ def decision(report: Report, kept: Kept) -> Decision:
     """Whether the model is good enough, where it is, and how to use it."""
     language, rated = kept.cell["language"], kept.rated or kept.rated_on_dev
     count = rated and f"{rated.right:,} of {rated.total:,} captions are right ({rated.raters})"
+    if kept.rated and kept.person:
+        count = f"{count}, beside {kept.person.right:,} of {kept.person.total:,} references"
     answer, reason = (text.format(count=count, **kept.figures) for text in ANSWERS[kept.answer])
     folder = f"results/{report.findings.study}/models/{language}"
     command = ["didascalia", "caption", "PHOTOS", "--model", folder, "--output", "captioned.csv"]
@@ -102,6 +111,8 @@ def verdict(report: Report, kept: Kept) -> str:
         values = " and ".join(f"{setting} {value}" for setting, value in kept.swept.items())
         recipe = unswept(kept.cell["recipe"]) + (values and f" with {values}")
         sentences.append(f"Its recipe is {recipe}, chosen {chosen_by(kept.reason)}.")
+    if kept.translator and kept.reason.underrated:
+        sentences.append(RATE_TWENTY.format(kept.cell["language"]))
     return " ".join([*sentences, f"What would help most is {_advice(report, kept, is_human)}."])
 
 
@@ -113,10 +124,7 @@ def chosen_by(reason: Reason) -> str:
     if not reason.underrated:
         return text
     base, margin = reason.underrated
-    rule = "only if it is clearly ahead, as the captions are not English"
-    if margin:
-        rule = f"unless another scores {margin} times as much"
-    return f"{text}, where a {base} model is kept {rule}"
+    return f"{text}, where a {base} model is kept unless another scores {margin} times as much"
 
 
 def warning(found: Mapping[str, Any]) -> str:
@@ -146,7 +154,7 @@ def _against(baseline: Standing, name: str) -> str:
 
 def _advice(report: Report, kept: Kept, is_human: bool) -> str:
     if kept.translator:
-        return "a better translator, since its captions are translated from English"
+        return "a better translator from English. A local model or a server learns from `review`"
     if own := kind_of(stored_recipe(report, kept)).advice(report.findings.histories[kept.name]):
         return own
     if not is_human:

@@ -14,6 +14,11 @@ BUILT_IN = {"huggingface": HuggingFace, "apertium": Apertium, "azure": Azure, "s
 AnyTranslator = Annotated[Translator, *by_kind(Translator, BUILT_IN)]
 
 
+def adaptation_files(with_captions: bool = True) -> list[str]:
+    """The files in which translators keep what they have learnt. A server's holds the captions."""
+    return [HuggingFace.adaptation_file, *[Server.adaptation_file] * with_captions]
+
+
 def named_translator(name: str | None) -> Translator:
     """What `--translator` names: a model, a server's address, `azure`, or else the default."""
     if name == "azure":

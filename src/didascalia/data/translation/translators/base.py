@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import ClassVar, Self
 
 from didascalia.cache.identity import identity
@@ -19,6 +20,20 @@ class Translator(Component):
     version: ClassVar[int] = 1
     # Whether a sentence costs money. Then `verify` reads the cache, and the pivot is opt-in.
     paid: ClassVar[bool] = False
+    # The file that keeps what it has learnt from people's pairs, if it can learn.
+    adaptation_file: ClassVar[str | None] = None
+    _adaptation: Path | None = None
+
+    def adapt(self, pairs: Sequence[tuple[str, str]], source: str, target: str, file: Path) -> None:
+        """Learn from sentences and their translations, and write the `adaptation_file`."""
+        raise NotImplementedError
+
+    def adapted(self, folder: Path | None) -> Self:
+        """A copy that uses its `adaptation_file` in that folder, if there is one."""
+        copy = self.model_copy()
+        if folder and self.adaptation_file and (folder / self.adaptation_file).exists():
+            copy._adaptation = folder / self.adaptation_file
+        return copy
 
     def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
         """As `resolved`, for a pair of languages."""
@@ -31,7 +46,7 @@ class Translator(Component):
 
     def cache_key(self, source: str, target: str) -> list[str]:
         """What tells this translator's sentences from another's in the cache."""
-        return [identity(self), source, target]
+        return [identity(self), source, target, *(identity(self._adaptation) or ())]
 
     def terms(self, source: str, target: str) -> str:
         """What a user must know before it is chosen for them, such as a restrictive licence."""

@@ -1,13 +1,17 @@
 """Sequence-to-sequence models from Hugging Face: Opus-MT, NLLB, M2M100 and T5."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from didascalia.data.translation.languages import NLLB, NLLB_TERMS, check_nllb, default_model
 from didascalia.data.translation.translators.base import Translator
 from didascalia.net import hub
 from didascalia.settings.lock import Lock
 from didascalia.settings.machine import arithmetic
+
+if TYPE_CHECKING:
+    from didascalia.data.translation.seq2seq import Seq2Seq
 
 BATCH = 512
 NLLB_MEMORY_MB = 8000  # converting NLLB-600M peaks at 4,800, and a batch is translated on top
@@ -22,6 +26,7 @@ class HuggingFace(Translator):
     tag: str | None = None  # the model's own code for the language, where we cannot tell it
     unkeyed: ClassVar[frozenset[str]] = frozenset({"model"})
     version: ClassVar[int] = 3
+    adaptation_file = "translator.safetensors"
 
     def model_for(self, source: str, target: str) -> str:
         """The given model, or the default for these languages."""
@@ -59,16 +64,25 @@ class HuggingFace(Translator):
         revision = f"@{hub.COMMIT.sub(lambda m: m[0][:7], self.revision)}" if self.revision else ""
         return f"{self.model_for(source, target)}{revision}"
 
+    def adapt(self, pairs: Sequence[tuple[str, str]], source: str, target: str, file: Path) -> None:
+        """Tune an adapter."""
+        from didascalia.data.translation.tuning import tune
+
+        tune(self._open(source, target), pairs, file)
+
     def translate(
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
         """Sort the sentences, so that a batch holds many with the same number of tokens."""
+        model, ordered = self._open(source, target), sorted(sentences, key=len)
+        for start in range(0, len(ordered), BATCH):
+            batch = ordered[start : start + BATCH]
+            yield dict(zip(batch, model.translate(batch), strict=True))
+
+    def _open(self, source: str, target: str) -> "Seq2Seq":
         from didascalia.data.translation.seq2seq import Seq2Seq
 
         if self.model == NLLB:
             check_nllb(source, target, self.tag)
-        model = Seq2Seq(self.model_for(source, target), self.revision, source, target, self.tag)
-        ordered = sorted(sentences, key=len)
-        for start in range(0, len(ordered), BATCH):
-            batch = ordered[start : start + BATCH]
-            yield dict(zip(batch, model.translate(batch), strict=True))
+        name = self.model_for(source, target)
+        return Seq2Seq(name, self.revision, source, target, self.tag, self._adaptation)
