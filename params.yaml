@@ -40,7 +40,6 @@ studies:
     recipes:
       paper:
         encoder: {name: timm/resnet50.a1_in1k}
-        training: {bfloat16: auto}
         search: {beam: 3}
     grid:
       - {languages: [en, it], shards: [1], embeddings: [random, skipgram], recipes: [paper], seeds: [1, 2, 3]}

@@ -1,7 +1,6 @@
 import argparse
 import json
 import os
-from functools import partial
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"  # before torch is imported
@@ -15,7 +14,6 @@ from benchmarks import (
     matching,
     pretrained,
     stages,
-    tuning,
     waiting,
 )
 from didascalia.pipeline.provenance import commit, hardware
@@ -24,36 +22,28 @@ from didascalia.storage.files import read_json, write_json
 FILE = Path("results/benchmarks.json")
 LINES = {
     "train": decoder.train,
-    "train-large-vocabulary": partial(decoder.train, 11_520),
     "search": decoder.search,
-    "features": pretrained.features,
     "siglip-features": pretrained.siglip_features,
     "translate": pretrained.translate,
-    "growth": decoder.growth,
     "corpus": stages.corpus,
     "match-names": matching.names,
     "find-copies": matching.copies,
     "bootstrap": stages.bootstrap,
     "score": stages.score,
-    "score-memory": stages.score_memory,
     "caption-memory": collection.caption_memory,
-    "review": collection.review,
     "review-page": collection.review_page,
     "caption-again": collection.caption_again,
     "nothing-to-do": front_ends.nothing_to_do,
     "help": front_ends.help_text,
 }
-# These need Flickr8k, COCO or a published study's models.
+# These need Flickr8k or COCO.
 ON_REQUEST = {
-    "time-to-quality": front_ends.time_to_quality,
-    "photographs-to-quality": waiting.photographs_to_quality,
-    "tune": tuning.tune,
-    "caption": captioning.aligned,
-    "caption-tuned": captioning.tuned,
     "first-run": waiting.first_run,
-    "siglip-quality": pretrained.siglip_quality,
+    "caption": captioning.caption,
+    "caption-interfaces": captioning.interfaces,
+    "first-caption": captioning.first_caption,
+    "paper-grid": waiting.paper_grid,
     "similarity": judgements.similarity,
-    "translate-quality": pretrained.translate_quality,
 }
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,20 +14,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from benchmarks.measure import command_cost, drawn_photographs, unpack_last_release
-from didascalia.collection.entry import Entry
-from didascalia.collection.keeper import SidecarKeeper
-from didascalia.collection.page.server import create_app
-from didascalia.collection.page.session import ReviewSession
-from didascalia.collection.record import Row
-from didascalia.collection.review.captions import CaptionReview
-from didascalia.collection.review.translations import TranslationReview
-from didascalia.collection.table import CaptionTable
+from benchmarks.measure import LAST_RELEASE, command_cost, drawn_photographs, unpack
 from didascalia.data.sources.scenes import Scene
-from didascalia.pipeline.listing import list_outputs
 
 SMALL_MODEL = Path(__file__).parents[1] / "tests/formats/2/models/en"  # its encoder is `pixels`
-DECISIONS, ROWS, PHOTOGRAPHS, SHOWN = 56_000, 20_000, 5000, 15
+ROWS, PHOTOGRAPHS, SHOWN = 20_000, 5000, 15
 STOPWATCH = """() => {
   window.waits = [];
   let pressed;
@@ -39,15 +29,6 @@ STOPWATCH = """() => {
     requestAnimationFrame(() => waits.push((performance.now() - pressed) / 1000));
   }).observe(document.getElementById("frame"), { childList: true });
 }"""
-PARAMS = """\
-study: demo
-studies:
-  demo:
-    source: {kind: shapes, train_images: 19000}
-    corpus: {shard_size: 20000}
-    languages: {it: {existing: shapes}}
-    grid: {languages: it, shards: all}
-"""
 
 
 def caption_memory() -> dict[str, Any]:
@@ -62,56 +43,16 @@ def caption_memory() -> dict[str, Any]:
     return line
 
 
-def _saves(session: ReviewSession) -> dict[str, float]:
-    """Seconds for the page's request that saves a decision, and the one for the next caption."""
-    client, saves, moves = create_app(session).test_client(), [], []
-    for number in range(100):
-        started = time.perf_counter()
-        item = client.get(f"/undecided/{number}").json
-        moves.append(time.perf_counter() - started)
-        assert (
-            client.post("/decisions", json=item | {"text": "Mia", "seen": None}).status_code == 200
-        )
-        saves.append(time.perf_counter() - started - moves[-1])
-    figures = {"median": statistics.median(saves), "slowest": max(saves)}
-    return {
-        name: round(each, 3)
-        for name, each in (figures | {"next": statistics.median(moves)}).items()
-    }
-
-
-def review() -> dict[str, Any]:
-    """With 56,000 decisions stored: a dry run, and a save of each kind of review."""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        command_cost("didascalia", "init", ".")
-        Path("params.yaml").write_text(PARAMS)
-        subprocess.run(["snakemake", "translate"], check=True, capture_output=True)
-        outputs = list_outputs()
-        session = TranslationReview(None, None, outputs.translations, outputs.translators)
-        session.reviews.add(session.review(n, f"Frase {n}") for n in range(DECISIONS))
-        line: dict[str, Any] = {"dry_run_seconds": command_cost("snakemake", "-n")["seconds"]}
-        line["translations"] = _saves(session)
-        rows = {Path(f"{n}.jpg"): Row(f"{n}.jpg") for n in range(DECISIONS + 100)}
-        with CaptionTable(Path("table.csv"), ["it"]) as table:
-            entries = (Entry("Una frase", 0.5, "x" * (n < DECISIONS)) for n in range(len(rows)))
-            table.put((row, "it", e) for row, e in zip(rows.values(), entries, strict=True))
-            table.sync()
-            captions = CaptionReview(table, "it", rows, SidecarKeeper(table, [], print))
-            return line | {"captions": _saves(captions)}
-
-
 def caption_again() -> dict[str, Any]:
-    """Processor seconds for a table of 20,000 rows, in turns with the last release.
+    """Seconds for a table of 20,000 rows, in turns with the last release.
 
     The `first` run makes the record. Later ones find nothing new, or one new photograph.
     """
-    with tempfile.TemporaryDirectory() as scratch:
-        unpack_last_release(scratch)
-        with contextlib.chdir(scratch):
-            Path("photos").mkdir()
-            for n in range(ROWS):
-                Image.new("RGB", (8, 8), (n % 256, n // 256, 0)).save(f"photos/{n}.png")
-            return {kind: _again(kind) for kind in ("csv", "xlsx")}
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        Path("photos").mkdir()
+        for n in range(ROWS):
+            Image.new("RGB", (8, 8), (n % 256, n // 256, 0)).save(f"photos/{n}.png")
+        return {kind: _again(kind) for kind in ("csv", "xlsx")}
 
 
 def _table(path: str, names: Iterable[str]) -> None:
@@ -122,7 +63,7 @@ def _table(path: str, names: Iterable[str]) -> None:
 
 def _again(kind: str) -> dict[str, Any]:
     command = sys.executable, "-m", "didascalia", "caption", "--model", SMALL_MODEL, "photos"
-    prefixes = {"ours": (), "baseline": ("env", "PYTHONPATH=src")}
+    prefixes = {"ours": (), "baseline": ("env", f"PYTHONPATH={unpack(LAST_RELEASE)}/src")}
     for name in prefixes:
         _table(f"{name}.{kind}", map(str, Path("photos").iterdir()))
 

@@ -1,33 +1,33 @@
-"""Training, search and growth."""
+"""Training and search."""
 
-import tempfile
-import time
+import os
+import sys
 from functools import partial
-from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import numpy as np
 import torch
 
-from benchmarks.measure import Work, beside, in_turns
+from benchmarks.measure import LAST_RELEASE, Work, beside, in_turns, unpack
 from benchmarks.synthetic import marked, synthetic_pairs
 from benchmarks.tutorial import Tutorial
-from didascalia.data.captions import Caption, write_captions
-from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
-from didascalia.models import kernels
-from didascalia.models.encoders.features import save_features
-from didascalia.models.interface import Dataset
 from didascalia.models.kinds import recipe_from
 from didascalia.models.lstm.beam import BeamSearch
-from didascalia.models.lstm.consensus import Examples
 from didascalia.models.lstm.decoders.show_and_tell import ShowAndTell
-from didascalia.models.lstm.network import Network
 from didascalia.models.lstm.pairs import Pairs
-from didascalia.models.lstm.search import Search
 from didascalia.models.lstm.settings import DecoderSettings, TrainingSettings
 from didascalia.models.lstm.update import Updater
 
-SHAPE, WIDTH, BATCH, PAIRS, IMAGES, SIDE = (1, 2048), 512, 32, 640, 1000, 2048
+SHAPE, BATCH, PAIRS, IMAGES = (1, 2048), 32, 640, 1000
+RELEASED = """\
+import sys
+from benchmarks.decoder import _our_training
+work = _our_training(int(sys.argv[1]))
+print()
+for _ in sys.stdin:
+    print(work())
+"""
 
 
 def _fitting(decoder: ShowAndTell, settings: TrainingSettings, count: int) -> Work:
@@ -49,34 +49,32 @@ def _plain_training(words: int) -> Work:
     return partial(model.fit, features[:, 0].float(), marked(captions), batches)
 
 
-def _products(quickest: bool) -> Work:
-    matrix, multiply = torch.randn(SIDE, SIDE), kernels.matmul if quickest else torch.mm
-    return lambda: len([multiply(matrix, matrix) for _ in range(4)])
+def _released_training(words: int) -> Work:
+    """The same work, by the last release's code in a process of its own."""
+    folder, pipes = unpack(LAST_RELEASE), {"stdin": PIPE, "stdout": PIPE, "text": True}
+    command = sys.executable, "-uc", RELEASED, str(words)
+    child = Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": "src"}, **pipes)
+    child.stdout.readline()
+
+    def work() -> None:
+        print(file=child.stdin, flush=True)
+        child.stdout.readline()
+
+    return work
 
 
-def train(words: int = 3000) -> dict[str, Any]:
-    contenders = {
-        "ours": partial(_our_training, words),
-        "bfloat16": partial(_our_training, words, bfloat16="auto"),
-        "baseline": partial(_plain_training, words),
-    }
-    contenders |= {"torch_mm": partial(_products, False), "onednn": partial(_products, True)}
-    timings = in_turns(contenders, rounds=5)
-    tokens = sum(len(caption) + 1 for caption in synthetic_pairs(PAIRS, words, SHAPE)[1])
-    # A multiplication and an addition for each weight: forwards, and twice backwards.
-    useful = (
-        6 * (tokens * (8 * WIDTH + words) * WIDTH + PAIRS * 4 * WIDTH**2)
-        + 4 * PAIRS * SHAPE[1] * WIDTH
-    )
-    rates = {name: 8 * SIDE**3 / timings.pop(name).seconds for name in ("torch_mm", "onednn")}
-    ceilings = {
-        name: {
-            "gflops": round(rate / 1e9),
-            "reached": round(useful / rate / timings["ours"].seconds, 2),
+def train() -> dict[str, Any]:
+    """With a small study's vocabulary, and with COCO's."""
+    line, default = {}, recipe_from({"base": "paper"}).training.bfloat16
+    for words in (3000, 11_520):
+        contenders = {
+            "ours": partial(_our_training, words, bfloat16=default),
+            "float32": partial(_our_training, words),
+            "baseline": partial(_released_training, words),
+            "packed_lstm": partial(_plain_training, words),
         }
-        for name, rate in rates.items()
-    }
-    return beside(timings, PAIRS, "pairs") | {"words": words, "ceilings": ceilings}
+        line[str(words)] = beside(in_turns(contenders), PAIRS, "pairs")
+    return line
 
 
 def _searching(batched: bool) -> Work:
@@ -103,39 +101,3 @@ def search() -> dict[str, Any]:
         "same_captions": same,
         "mean_length": sum(map(len, ours)) / IMAGES,
     }
-
-
-def _growing(images: int) -> Work:
-    """The frugal recipe on five captions an image."""
-    folder, recipe = tempfile.TemporaryDirectory(), recipe_from({"base": "frugal"})
-    path, count, shape = Path(folder.name), 5 * images, (17, 384)
-    vocabulary = Vocabulary([*SPECIAL_TOKENS, *(f"w{n}" for n in range(3000))], "en")
-    texts = map(vocabulary.decode, synthetic_pairs(count, 3000, (1, 1))[1])
-    write_captions(path, (Caption(str(n), str(n % images), text) for n, text in enumerate(texts)))
-    save_features(path, [*map(str, range(images))], synthetic_pairs(images, 3000, shape)[0], "")
-
-    def work() -> dict[str, float]:
-        times = [time.process_time()]
-        pairs = Pairs.of(Dataset([Path(folder.name)], [path]), vocabulary, torch.device("cpu"))
-        times.append(time.process_time())
-        model = Network.new(recipe.decoder, vocabulary, shape)
-        updater = Updater(model.decoder, recipe.training)
-        for batch in pairs.batches(np.random.default_rng(0).permutation(count)[:3200], BATCH):
-            updater(batch)
-        times.append(time.process_time())
-        Search(model, recipe.search, Examples.of(pairs))
-        spent = np.diff([*times, time.process_time()]) / [count, 3200, count]
-        return dict(zip(("read", "update", "index"), (1e6 * spent).round().tolist(), strict=True))
-
-    return work
-
-
-def growth() -> dict[str, Any]:
-    timings = in_turns(
-        {"flickr8k_size": partial(_growing, 6000), "ten_times": partial(_growing, 60_000)}, 1
-    )
-    small, large = (sum(each.result.values()) for each in timings.values())
-    sizes = {
-        n: {"microseconds_per_pair": t.result, "peak_mb": t.peak_mb} for n, t in timings.items()
-    }
-    return {"ratio": round(large / small, 2)} | sizes

@@ -1,4 +1,4 @@
-"""What a person waits for at the prompt, and the time to a good captioner."""
+"""What a person waits for at the prompt."""
 
 import contextlib
 import statistics
@@ -8,10 +8,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from didascalia.pipeline.listing import list_outputs
-from didascalia.pipeline.outputs import link_folder, timings, verify
+from didascalia.pipeline.outputs import link_folder
 
 PARAMS = """\
 study: demo
@@ -56,21 +54,3 @@ def nothing_to_do() -> dict[str, Any]:
         }
         Path("params.yaml").write_text(PARAMS.format(seeds=[*range(1, 601)]))
         return line | {"dry_run_of_600_cells_seconds": _wall_clock("snakemake", "-n", rounds=3)}
-
-
-def time_to_quality() -> dict[str, Any]:
-    """Processor time as the jobs of the study `time-to-quality` recorded it."""
-    subprocess.run(["snakemake", "--config", "study=time-to-quality"], check=True)
-    outputs = list_outputs("time-to-quality").folders
-    scores = pd.read_csv("results/time-to-quality/scores.csv")
-    line: dict[str, Any] = {}
-    for side, recipe in (("ours", "quick"), ("baseline", "paper")):
-        line[side] = {"dev_cider": round(scores[scores["recipe"] == recipe]["cider"].mean(), 1)}
-        decoded = [each for each in outputs if each.match(f"decode_cell/*-{recipe}-seed*")]
-        trained = [Path(verify(each)["inputs"][0]) for each in decoded]
-        for phase, own in (("train", trained), ("decode", decoded)):
-            seconds = statistics.mean(timings(each)["cpu_seconds"] for each in own)
-            line[side][f"{phase}_seconds"] = round(seconds, 1)
-    return {
-        "ratio": round(line["baseline"]["train_seconds"] / line["ours"]["train_seconds"], 1)
-    } | line

@@ -1,6 +1,6 @@
 """Check a CUDA card against the CPU, and time it: `python -m benchmarks.gpu`.
 
-It runs from a checkout that is not installed, with torch, numpy and, for `tuned`, transformers.
+It runs from a checkout that is not installed, with torch, numpy and, for `tuned`, tokenizers.
 `--device cpu` goes through the same code at a small size.
 """
 
@@ -19,14 +19,13 @@ from unittest.mock import MagicMock
 sys.path.append(str(Path(__file__).parent.parent / "src"))
 # The measured code imports these for settings and files. None is used here, nor what they need.
 UNUSED = """models.lstm.settings models.vlm.recipe models.interface models.tensors
-models.encoders.settings
+models.encoders.settings cache.store
 net.hub data.captions data.text.capitals data.text.spacing data.text.tokens
 progress storage.files"""
 sys.modules |= {f"didascalia.{name}": MagicMock() for name in UNUSED.split()}
 sys.modules["didascalia.settings.machine"] = MagicMock(CAP_VARIABLE="no cap")
-HAS_TRANSFORMERS = find_spec("transformers")
-if not HAS_TRANSFORMERS:
-    sys.modules["safetensors"] = MagicMock()
+if not find_spec("PIL"):
+    sys.modules["PIL"] = MagicMock()
 
 import numpy as np
 import torch
@@ -153,12 +152,12 @@ def main() -> int:
     name = torch.cuda.get_device_name(device) if on_card else "cpu"
     timed = speed(device, 16_000, 11_520) if on_card else speed(device, 32, 400)
     checks["SigLIP"] = encoder(device, 2048, 12) if on_card else encoder(device, 2, 1)
-    if HAS_TRANSFORMERS:
+    if find_spec("tokenizers"):
         from benchmarks.gpu_tuned import tuned
 
         checks["tuned"] = tuned(device)
     else:
-        print("The tuned recipe is left out, since transformers is not installed.", file=sys.stderr)
+        print("The tuned recipe is left out, since tokenizers is not installed.", file=sys.stderr)
     timed["aligned"] = aligned_speed(device, *((8000, 3000) if on_card else (32, 400)))
     print(
         json.dumps({"device": name, "torch": torch.__version__, "checks": checks} | timed, indent=2)

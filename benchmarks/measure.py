@@ -20,16 +20,17 @@ Contender = Callable[[], Work]  # prepares, untimed, and returns what is timed
 _work: Work
 KEPT = Path("data/benchmarks").absolute()  # what a line leaves to be looked at
 LAST_RELEASE = "5fc9c63"
+EVERY_CORE = {name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name}
 GO_BETWEEN = """\
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+started = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
 class Timing(NamedTuple):
-    seconds: float  # the median round's processor time, with child processes
+    seconds: float  # the median round's, by the wall clock
     peak_mb: int
     result: Any  # the last round's
 
@@ -62,9 +63,10 @@ def beside(timings: dict[str, Timing], amount: float, unit: str) -> dict[str, An
 
 
 def command_cost(*command: object) -> dict[str, float]:
-    """A command's processor time on one thread, start-up included, and its peak memory."""
+    """A command's time by the wall clock, start-up included, and its peak memory."""
     # Through a small go-between, since Linux counts a parent's peak as its child's too.
-    printed = subprocess.check_output([sys.executable, "-c", GO_BETWEEN, *map(str, command)])
+    between = [sys.executable, "-c", GO_BETWEEN, *map(str, command)]
+    printed = subprocess.check_output(between, env=EVERY_CORE)
     seconds, kilobytes = map(float, printed.split())
     return {"seconds": round(seconds, 1), "peak_mb": round(kilobytes / 1024)}
 
@@ -76,10 +78,15 @@ def drawn_photographs(folder: Path, count: int) -> Path:
     return folder
 
 
-def unpack_last_release(folder: str) -> None:
-    """Its `src/`, to put on the PYTHONPATH of a baseline."""
-    archive = subprocess.check_output(["git", "archive", LAST_RELEASE, "src"])
-    subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+def unpack(commit: str) -> Path:
+    """A folder with that commit's files. Its `src/` goes on the PYTHONPATH of a baseline."""
+    if not (folder := KEPT / commit).exists():
+        folder.mkdir(parents=True)
+        archive = subprocess.check_output(
+            ["git", "archive", commit], cwd=Path(__file__).parent.parent
+        )
+        subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+    return folder
 
 
 def _prepare(contender: Contender) -> None:
@@ -87,14 +94,10 @@ def _prepare(contender: Contender) -> None:
     _work = contender()
 
 
-def _processor_time() -> float:
-    return time.process_time() + sum(os.times()[2:4])
-
-
 def _round() -> Timing:
-    started = _processor_time()
+    started = time.perf_counter()
     result = _work()
-    seconds = _processor_time() - started
+    seconds = time.perf_counter() - started
     return Timing(seconds, _peak_mb(), result)
 
 

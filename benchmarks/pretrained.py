@@ -12,20 +12,13 @@ import torch
 from PIL import Image
 from sacrebleu import CHRF
 
-from benchmarks.captioning import ALIGNED
 from benchmarks.measure import Work, beside, in_turns
-from didascalia import Captioner, score
-from didascalia.data.captions import texts_by_image
-from didascalia.data.sources import Flickr8k, Multi30k
-from didascalia.data.sources.multi30k import translations
 from didascalia.data.translation.translators import HuggingFace
-from didascalia.models.device import has_bfloat16
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.settings import SIGLIP, EncoderSettings
 from didascalia.models.kinds import recipe_from
 
-ENCODER, TRANSLATOR, PHOTOGRAPHS = "timm/resnet50.a1_in1k", "google-t5/t5-small", 64
-CPU, FLOAT32 = torch.device("cpu"), {"bfloat16": False, "int8": False}
+TRANSLATOR, PHOTOGRAPHS, CPU = "google-t5/t5-small", 16, torch.device("cpu")
 
 
 def _our_features(folder: Path, settings: EncoderSettings) -> Work:
@@ -34,23 +27,6 @@ def _our_features(folder: Path, settings: EncoderSettings) -> Work:
     def work() -> None:
         os.environ["DIDASCALIA_CACHE"] = tempfile.mkdtemp(dir=folder.parent)  # nothing remembered
         encoder.encode_files(sorted(folder.glob("*/*.jpg")))
-
-    return work
-
-
-def _plain_features(folder: Path) -> Work:
-    import timm
-    from torchvision.datasets import ImageFolder
-
-    model = timm.create_model(f"hf_hub:{ENCODER}", pretrained=True, num_classes=0).eval()
-    images = ImageFolder(
-        folder, timm.data.create_transform(**timm.data.resolve_model_data_config(model))
-    )
-
-    @torch.inference_mode()
-    def work() -> None:
-        batches = torch.utils.data.DataLoader(images, batch_size=32)
-        np.save(folder.parent / "features.npy", torch.cat([model(x) for x, _ in batches]).numpy())
 
     return work
 
@@ -72,47 +48,19 @@ def _plain_siglip(folder: Path) -> Work:
     return work
 
 
-def _encoding(
-    plain: Any, ours: dict[str, EncoderSettings], count: int, rounds: int
-) -> dict[str, Any]:
+def siglip_features() -> dict[str, Any]:
+    default = recipe_from({"base": "aligned"}).encoder
+    changes = {"ours": {}, "int8": {"bfloat16": False}, "merged": {"merge": 80}}
+    ours = {name: default.model_copy(update=each) for name, each in changes.items()}
     with tempfile.TemporaryDirectory() as scratch:
         folder, noise = Path(scratch, "photographs"), np.random.default_rng(0)
         (folder / "all").mkdir(parents=True)
-        for number in range(count):  # COCO's usual size, and about its bytes
+        for number in range(PHOTOGRAPHS):  # COCO's usual size, and about its bytes
             image = Image.fromarray(noise.integers(0, 255, (120, 160, 3), np.uint8))
             image.resize((640, 480)).save(folder / f"all/{number}.jpg", quality=90)
         contenders = {name: partial(_our_features, folder, each) for name, each in ours.items()}
-        timings = in_turns(contenders | {"baseline": partial(plain, folder)}, rounds)
-    return beside(timings, count, "images")
-
-
-def features() -> dict[str, Any]:
-    ours = {"ours": EncoderSettings(name=ENCODER)}
-    if has_bfloat16(CPU):  # imitated, it takes many minutes
-        ours["bfloat16"] = EncoderSettings(name=ENCODER, bfloat16=True)
-    return _encoding(_plain_features, ours, PHOTOGRAPHS, 3)
-
-
-def siglip_features() -> dict[str, Any]:
-    default = recipe_from({"base": "aligned"}).encoder
-    changes = {"ours": {}, "float32": FLOAT32, "merged": {"merge": 80}}
-    ours = {name: default.model_copy(update=each) for name, each in changes.items()}
-    return _encoding(_plain_siglip, ours, 16, 3)
-
-
-def siglip_quality() -> dict[str, Any]:
-    """One model captions Flickr8k's dev images from this processor's features, and from float32."""
-    source, line = Flickr8k(kind="flickr8k"), {}
-    references = texts_by_image(source.load()["dev"])
-    model = Captioner.load(ALIGNED, "cpu").model
-    for name, changes in (("ours", {}), ("float32", FLOAT32)):
-        encoder = Encoder(model.settings.encoder.model_copy(update=changes), CPU)
-        features = encoder.encode_files(source.photographs([*references]))
-        with torch.no_grad():
-            written = model.generate([], features)
-        said = {image: each.text for image, each in zip(references, written, strict=True)}
-        line[name] = {"dev_cider": round(score(references, said, meteor=False)["cider"], 1)}
-    return line
+        timings = in_turns(contenders | {"baseline": partial(_plain_siglip, folder)})
+    return beside(timings, PHOTOGRAPHS, "images")
 
 
 def _our_translation(sentences: list[str]) -> Work:
@@ -176,15 +124,3 @@ def translate() -> dict[str, Any]:
     ]
     line, ours, plain = _translating(sentences)
     return line | {"chrf_against_baseline": round(CHRF().corpus_score(ours, [plain]).score, 1)}
-
-
-def translate_quality() -> dict[str, Any]:
-    """On Multi30k's human translations of Flickr8k's dev captions."""
-    human = translations("de", [c.image for c in Multi30k(kind="multi30k").load()["dev"]], {})
-    line, *written = _translating([str(caption.source) for caption in human])
-    scores = (
-        CHRF().corpus_score(each, [[caption.text for caption in human]]).score for each in written
-    )
-    return line | {
-        f"chrf_{n}": round(s, 2) for n, s in zip(("ours", "baseline"), scores, strict=True)
-    }

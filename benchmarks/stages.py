@@ -7,13 +7,11 @@ import subprocess
 import tempfile
 from contextlib import redirect_stdout
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import didascalia
 from benchmarks.measure import Work, in_turns
 from didascalia.data.captions import read_captions, texts_by_image
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
@@ -68,23 +66,6 @@ def _resampling() -> Work:
 def bootstrap() -> dict[str, Any]:
     (timing,) = in_turns({"ours": _resampling}).values()
     return {"seconds": round(timing.seconds, 2), "peak_mb": timing.peak_mb}
-
-
-def _scoring_many() -> Work:
-    words, draw = [f"word{n}" for n in range(5000)], random.Random(0).choices
-    zipf = [*accumulate(1 / rank for rank in range(1, 5001))]
-
-    def sentence() -> str:
-        return " ".join(draw(words, cum_weights=zipf, k=10))
-
-    references = {n: [sentence() for _ in range(5)] for n in range(40_000)}
-    return partial(didascalia.score, references, {n: sentence() for n in references}, meteor=False)
-
-
-def score_memory() -> dict[str, Any]:
-    """40,000 images with five references each."""
-    (timing,) = in_turns({"ours": _scoring_many}, 1).values()
-    return {"seconds": round(timing.seconds), "peak_mb": timing.peak_mb}
 
 
 def _our_scoring() -> Work:

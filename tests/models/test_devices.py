@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from transformers import LlamaConfig
 
 from didascalia.models import device
 from didascalia.models.compute import Compute, device_kind
@@ -81,13 +80,14 @@ def test_jobs_that_start_in_turn_take_the_cards_in_turn(two_cards):
 def test_the_tuned_search_takes_as_many_photographs_as_the_card_holds(monkeypatch, gigabytes, size):
     card = SimpleNamespace(total_memory=gigabytes * 10**9)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
-    shape = {"hidden_size": 960, "num_hidden_layers": 32, "num_attention_heads": 15}
-    config = LlamaConfig(**shape, vocab_size=49_280)  # SmolVLM-500M's
-    network = SimpleNamespace(
-        config=config, dtype=torch.bfloat16, num_parameters=lambda: 507 * 10**6
+    with torch.device("meta"):  # in SmolVLM-500M's sizes
+        head, whole = torch.nn.Linear(960, 49_280), torch.nn.Linear(507_000, 1000).bfloat16()
+    network = SimpleNamespace(head=head, module=whole, decoder=SimpleNamespace(layers=range(32)))
+    model = SimpleNamespace(
+        network=network, opening=range(70), dtype=torch.bfloat16, device=torch.device("cuda")
     )
     search = SearchSettings(beam=8, max_length=48)
-    assert batch_size(network, 70, search, torch.device("cuda")) == size
+    assert batch_size(model, search) == size
 
 
 def test_a_card_is_deterministic_while_it_tunes_and_only_then():
@@ -129,4 +129,6 @@ def test_the_slurm_profile_names_every_rule_that_asks_for_a_gpu():
     named = re.findall(
         r"(\w+): {slurm_partition: gpu", shipped("profiles/slurm/config.yaml").read_text()
     )
-    assert set(named) == {name for name, body in rules if "gpu=" in body.replace("fast_gpu=", "")}
+    asking = {name for name, body in rules if "gpu=" in body.replace("fast_gpu=", "")}
+    heirs = {heir for name, heir in re.findall(r"use rule (\w+) as (\w+)", text) if name in asking}
+    assert set(named) == asking | heirs

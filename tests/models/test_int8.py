@@ -4,17 +4,22 @@ from pathlib import Path
 
 import pytest
 import torch
-from torch.nn.functional import cosine_similarity
+from torch.nn.functional import cosine_similarity, scaled_dot_product_attention
 
 from didascalia.data.sources.scenes import Scene
+from didascalia.models import int8
+from didascalia.models.device import has_bfloat16
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.encoders.words import TextEncoder
-from didascalia.models.int8 import Int8Linear, RotatedInt8Linear, has_int8
+from didascalia.models.int8 import WEIGHT_LIMIT, Int8Linear, has_int8, rounded
+from didascalia.models.kernels import bf16_attention
+from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.models.vlm.language_model import LanguageModel
-from didascalia.models.vlm.network import load_network, load_processor
+from didascalia.models.vlm.network import load_network
 from didascalia.models.vlm.recipe import VisionSettings
 from didascalia.models.vlm.vision import VisionEncoder
+from didascalia.settings.machine import machine
 from support.models import tiny_siglip
 from support.vlms import tiny_vlm
 
@@ -29,6 +34,11 @@ def is_rounded(quick, plain, least=0.999):
     return cosines.min() > least and not torch.equal(quick, plain)
 
 
+def layer_of(weight, bias=None, rotate=False, limit=WEIGHT_LIMIT):
+    whole, scales = rounded(weight, limit, rotate)
+    return Int8Linear(whole.T, scales, bias, rotate)
+
+
 @torch.no_grad()
 def test_it_keeps_small_tokens_beside_large_ones_and_does_not_overflow():
     torch.manual_seed(0)
@@ -36,7 +46,7 @@ def test_it_keeps_small_tokens_beside_large_ones_and_does_not_overflow():
     weight[0] = 1  # with the last token, the largest sums that there can be
     inputs = torch.randn(8, 256) * torch.logspace(-3, 3, 8)[:, None]
     inputs = torch.cat([inputs, torch.ones(1, 256)])
-    outputs = Int8Linear(weight, None)(inputs)
+    outputs = layer_of(weight)(inputs)
     assert is_rounded(outputs, inputs @ weight.T)
     assert outputs[-1, 0] == pytest.approx(256)
 
@@ -46,11 +56,45 @@ def test_a_rotation_saves_the_channels_beside_a_huge_one():
     weight, bias, inputs = torch.randn(32, 192), torch.randn(32), torch.randn(2, 9, 192)
     weight[:, 0], inputs[..., 0] = 0, 100
     errors = [
-        (kind(weight, bias)(inputs) - inputs @ weight.T - bias).norm()
-        for kind in (Int8Linear, RotatedInt8Linear)
+        (layer_of(weight, bias, rotate)(inputs) - inputs @ weight.T - bias).norm()
+        for rotate in (False, True)
     ]
     assert errors[1] < errors[0] / 2
     assert errors[1] < 0.25 * (inputs @ weight.T).norm()
+
+
+def test_the_sums_are_the_same_with_and_without_vnni(monkeypatch):
+    torch.manual_seed(0)
+    layer, inputs, outputs = layer_of(torch.randn(48, 96), limit=63), torch.randn(5, 96), []
+    for has_vnni in (True, False):
+        monkeypatch.setattr(int8, "HAS_VNNI", has_vnni)
+        outputs.append(layer(inputs))
+    assert torch.equal(*outputs)
+
+
+@pytest.mark.skipif(not has_bfloat16(CPU), reason="needs a processor with bfloat16")
+@pytest.mark.parametrize("tokens", [9, 600])
+def test_attention_in_bfloat16_keeps_its_result_even_with_large_keys(tokens):
+    torch.manual_seed(0)
+    (query, key, value), bias = torch.randn(3, 2, 3, tokens, 16), torch.rand(2, 1, 1, tokens)
+    inputs = query, key + 100, value, bias
+    assert is_rounded(bf16_attention(*inputs), scaled_dot_product_attention(*inputs))
+
+
+def test_weights_are_rounded_once_and_again_if_damaged_or_changed(empty_cache, monkeypatch):
+    settings = EncoderSettings(name=tiny_siglip(Path("siglip")), int8=True)
+    first = Encoder(settings, CPU).encode(PICTURES)
+    with monkeypatch.context() as patch:
+        patch.setattr(int8, "save_tensors", None)
+        assert torch.equal(Encoder(settings, CPU).encode(PICTURES), first)
+    (rounded_once,) = machine().cache.glob("prepared/*.v1")
+    rounded_once.unlink()
+    rounded_once.write_bytes(b"cut short")
+    assert torch.equal(Encoder(settings, CPU).encode(PICTURES), first)
+    stored = load_tensors(file := Path("siglip/model.safetensors"))
+    save_tensors(file, {name: -w if "fc2" in name else w for name, w in stored.items()})
+    plain = Encoder(settings.model_copy(update={"int8": False}), CPU)
+    assert is_rounded(Encoder(settings, CPU).encode(PICTURES), plain.encode(PICTURES))
 
 
 def test_siglip_keeps_its_features_and_its_digest():
@@ -78,19 +122,19 @@ def test_a_texts_vector_does_not_depend_on_its_batch():
 
 @pytest.mark.parametrize("family", ["idefics3", "internvl"])  # the tiny LLaVA uses no vision layer
 def test_a_vision_language_model_keeps_its_tokens_and_losses(family):
-    name, tokens, losses = tiny_vlm(Path("base"), family), [], []
-    for int8 in (True, False):
-        network, processor = load_network(name, None, CPU), load_processor(name, None)
-        model, settings = (
-            LanguageModel(network, processor, 4, int8),
-            VisionSettings(name=name, int8=int8),
-        )
+    name, tokens, losses, gradients = tiny_vlm(Path("base"), family), [], [], []
+    for is_int8 in (True, False):
+        torch.manual_seed(0)
+        network = load_network(name, None, CPU)
+        model = LanguageModel(network, 4, is_int8)
+        settings = VisionSettings(name=name, int8=is_int8)
         vision = Encoder(settings, CPU, VisionEncoder(settings, network))
         tokens.append(vision.run([*map(vision.preprocess, PICTURES)]))
         prefix, captions = model.read(tokens[0][0], "Caption."), [model.encode("A red cat.")]
         with torch.no_grad():
             losses.append(model.losses([prefix], [captions]))
         model.losses([prefix], [captions]).mean().backward()
-        assert all(weight.grad is not None for weight in model.adapter.weights().values())
+        gradients.append(torch.cat([w.grad.flatten() for w in model.adapter.weights().values()]))
     assert is_rounded(*tokens)
     assert is_rounded(*losses, 0.998)
+    assert is_rounded(*gradients, 0.98)

@@ -220,7 +220,7 @@ def test_a_bare_gpu_machine_needs_none_of_the_workflow_libraries():
 
 @pytest.mark.slow
 def test_the_gpu_check_runs_on_the_cpu_with_torch_and_numpy_alone():
-    lacking = ["pydantic", "regex", "safetensors", "ruamel", "PIL", "transformers"]
+    lacking = ["pydantic", "regex", "safetensors", "ruamel", "PIL", "transformers", "tokenizers"]
     program = (
         "import runpy, sys\n"
         f"sys.modules |= dict.fromkeys({lacking})\n"

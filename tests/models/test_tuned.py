@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from torch.nn.functional import cross_entropy
+from transformers import AutoModelForImageTextToText
 
 from didascalia import DidascaliaError
 from didascalia.data.sources.scenes import Scene
@@ -17,11 +18,13 @@ from didascalia.models.kinds import kind_of, with_preset
 from didascalia.models.loop import generate_batches
 from didascalia.models.vlm import train
 from didascalia.models.vlm.beam import beam_search
+from didascalia.models.vlm.chat import ONE_TILE, chat_prompt, load_processor
 from didascalia.models.vlm.language_model import LanguageModel
 from didascalia.models.vlm.neighbours import Neighbours, tidy
-from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_network, load_processor
+from didascalia.models.vlm.network import SIDE, load_network
 from didascalia.models.vlm.recipe import TunedRecipe, TuningSettings, VisionSettings
-from didascalia.models.vlm.vision import SIDE, VisionEncoder
+from didascalia.models.vlm.smolvlm import SmolVlm
+from didascalia.models.vlm.vision import VisionEncoder
 from didascalia.settings.schema import validate
 from support.models import tiny_siglip
 from support.vlms import FAMILIES, tiny_vlm
@@ -33,9 +36,9 @@ QUESTIONS = ["Caption.", "Similar: A dog. Caption."]
 
 def loaded(name, trained=True):
     """Our language model, with a random adapter, and the pictures' tokens."""
-    network, processor = load_network(name, None, CPU), load_processor(name, None)
+    network = load_network(name, None, CPU)
     torch.manual_seed(0)
-    model, settings = LanguageModel(network, processor, 4), VisionSettings(name=name, int8=False)
+    model, settings = LanguageModel(network, 4), VisionSettings(name=name, int8=False)
     vision = Encoder(settings, CPU, VisionEncoder(settings, network))
     for weight in model.adapter.weights().values() if trained else ():
         torch.nn.init.normal_(weight, std=0.2)
@@ -56,7 +59,9 @@ def test_peft_loads_the_adapter_and_gives_the_same_losses_and_captions(family):
     model.adapter.save(Path("adapter"), name, None, model.start_token)
     prefixes = [*map(model.read, images, QUESTIONS)]
     captions = [[model.encode("A red cat."), model.encode("Two")], [model.encode("A blue dog.")]]
-    plain = PeftModel.from_pretrained(load_network(name, None, CPU), "adapter")
+    plain = PeftModel.from_pretrained(AutoModelForImageTextToText.from_pretrained(name), "adapter")
+    is_ours = isinstance(model.network.module, SmolVlm)
+    assert is_ours == (family == "idefics3")
     processor, losses, greedy = load_processor(name, None), [], []
     for picture, question, alternatives in zip(PICTURES, QUESTIONS, captions, strict=True):
         prompt = chat_prompt(processor, question)
@@ -74,7 +79,7 @@ def test_peft_loads_the_adapter_and_gives_the_same_losses_and_captions(family):
 
 def test_a_question_is_answered_as_by_the_published_model_alone(base):
     model, images = loaded(base)
-    plain, processor = load_network(base, None, CPU), load_processor(base, None)
+    plain, processor = AutoModelForImageTextToText.from_pretrained(base), load_processor(base, None)
     questions, expected = ["Is it a red cat?", "Two?"], []
     yes, no = processor.tokenizer.convert_tokens_to_ids(["Y", "N"])
     for question in questions:
@@ -83,7 +88,7 @@ def test_a_question_is_answered_as_by_the_published_model_alone(base):
             text=prompt, images=PICTURES[0], return_tensors="pt", **ONE_TILE["idefics3"]
         )
         logits = plain(**inputs).logits[0, -1]
-        expected.append(float(logits[yes] - logits[no]))
+        expected.append((logits[yes] - logits[no]).item())
     found = model.ask(model.read(images[0], QUESTIONS[1]), questions)
     assert abs(expected[0] - expected[1]) > 0.1
     assert found.tolist() == pytest.approx(expected, abs=0.03)
@@ -95,7 +100,7 @@ def slow_search(model, prefix, beam, max_length):
         tokens = torch.tensor([[model.start_token, *words]])
         positions = prefix.shape[-2] + torch.arange(steps)[None]
         visible = torch.ones(1, steps, prefix.shape[-2] + steps).tril(prefix.shape[-2]).bool()
-        logits = model.logits(tokens, positions, visible, model.cache(prefix[None]))
+        logits = model.logits(tokens, positions, visible, model.cache([prefix]))
         return logits[0, -1].log_softmax(0).tolist()
 
     alive, ended = [([], 0.0)], []
@@ -110,8 +115,9 @@ def slow_search(model, prefix, beam, max_length):
 @torch.no_grad()
 def test_the_search_finds_what_a_slow_one_does(base):
     model, images = loaded(base)
-    model.head.bias = torch.nn.Parameter(torch.zeros(len(model.head.weight)))
-    model.head.bias[model.end_token] = 2.5  # so that images end at different steps
+    head = model.adapter.head
+    head.bias = torch.nn.Parameter(torch.zeros(len(head.weight)))
+    head.bias[model.end_token] = 2.5  # so that images end at different steps
     prefixes = [model.read(image, question) for image in images for question in QUESTIONS]
     found = beam_search(model, prefixes, 3, 8)
     assert len({max(len(words) for words, _ in hypotheses) for hypotheses in found}) > 1
@@ -179,7 +185,7 @@ def test_loading_leaves_the_callers_random_numbers_and_the_api_takes_the_models_
 
     monkeypatch.setattr(captioner.model, "generate", generate)
     assert captioner.caption(PICTURES * 10) == ["A"] * 20
-    assert sizes == [16, 4]
+    assert sorted(sizes) == [4, 8, 8]
 
 
 def test_a_caption_that_looks_like_a_mark_stays_text(base):

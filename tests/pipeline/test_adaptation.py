@@ -2,14 +2,19 @@
 
 import json
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
+import torch
+from safetensors.torch import load_file, save_file
 
 from didascalia.data.captions import Caption, read_captions, write_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.translation.memory import Memory
 from didascalia.data.translation.translate import translate_again
 from didascalia.data.translation.translators import named_translator
+from didascalia.data.translation.translators.huggingface import HuggingFace
+from didascalia.pipeline import adaptation
 from didascalia.pipeline.adaptation import adapt_translator
 from support.servers import ChatServer
 
@@ -79,6 +84,24 @@ def test_an_adaptation_that_is_worse_or_has_too_few_pairs_is_not_kept(server, ob
         Memory(t, "en", "it") for t in (server.translator, server.translator.adapted(Path("out")))
     )
     assert plain.store.path == adapted.store.path  # so nothing is paid for twice
+
+
+@pytest.mark.parametrize(("scores", "share"), [([9, 9], 1), ([9, 5, 10], 0.5), ([9, 5, 6, 8], 0)])
+def test_an_adapter_that_is_worse_is_tried_at_half_its_strength(monkeypatch, scores, share):
+    stored = {"layer.up": torch.ones(2, 1), "layer.down": torch.ones(1, 2)}
+    monkeypatch.setattr(HuggingFace, "adapt", lambda *given: save_file(stored, given[-1]))
+    monkeypatch.setattr(adaptation, "_score", lambda *_: scores.pop(0))
+    Path("model").mkdir()
+    monkeypatch.setattr(
+        adaptation,
+        "Memory",
+        MagicMock(side_effect=lambda t, *_: MagicMock(translator=t, languages=("en", "it"))),
+    )
+    found, _ = adapt(HuggingFace(kind="huggingface", model="model"), validated())
+    file = Path("out/translator.safetensors")
+    kept = load_file(file) if file.exists() else {name: 0 * w for name, w in stored.items()}
+    assert (kept["layer.up"] @ kept["layer.down"]).unique().tolist() == [share]
+    assert (found["is_kept"], scores) == (bool(share), [])
 
 
 def test_a_native_caption_is_paired_with_the_description_that_it_is_most_like(server):

@@ -206,13 +206,13 @@ def test_every_batch_has_one_size_whatever_is_left_to_compute(device, size):
 def test_t5_translates_a_sentence_alike_in_any_batch():
     sentences = [Scene.named(str(number)).caption("en", 0) for number in range(12)]
     model = Seq2Seq("google-t5/t5-small", None, "en", "de", None)
-    batches, translate_batch = [], model.engine.translate_batch
+    batches, (engine, beam) = [], model.engine
 
     def recording(tokens, **options):
         batches.append(tokens)
-        return translate_batch(tokens, **options)
+        return engine.translate_batch(tokens, **options)
 
-    model.engine = SimpleNamespace(translate_batch=recording)
+    model.engine = SimpleNamespace(translate_batch=recording), beam
     together = model.translate(sentences)
     assert 1 < len(batches) < len(sentences)
     assert all(len({len(tokens) for tokens in batch}) == 1 for batch in batches)

@@ -22,7 +22,7 @@ rule decode_cell:
         language=lambda w: w.language,
         seed=lambda w: int(w.seed),
         compute=PLAN.compute,
-        version=3,
+        version=4,
     log:
         LOGS + "/decode_cell/" + CELL_ON_SET + ".{key}.log",
     priority: lambda w: recipe_of(w).priority
@@ -46,7 +46,7 @@ rule draft_captions:
         spec=lambda w: PLAN.drafter,
         sources=lambda w: [PLAN.source_of(w.test_set)],
         compute=PLAN.compute,
-        version=5,
+        version=6,
     log:
         LOGS + "/draft_captions/drafts{test_set}.{key}.log",
     localrule: IS_DRAFTER_REMOTE

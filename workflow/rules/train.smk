@@ -22,7 +22,7 @@ rule train_cell:
         language=lambda w: w.language,
         seed=lambda w: int(w.seed),
         compute=PLAN.compute,
-        version=2,
+        version=3,
     log:
         LOGS + "/train_cell/" + CELL + ".{key}.log",
     priority: lambda w: trained(w).priority + int(w.shards)  # or the largest may end the run alone

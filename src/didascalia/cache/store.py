@@ -8,9 +8,9 @@ import socket
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock
 
@@ -20,11 +20,23 @@ from didascalia.settings.machine import machine
 from didascalia.storage.files import digest, file_digest
 
 SCRATCH_VARIABLE = "DIDASCALIA_SCRATCH_CACHE"
+T = TypeVar("T")
 
 
 def computed_cache() -> Path:
     """The folder for what is computed, not downloaded. `didascalia verify` names an empty one."""
     return Path(os.environ.get(SCRATCH_VARIABLE) or machine().cache)
+
+
+def prepared(identity: Any, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
+    """Part of a model, in the form that loads quickest. A missing or damaged file is written."""
+    file = computed_cache() / "prepared" / f"{digest(identity)[:16]}.v1"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{file}.lock"):
+        with suppress(DidascaliaError, FileNotFoundError):
+            return read(file)
+        write(file)
+        return read(file)
 
 
 class Store:

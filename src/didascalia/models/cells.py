@@ -80,7 +80,7 @@ def decode_cell(
     features: Sequence[Path] = (),
     language: str = "en",
     seed: int = 0,
-    workers: int = 1,
+    cores: int = 1,
 ) -> None:
     """Store a caption for each photograph of the parts `images`, and its signals of confidence.
 
@@ -101,7 +101,7 @@ def decode_cell(
     tables = [
         load_features(encoded[n : n + len(parts)])[1] for n in range(0, len(encoded), len(parts))
     ]
-    written = _generate(model, names := [*chain(*parts)], paths, tables, workers)
+    written = _generate(model, names := [*chain(*parts)], paths, tables, cores)
     if blank := [name for name, caption in written.items() if not caption.text]:
         problem = f"The model gave no caption of {len(blank):,} photographs ({some(blank)})"
         if len(blank) > spec.most_blank * len(names):
@@ -120,7 +120,7 @@ def describe(
     images: list[Path],
     sources: list[Source],
     most: int,
-    workers: int = 1,
+    cores: int = 1,
 ) -> None:
     """Store the model's English captions of up to `most` training photographs."""
     model, photographs = _seeded(spec, "en", 0), dict[str, Path]()
@@ -129,20 +129,20 @@ def describe(
     for source, folder in zip(sources, images, strict=True):
         names = Inventory.load(folder).kept[: most - len(photographs)]
         photographs |= zip(names, source.photographs(names), strict=True)
-    found = _generate(model, [*photographs], [*photographs.values()], [], workers)
+    found = _generate(model, [*photographs], [*photographs.values()], [], cores)
     write_captions(output, (Caption(n, n, each.text, human=False) for n, each in found.items()))
 
 
 def _generate(
-    model: CaptionModel, names: list[str], paths: list[Path], tables: list[Tensor], workers: int
+    model: CaptionModel, names: list[str], paths: list[Path], tables: list[Tensor], cores: int
 ) -> dict[str, Generated]:
     found, progress = list[Generated](), Progress("images captioned", len(names))
-    for number, batch in enumerate(generate_batches([model], paths, tables, workers), 1):
+    for number, batch in enumerate(generate_batches([model], paths, tables, cores), 1):
         for outcome in batch:
             if isinstance(outcome, BadImageError):
                 raise outcome
             found += outcome
-        if number % workers == 0:  # in between, the rate would look too low
+        if number % cores == 0:  # in between, the rate would look too low
             progress.update(len(found) - progress.n)
     return dict(zip(names, found, strict=True))
 

@@ -23,6 +23,7 @@ HAS_ONEDNN = (
 )
 FEWEST_ROWS = 4  # below this, oneDNN's start-up costs more than it saves
 PACKED_ROWS = 768  # the size of batch for which a frozen layer's weights are laid out
+CACHED_SCORES = 2**19  # of attention that are worked on at once, to stay in the processor's cache
 _use_bf16 = ContextVar("use_bf16", default=False)
 
 
@@ -93,10 +94,10 @@ class Linear(nn.Linear):
 class FrozenLinear(nn.Linear):
     """A layer that is never trained, so that oneDNN can lay out its weights once."""
 
-    def __init__(self, inputs: int, outputs: int, gelu: bool = False) -> None:
-        super().__init__(inputs, outputs)
+    def __init__(self, inputs: int, outputs: int, gelu: bool = False, bias: bool = True) -> None:
+        super().__init__(inputs, outputs, bias)
         self.gelu = gelu
-        self.packed: dict[torch.dtype, tuple[Tensor, Tensor]] = {}
+        self.packed: dict[torch.dtype, tuple[Tensor, Tensor | None]] = {}
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Apply the layer, and then its activation if it has one."""
@@ -107,11 +108,24 @@ class FrozenLinear(nn.Linear):
         dtype = torch.bfloat16 if use_bf16 else torch.float32
         if dtype not in self.packed:
             weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.to(dtype), PACKED_ROWS)
-            self.packed[dtype] = weight, self.bias.to(dtype)
+            self.packed[dtype] = weight, None if self.bias is None else self.bias.to(dtype)
         activation: Any = ("gelu", [], "tanh") if self.gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(
             inputs.to(dtype), *self.packed[dtype], *activation
         )
+
+
+def bf16_attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
+    """Attention as two products, which is over twice as quick as torch's fused one."""
+    # Moving all keys alike changes no weight, and smaller scores lose less to rounding.
+    parts = query * query.shape[-1] ** -0.5, key - key.mean(-2, keepdim=True), value
+    heads = max(1, CACHED_SCORES // (query.shape[-2] * key.shape[-2]))
+    groups = (part.bfloat16().contiguous().split(heads, 1) for part in parts)
+    attended = []
+    for queries, keys, values in zip(*groups, strict=True):
+        scores = queries @ keys.mT
+        attended.append((scores if bias is None else scores.add_(bias)).softmax(-1) @ values)
+    return torch.cat(attended, 1).to(query.dtype)
 
 
 class OneDnnMode(TorchFunctionMode):

@@ -1,9 +1,11 @@
 """The one loop that captions photographs, in memory that does not grow with their number."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,39 +21,50 @@ from didascalia.models.interface import CaptionModel
 
 Picture = str | os.PathLike[str] | Image.Image
 Outcome = list[Generated] | BadImageError  # a caption from each model, or why there is none
+Prepared = tuple[Any, ...] | BadImageError  # the picture, and what each encoder makes of it
 CPU_BATCH = 32  # while photographs are encoded too; a kill loses a batch
+MOST_WORKERS = 8  # each takes some 300 MB
 
 
 def generate_batches(
     models: Sequence[CaptionModel],
     pictures: Sequence[Picture],
     cached: Sequence[Tensor] = (),
-    workers: int = 1,
+    cores: int | None = None,
 ) -> Iterator[list[Outcome]]:
     """The outcomes of each batch of pictures, in order.
 
     A job gives its one model the features that it has `cached`, and pictures only if it sees them.
-    Several `workers` caption batches side by side, which changes no bit.
+    Models that allow it get one core for each batch. That is quicker than to share out each
+    product, and the number of `cores` then changes no bit.
     """
     encoders = list(dict.fromkeys(encoder for model in models for encoder in model.encoders))
-    size = min(model.batch_size for model in models)
+    size, is_cpu = min(model.batch_size for model in models), models[0].device.type == "cpu"
     if encoders:
-        size = min(size, CPU_BATCH if models[0].device.type == "cpu" else GPU_BATCH)
+        size = min(size, CPU_BATCH if is_cpu else GPU_BATCH)
     keeps_pictures = any(model.settings.sees_pictures for model in models)
+    side_by_side = is_cpu and all(model.settings.parallel_batches > 1 for model in models)
 
-    def prepare(picture: Picture) -> tuple[Any, ...] | BadImageError:
+    def prepare(picture: Picture) -> Prepared:
         try:
             image = _opened(picture)
         except BadImageError as error:
             return error
-        return image if keeps_pictures else None, *(each.preprocess(image) for each in encoders)
+        inputs = [each.preprocess(image) for each in encoders]
+        if side_by_side:
+            inputs = [each.run([x])[0] for each, x in zip(encoders, inputs, strict=True)]
+        return image if keeps_pictures else None, *inputs
 
-    def caption(start: int, prepared: list[tuple[Any, ...] | BadImageError]) -> list[Outcome]:
+    def caption(start: int, under_way: Iterable[Prepared]) -> list[Outcome]:
+        prepared = [*under_way]
         valid = [each for each in prepared if not isinstance(each, BadImageError)]
         if prepared and not valid:
             return [each for each in prepared if isinstance(each, BadImageError)]
-        images, *pixels = map(list, zip(*valid, strict=True)) if valid else [[]]
-        features = {each: each.run(inputs) for each, inputs in zip(encoders, pixels, strict=True)}
+        images, *inputs = map(list, zip(*valid, strict=True)) if valid else [[]]
+        features = {
+            each: torch.stack(rows) if side_by_side else each.run(rows)
+            for each, rows in zip(encoders, inputs, strict=True)
+        }
         rows = [table[start : start + size] for table in cached]
         with torch.no_grad():
             found = [m.generate(images, *rows, *(features[e] for e in m.encoders)) for m in models]
@@ -60,23 +73,27 @@ def generate_batches(
             return [*captions]
         return [each if isinstance(each, BadImageError) else next(captions) for each in prepared]
 
-    starts = range(0, len(cached[0] if cached else pictures), size)
-    batches = _read_ahead(prepare, [pictures[start : start + size] for start in starts])
-    if workers == 1:
-        return map(caption, starts, batches)
-    # Not in a `with`, which would have Ctrl-C wait for the batches that are under way.
-    pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (torch.get_num_threads(),))
-    return pool.map(caption, starts, batches)
+    workers = min(MOST_WORKERS, cores or torch.get_num_threads())
+    waiting = deque[Callable[[], list[Outcome]]]()
+    with _pool(workers) as pool:
+        for start in range(0, len(cached[0] if cached else pictures), size):
+            work = partial(caption, start, pool.map(prepare, pictures[start : start + size]))
+            waiting.append(pool.submit(work).result if side_by_side else work)
+            if len(waiting) > (workers if side_by_side else 1):
+                yield waiting.popleft()()
+        yield from (result() for result in waiting)
 
 
-def _read_ahead(
-    prepare: Callable[[Picture], Any], batches: list[Sequence[Picture]]
-) -> Iterator[list[Any]]:
-    """Threads prepare the next batch while this one is captioned."""
-    with ThreadPoolExecutor(min(8, torch.get_num_threads())) as pool:
-        under_way = (pool.map(prepare, batch) for batch in [*batches, []])
-        for current, _next in pairwise(under_way):
-            yield list(current)
+@contextmanager
+def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads in each of which torch takes one core."""
+    before = torch.get_num_threads()
+    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # or Ctrl-C would wait for what is queued
+        torch.set_num_threads(before)  # for the caller's later threads
 
 
 def _opened(picture: Picture) -> Image.Image:

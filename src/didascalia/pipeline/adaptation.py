@@ -18,6 +18,7 @@ from didascalia.storage.files import write_json
 Pair = tuple[str, str]
 FEWEST_PAIRS, MOST_PAIRS = 20, 2000
 HELD_OUT, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.1, 10, 100
+MOST_HALVINGS = 2
 
 
 def adapt_translator(
@@ -43,16 +44,17 @@ def adapt_translator(
     pairs = _nearest([c for c in human if not c.source], described, plain) if described else []
     pairs += shuffled([(c.source, c.text) for c in human if c.source], 0, "\n".join)
     pairs = [pair for pair in dict.fromkeys(pairs) if _plain(pair[0]) not in unseen][:MOST_PAIRS]
-    found = {"pairs": len(pairs), "held_out": 0, "is_kept": False}
+    found: dict[str, float] = {"pairs": len(pairs), "held_out": 0, "is_kept": False}
     if len(pairs) >= FEWEST_PAIRS:
         learnt, held_out = _split(pairs)
         file = output / str(translator.adaptation_file)
         plain.translator.adapt(learnt, *plain.languages, file)
-        adapted, sides = (
-            Memory(translator.adapted(output), source, target),
-            [*zip(*held_out, strict=True)],
-        )
-        before, after = (measure(each, *map(list, sides))["chrf_pp"] for each in (plain, adapted))
+        before = _score(plain, held_out)
+        # Loose pairs, such as two descriptions of one photograph, also teach it to invent.
+        for halvings in range(MOST_HALVINGS + 1):
+            after = _score(Memory(translator.adapted(output), source, target), held_out)
+            if after >= before or halvings == MOST_HALVINGS or not translator.weaken(file):
+                break
         found |= {
             "held_out": len(held_out),
             "before": before,
@@ -62,6 +64,10 @@ def adapt_translator(
         if after < before:
             file.unlink()
     write_json(output / ADAPTATION, found)
+
+
+def _score(memory: Memory, pairs: list[Pair]) -> float:
+    return measure(memory, *map(list, zip(*pairs, strict=True)))["chrf_pp"]
 
 
 def _nearest(captions: Sequence[Caption], described: Path, memory: Memory) -> list[Pair]:

@@ -88,8 +88,7 @@ class Job:
 
     def _arguments(self, stage: Callable[..., None]) -> dict[str, Any]:
         given = {**dict(self.snakemake.input.items()), **dict(self.snakemake.params.items())}
-        if compute := given.get("compute"):
-            given["workers"] = max(1, self.snakemake.threads // compute.threads)
+        given["cores"] = self.snakemake.threads
         arguments = {}
         for name, parameter in signature(stage).parameters.items():
             if name in given:

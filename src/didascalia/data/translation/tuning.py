@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load, save_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSeq2SeqLM
@@ -48,6 +48,12 @@ def tune(translator: Seq2Seq, pairs: Sequence[tuple[str, str]], file: Path) -> N
         optimizer.step()
         optimizer.zero_grad()
     save_file({name: weight.detach() for name, weight in weights.items()}, file)
+
+
+def halve(file: Path) -> None:
+    """Have an adapter change the model half as much."""
+    stored = load(file.read_bytes())
+    save_file({k: w / 2 if k.endswith(".up") else w for k, w in stored.items()}, file)
 
 
 def _tokens(translator: Seq2Seq, source: str, target: str) -> tuple[Tensor, Tensor]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from didascalia.errors import DidascaliaError
 from didascalia.models.encoders.base import ImageEncoder
 from didascalia.models.encoders.settings import EncoderSettings
-from didascalia.models.encoders.siglip import ImageTower, is_siglip, load_tower
+from didascalia.models.encoders.siglip import ImageTower, is_siglip, load_tower, squeezed
 from didascalia.models.kernels import OneDnnMode
 from didascalia.net import hub
 from didascalia.storage.files import read_json
@@ -170,12 +171,13 @@ def _siglip(settings: EncoderSettings) -> Backbone:
     except (DidascaliaError, FileNotFoundError):  # transformers 5 saves a processor in one file
         processor = read_json(hub.model_file(name, "processor_config.json", revision))
         config = processor["image_processor"]
-    mean, std = (torch.tensor(config[key])[:, None, None] for key in ("image_mean", "image_std"))
-
-    def preprocess(image: Image.Image) -> Tensor:
-        square = image.resize((network.image_size,) * 2, config["resample"])
-        return (torch.from_numpy(np.array(square)).permute(2, 0, 1) / 255 - mean) / std
-
+    preprocess = partial(
+        squeezed,
+        side=network.image_size,
+        resample=config["resample"],
+        mean=config["image_mean"],
+        std=config["image_std"],
+    )
     return Backbone(
         network, preprocess, lambda pixels: network(pixels, settings.merge), file, network.encoder
     )

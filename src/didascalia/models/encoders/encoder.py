@@ -65,7 +65,7 @@ class Encoder:
         # What tells these weights from another revision's.
         self.weights_digest = weights_digest(self.network, self.network.weights_file)
         if self.precision.get("int8") and self.network.backbone.int8_part:
-            quantize(self.network.backbone.int8_part)
+            quantize(self.network.backbone.int8_part, self.weights_digest)
         # A CPU is quickest while the activations fit its cache.
         self.batch_size = self.network.batch_size or (4 if device.type == "cpu" else GPU_BATCH)
 

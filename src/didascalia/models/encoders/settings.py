@@ -12,7 +12,7 @@ from didascalia.settings.plugins import Component, by_kind
 from didascalia.settings.schema import USER_PATH
 
 # Raised when the same settings come to give other vectors. Keys and the cache follow them.
-FEATURES_VERSION, WORD_VECTORS_VERSION = 2, 2
+FEATURES_VERSION, WORD_VECTORS_VERSION = 3, 3
 SIGLIP = "google/siglip2-base-patch16-224"
 # It learnt from images with their text, so its features and its words share a space.
 SIGLIP_ENCODER = {"name": SIGLIP, "regions": 4, "crop": False, "bfloat16": "auto", "int8": True}

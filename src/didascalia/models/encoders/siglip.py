@@ -6,14 +6,18 @@ The layers have the names that the publisher's file gives them.
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
-from safetensors import safe_open
+from PIL import Image
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from didascalia.models.device import has_bfloat16
 from didascalia.models.encoders.merging import Tokens
 from didascalia.models.encoders.settings import EncoderSettings
-from didascalia.models.kernels import FrozenLinear, linear
+from didascalia.models.int8 import Int8Linear
+from didascalia.models.kernels import FrozenLinear, bf16_attention, linear
+from didascalia.models.tensors import map_weights
 from didascalia.net import hub
 from didascalia.settings.machine import reuse_freed_memory
 from didascalia.storage.files import read_json
@@ -56,15 +60,18 @@ class Layer(nn.Module):
         self.layer_norm1, self.layer_norm2 = _norm(config), _norm(config)
         self.mlp = Mlp(config)
 
-    def forward(self, tokens: Tokens, merge: int = 0) -> Tokens:
-        """The next layer's tokens, which are `merge` fewer."""
+    def forward(self, tokens: Tokens, merge: int = 0, first: int = 0) -> Tokens:
+        """The next layer's tokens from the `first` on, which are `merge` fewer."""
         normed = self.layer_norm1(tokens.values)
         query, key, value = (
             _by_head(self.self_attn[name](normed), self.heads)
             for name in ("q_proj", "k_proj", "v_proj")
         )
-        attended = _attend(query, key, value, tokens.sizes)
-        tokens = tokens._replace(values=tokens.values + self.self_attn["out_proj"](attended))
+        is_int8 = isinstance(self.self_attn["q_proj"], Int8Linear)
+        is_coarse = is_int8 or query.dtype == torch.bfloat16
+        attended = _attend(query[:, :, first:], key, value, tokens, is_coarse)
+        values = tokens.values[:, first:] + self.self_attn["out_proj"](attended)
+        tokens = tokens._replace(values=values)
         if merge:
             tokens = tokens.merged(key.mean(1), merge)
         return tokens._replace(values=tokens.values + self.mlp(self.layer_norm2(tokens.values)))
@@ -90,14 +97,12 @@ class PoolingHead(nn.Module):
         query, key, value = (
             _by_head(projection, attention.num_heads) for projection in projections
         )
-        pooled = attention.out_proj(_attend(query, key, value, tokens.sizes))
+        pooled = attention.out_proj(_attend(query, key, value, tokens))
         return (pooled + self.mlp(self.layernorm(pooled)))[:, 0]
 
 
-class ImageTower(nn.Module):
-    """SigLIP's image encoder. Its pooled vector shares a space with the text tower's."""
-
-    part = "vision"
+class PatchTower(nn.Module):
+    """The image encoder up to its tokens, which is as much as SmolVLM has of it."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -106,21 +111,35 @@ class ImageTower(nn.Module):
         self.embeddings = nn.ModuleDict(
             {
                 "patch_embedding": nn.Conv2d(3, width, patch, patch),
-                "position_embedding": _table(self.side**2, width),
+                "position_embedding": table(self.side**2, width),
             }
         )
         self.encoder: Any = _layers(config)
-        self.post_layernorm, self.head = _norm(config), PoolingHead(config)
+        self.post_layernorm = _norm(config)
 
-    def forward(self, pixels: Tensor, merge: int = 0) -> tuple[Tensor, Tensor]:
-        """Each image's vector and its map of patches. The later layers see `merge` fewer tokens."""
-        patches = self.embeddings["patch_embedding"](pixels).flatten(2).mT
+    def tokens(self, pixels: Tensor, merge: int = 0) -> Tokens:
+        """The later layers see `merge` fewer tokens."""
+        patches = self.embeddings["patch_embedding"](pixels).flatten(2).mT.contiguous()
         tokens = Tokens.of(patches + self.embeddings["position_embedding"].weight)
         # For the same saving, merging once halfway changes the features less than in every layer.
         halfway = (len(self.encoder["layers"]) - 1) // 2
         for number, layer in enumerate(self.encoder["layers"]):
             tokens = layer(tokens, merge if number == halfway else 0)
-        tokens = tokens._replace(values=self.post_layernorm(tokens.values))
+        return tokens._replace(values=self.post_layernorm(tokens.values))
+
+
+class ImageTower(PatchTower):
+    """SigLIP's image encoder. Its pooled vector shares a space with the text tower's."""
+
+    part = "vision"
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.head = PoolingHead(config)
+
+    def forward(self, pixels: Tensor, merge: int = 0) -> tuple[Tensor, Tensor]:
+        """Each image's vector and its map of patches."""
+        tokens = self.tokens(pixels, merge)
         return self.head(tokens), tokens.by_patch().mT.unflatten(2, (self.side, self.side))
 
 
@@ -134,8 +153,8 @@ class TextTower(nn.Module):
         width, self.length = config["hidden_size"], config["max_position_embeddings"]
         self.embeddings = nn.ModuleDict(
             {
-                "token_embedding": _table(config["vocab_size"], width),
-                "position_embedding": _table(self.length, width),
+                "token_embedding": table(config["vocab_size"], width),
+                "position_embedding": table(self.length, width),
             }
         )
         self.encoder: Any = _layers(config)
@@ -146,9 +165,10 @@ class TextTower(nn.Module):
         """A vector for each row of token ids."""
         words = self.embeddings["token_embedding"](token_ids)
         tokens = Tokens.of(words + self.embeddings["position_embedding"].weight)
-        for layer in self.encoder["layers"]:
+        *layers, last = self.encoder["layers"]
+        for layer in layers:
             tokens = layer(tokens)
-        return self.head(self.final_layer_norm(tokens.values[:, -1]))
+        return self.head(self.final_layer_norm(last(tokens, first=-1).values[:, 0]))
 
 
 Tower = TypeVar("Tower", ImageTower, TextTower)
@@ -168,14 +188,17 @@ def load_tower(kind: type[Tower], settings: EncoderSettings) -> tuple[Tower, Pat
     files = hub.weight_files(hub.model_folder(settings.name, settings.revision, vocabulary=False))
     with torch.device("meta"):
         tower = kind(config)
-    names, weights = {f"{kind.part}_model.{name}": name for name in tower.state_dict()}, {}
     with hub.loading(settings.name):
-        for file in files:
-            with safe_open(file, "pt") as stored:
-                for key in names.keys() & stored.keys():
-                    weights[names[key]] = stored.get_tensor(key).float()
-        tower.load_state_dict(weights, assign=True)
-    return tower.eval(), files[0] if len(files) == 1 else None
+        map_weights(tower, files, f"{kind.part}_model.")
+    return tower.float().eval(), files[0] if len(files) == 1 else None
+
+
+def squeezed(
+    image: Image.Image, side: int, resample: int, mean: list[float], std: list[float]
+) -> Tensor:
+    """The whole picture in a square, as a tower takes it."""
+    square = torch.from_numpy(np.array(image.resize((side, side), resample)))
+    return ((square / 255 - torch.tensor(mean)) / torch.tensor(std)).permute(2, 0, 1)
 
 
 def _config(settings: EncoderSettings) -> Config:
@@ -186,16 +209,26 @@ def _by_head(values: Tensor, heads: int) -> Tensor:
     return values.unflatten(-1, (heads, -1)).transpose(1, 2)
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, sizes: Tensor) -> Tensor:
-    bias = sizes.log()[:, None, None]  # a merged token draws as much attention as its patches would
-    return scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
+def _attend(
+    query: Tensor, key: Tensor, value: Tensor, tokens: Tokens, is_coarse: bool = False
+) -> Tensor:
+    """A network that `is_coarse` anyway may attend in bfloat16."""
+    is_merged = tokens.sizes.shape != tokens.owners.shape
+    # A merged token draws as much attention as its patches would.
+    bias = tokens.sizes.log()[:, None, None] if is_merged else None
+    if is_coarse and query.is_cpu and has_bfloat16(query.device):
+        attended = bf16_attention(query, key, value, bias)
+    else:
+        attended = scaled_dot_product_attention(query, key, value, bias)
+    return attended.transpose(1, 2).flatten(2)
 
 
 def _norm(config: Config) -> nn.LayerNorm:
     return nn.LayerNorm(config["hidden_size"], config["layer_norm_eps"])
 
 
-def _table(rows: int, width: int) -> nn.Embedding:
+def table(rows: int, width: int) -> nn.Embedding:
+    """A table of embeddings, with uniform draws."""
     # Not the default normal draws: on the meta device they take a second of imports.
     return nn.Embedding.from_pretrained(torch.empty(rows, width).uniform_(-0.05, 0.05))
 

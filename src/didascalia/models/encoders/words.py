@@ -1,11 +1,11 @@
 """A vocabulary's words through SigLIP's text tower, which puts them in the images' own space."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from threading import Lock
 
 import torch
 from safetensors.torch import load, save
+from tokenizers import Tokenizer
 from torch import Tensor
 
 from didascalia.cache.identity import identity
@@ -23,10 +23,11 @@ from didascalia.models.device import (
 from didascalia.models.encoders.encoder import precision_on, weights_digest
 from didascalia.models.encoders.settings import WORD_VECTORS_VERSION, EncoderSettings
 from didascalia.models.encoders.siglip import TextTower, is_siglip, load_tower
-from didascalia.models.int8 import quantize
+from didascalia.models.int8 import has_int8, quantize
 from didascalia.models.tensors import save_tensors
 from didascalia.net import hub
 from didascalia.progress import Progress
+from didascalia.storage.files import read_json
 
 WORD_VECTORS = "words.safetensors"
 CPU_BATCH = 16  # words between two writes to the cache
@@ -37,8 +38,6 @@ class TextEncoder:
     """The half of SigLIP that reads text. A finished captioner does without it."""
 
     def __init__(self, settings: EncoderSettings, device: torch.device) -> None:
-        from transformers import AutoTokenizer
-
         if not is_siglip(settings):
             raise DidascaliaError(
                 f"The aligned decoder needs a SigLIP encoder, and {settings.name} is none. "
@@ -48,18 +47,17 @@ class TextEncoder:
             network, file = load_tower(TextTower, settings)
         self.settings, self.network, self.device = settings, network.to(device), device
         self.precision = precision_on(device, settings)
+        if self.precision["bfloat16"] and has_int8(device):  # nearly as exact, and quicker
+            self.precision = {"bfloat16": False, "int8": True}
         self.weights_digest = weights_digest(network, file)
         if self.precision["int8"]:
-            quantize(network)
-        self.tokenizer = hub.pretrained(AutoTokenizer, settings.name, settings.revision)
-        self.tokenizing = Lock()  # a call may change the tokenizer's options
+            quantize(network, self.weights_digest, rotate=True)
+        self.tokenize = _tokenizer(settings, network.length)
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> Tensor:
         """A vector for each text, which must be in lower case."""
-        padding = {"padding": "max_length", "max_length": self.network.length, "truncation": True}
-        with self.tokenizing:
-            tokens = self.tokenizer(list(texts), return_tensors="pt", **padding)["input_ids"]
+        tokens = torch.tensor(self.tokenize([*texts]))
         if self.precision["int8"]:  # it rounds alike in any batch, and is quicker in one
             return torch.cat([*map(self.network, tokens.split(INT8_BATCH))]).half()
         with torch.autocast(self.device.type, torch.bfloat16, self.precision["bfloat16"]):
@@ -87,6 +85,24 @@ class TextEncoder:
             rows = zip(batch, self.encode(batch), strict=True)
             yield {text: save({"vector": row.clone()}) for text, row in rows}
             progress.update(len(batch))
+
+
+def _tokenizer(settings: EncoderSettings, length: int) -> Callable[[list[str]], list[list[int]]]:
+    """It pads to `length`. Only the first SigLIP's needs transformers, which is slow to import."""
+    name, revision = settings.name, settings.revision
+    config = read_json(hub.model_file(name, "tokenizer_config.json", revision))
+    if config.get("tokenizer_class") == "SiglipTokenizer":
+        from transformers import AutoTokenizer
+
+        first = hub.pretrained(AutoTokenizer, name, revision)
+        options = {"padding": "max_length", "max_length": length, "truncation": True}
+        return lambda texts: first(texts, **options).input_ids
+    file = hub.model_file(name, "tokenizer.json", revision)
+    with hub.loading(name):
+        tokenizer = Tokenizer.from_file(str(file))
+        tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(config["pad_token"]))
+    tokenizer.enable_truncation(length)
+    return lambda texts: [tokenizer.encode(text).ids for text in texts]
 
 
 def encode_words(output: Path, vocabulary: Path, encoder: EncoderSettings) -> None:

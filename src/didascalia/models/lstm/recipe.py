@@ -26,6 +26,11 @@ from didascalia.models.lstm.settings import (
 )
 from didascalia.models.spec import Phrases, Recipe, Size, Words
 
+# The paper names no precision. The decoder's weights and their updates stay in float32.
+PAPER: dict[str, dict[str, Any]] = {
+    "encoder": {"bfloat16": "auto"},
+    "training": {"bfloat16": "auto"},
+}
 FRUGAL: dict[str, dict[str, Any]] = {
     # Self-supervised features tell more than ImageNet's classes, and a crop loses the edges.
     "encoder": {"name": "facebook/dinov2-small", "regions": 4, "crop": False},
@@ -66,7 +71,7 @@ class LstmRecipe(Recipe):
     training: TrainingSettings = TrainingSettings()
     search: SearchSettings = SearchSettings()
 
-    presets = {"paper": {}, "frugal": FRUGAL, "aligned": ALIGNED}
+    presets = {"paper": PAPER, "frugal": FRUGAL, "aligned": ALIGNED}
     implementation = "didascalia.models.lstm.model:LstmModel"
     weights, memory_mb = WEIGHTS, 4000
     sees_pictures = learns_from_pictures = False

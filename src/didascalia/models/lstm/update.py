@@ -50,7 +50,10 @@ class Updater:
                 self.decoder.forward_packed(batch), batch.targets, label_smoothing=smoothing
             )
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip, foreach=True)
+        gradients = [weight.grad for weight in self.parameters if weight.grad is not None]
+        norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
+        if not norm.is_cpu or norm > self.settings.clip:  # on a card, to ask would be to wait
+            torch.nn.utils.clip_grads_with_norm_(self.parameters, self.settings.clip, norm, True)
         self.loss.copy_(loss.detach())
 
     def _replay(self, batch: Batch) -> None:

@@ -8,29 +8,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from didascalia.models.int8 import RotatedInt8Linear
+from didascalia.models.device import has_bfloat16
+from didascalia.models.int8 import Int8Linear, int8_layers
 from didascalia.models.kernels import linear
 from didascalia.models.tensors import load_tensors, save_tensors
+from didascalia.models.vlm.network import Network
 from didascalia.models.vlm.recipe import ADAPTER, ADAPTER_CONFIG
 from didascalia.storage.files import damaged, write_json
 
 PREFIX = "base_model.model."  # of the names in peft's files
+HEAD = "head"  # the output layer, which is never adapted
 _is_active = ContextVar("is_active", default=True)  # each thread has its own
 
 
 class LoraLinear(nn.Module):
     """A frozen layer, plus the product of two thin ones."""
 
-    def __init__(self, layer: nn.Linear, rank: int, int8: bool) -> None:
+    def __init__(self, layer: nn.Linear, rank: int, int8: Int8Linear | None) -> None:
+        """`int8` stands in for the frozen layer wherever no gradient flows."""
         super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias
-        self.int8 = RotatedInt8Linear(layer.weight, layer.bias) if int8 else None
-        self.rank = rank
+        self.weight, self.bias, self.int8, self.rank = layer.weight, layer.bias, int8, rank
+        # Beside int8, bfloat16 adds little error, and it halves the time of an update.
+        self.is_coarse = bool(int8) and has_bfloat16(layer.weight.device)
         if rank:
             self.lora_A = nn.Linear(layer.in_features, rank, bias=False)
             self.lora_B = nn.Linear(rank, layer.out_features, bias=False)
@@ -39,24 +42,38 @@ class LoraLinear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Apply the layer. The thin ones are in float32, whatever the frozen one is in."""
-        if self.int8 and not torch.is_grad_enabled():
-            outputs = self.int8(inputs)
-        else:
-            outputs = linear(inputs, self.weight, self.bias)
+        outputs = self._frozen(inputs)
         if not (self.rank and _is_active.get()):
             return outputs
-        return outputs + self.lora_B(self.lora_A(inputs.float())).to(outputs.dtype)
+        thin = linear(inputs.float().flatten(0, -2), self.lora_A.weight).to(outputs.dtype)
+        up = self.lora_B.weight.T.to(outputs.dtype)
+        add = torch.addmm if torch.is_grad_enabled() else Tensor.addmm_
+        return add(outputs.flatten(0, -2), thin, up).view_as(outputs)
+
+    def _frozen(self, inputs: Tensor) -> Tensor:
+        if self.int8 and not torch.is_grad_enabled():
+            return self.int8(inputs)
+        dtype = torch.bfloat16 if self.is_coarse else inputs.dtype
+        for weight in self.parameters(recurse=False):
+            weight.data = weight.to(dtype)
+        return linear(inputs.to(dtype), self.weight, self.bias).to(inputs.dtype)
 
 
 class Adapter:
     """Puts a `LoraLinear` in place of each linear layer of a network's language model."""
 
-    def __init__(self, network: Any, rank: int, int8: bool) -> None:
-        self.rank, self.layers, inside = rank, {}, set(network.get_decoder().modules())
-        for name, layer in list(network.named_modules()):
-            if layer in inside and isinstance(layer, nn.Linear):
-                self.layers[name] = LoraLinear(layer, rank, int8)
-                network.set_submodule(name, self.layers[name])
+    def __init__(self, network: Network, rank: int, int8: bool) -> None:
+        inside = set(network.decoder.modules())
+        plain = {
+            name: layer
+            for name, layer in network.module.named_modules()
+            if layer in inside and isinstance(layer, nn.Linear)
+        }
+        quick = int8_layers(plain | {HEAD: network.head}, network.digest, True) if int8 else {}
+        self.rank, self.head = rank, LoraLinear(network.head, 0, quick.get(HEAD))
+        self.layers = {name: LoraLinear(plain[name], rank, quick.get(name)) for name in plain}
+        for name, layer in self.layers.items():
+            network.module.set_submodule(name, layer)
 
     def weights(self) -> dict[str, Tensor]:
         """What is trained, by peft's names."""

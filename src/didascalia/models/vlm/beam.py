@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from math import inf
 
 import torch
-from torch.nn.functional import pad
 
 from didascalia.models.search import Hypothesis
 from didascalia.models.vlm.language_model import LanguageModel, Prefix
+
+USUAL_LENGTH = 14  # tokens of a caption
 
 
 @torch.no_grad()
@@ -21,7 +22,7 @@ def beam_search(
     ends = model.sentence_ends if opening else [model.end_token]
     device, longest = model.device, max(prefix.shape[-2] for prefix in prefixes)
     lengths = torch.tensor([prefix.shape[-2] for prefix in prefixes], device=device)
-    cache = model.cache(torch.stack([pad(p, (0, 0, 0, longest - p.shape[-2])) for p in prefixes]))
+    cache = model.cache(prefixes, USUAL_LENGTH * beam)
     # All of these are images × hypotheses × …, and there is one hypothesis at first.
     visible = (torch.arange(longest, device=device) < lengths[:, None])[:, None]
     tokens = torch.full((len(prefixes), 1, 1), model.answer(opening)[-1], device=device)
@@ -49,7 +50,7 @@ def beam_search(
             if not alive:
                 break
             scores, visible = scores[rows], visible[rows]
-            cache.batch_select_indices(torch.tensor(rows, device=device))
+            cache.keep(torch.tensor(rows, device=device))
     for row, image in enumerate(alive):
         found[image] = found[image] or [
             Hypothesis(tokens[row, 0, 1:].tolist(), scores[row, 0].item())

@@ -2,45 +2,32 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain
-from threading import Lock
-from typing import Any
 
 import torch
-from PIL import Image
+from tokenizers import Tokenizer
 from torch import Tensor
-from torch.nn.functional import cross_entropy
-from transformers import DynamicCache
+from torch.nn.functional import cross_entropy, pad
 
 from didascalia.models.int8 import has_int8
-from didascalia.models.kernels import linear
 from didascalia.models.vlm.adapter import Adapter
-from didascalia.models.vlm.network import ONE_TILE, chat_prompt
+from didascalia.models.vlm.cache import Cache
+from didascalia.models.vlm.network import Network
 
 # A prompt that has been read: its keys and values, layers × 2 × heads × tokens × channels.
 Prefix = Tensor
-QUESTION = "\0"  # holds its place in the chat template
 
 
 class LanguageModel:
     """The language model with its adapter. Any number of captions can share one prompt."""
 
-    def __init__(self, network: Any, processor: Any, rank: int, int8: bool = False) -> None:
-        self.adapter = Adapter(network, rank, int8 and has_int8(network.device))
-        self.tokenizer = processor.tokenizer
-        self.tokenizing = Lock()  # a call may change the tokenizer's options
-        self.decoder, self.head = network.get_decoder(), network.get_output_embeddings()
-        self.device, self.dtype = self.head.weight.device, self.head.weight.dtype
-        self.image_token, self.end_token = (
-            network.config.image_token_id,
-            self.tokenizer.eos_token_id,
-        )
-        before, after = chat_prompt(processor, QUESTION).split(QUESTION)
-        options = ONE_TILE[network.config.model_type]
-        blank = Image.new("RGB", (64, 64))
-        self.opening = list(processor(text=[before], images=[[blank]], **options).input_ids[0])
-        closing = self.tokenizer(after, add_special_tokens=False).input_ids
-        *self.closing, self.start_token = closing
-        self.space = "" if after[-1].isspace() else " "
+    def __init__(self, network: Network, rank: int, int8: bool = False) -> None:
+        self.network, self.device, self.dtype = network, network.head.weight.device, network.dtype
+        self.adapter, chat = Adapter(network, rank, int8 and has_int8(self.device)), network.chat
+        self.tokenizer = Tokenizer.from_str(chat.tokenizer)
+        self.tokenizer.encode_special_tokens = True  # in a user's text, `<image>` is only text
+        self.image_token, self.end_token = chat.image_token, chat.end_token
+        self.opening, self.space = chat.opening, chat.space
+        *self.closing, self.start_token = chat.closing
         stops = {self._plain(f"dog{stop}")[-1] for stop in (".", "!", "\n")}
         self.sentence_ends = sorted({self.end_token, *stops})
 
@@ -64,38 +51,34 @@ class LanguageModel:
     def read(self, image: Tensor, question: str, opening: str = "") -> Prefix:
         """Run the published model over a question about an image's tokens × width."""
         tokens = torch.tensor(self.prompt(question) + self.answer(opening)[:-1], device=self.device)
-        embeddings = self.decoder.get_input_embeddings()(tokens)
+        embeddings = self._embed(tokens)
         embeddings[tokens == self.image_token] = image.to(embeddings)
-        cache = DynamicCache()
+        cache, positions = Cache(), torch.arange(len(tokens), device=self.device)[None]
         with self.adapter.disabled():
-            self.decoder(inputs_embeds=embeddings[None], cache=cache)
-        prefix = torch.stack([torch.cat([layer.keys, layer.values]) for layer in cache.layers])
-        return prefix.half() if prefix.dtype == torch.float32 else prefix  # twice as many are kept
+            self._decode(embeddings[None], positions, positions[..., None] >= positions, cache)
+        # Half precision lets training keep twice as many.
+        dtype = torch.float16 if self.dtype == torch.float32 else self.dtype
+        return torch.stack([layer[:, 0].to(dtype) for layer in cache.layers.values()])
 
-    def cache(self, prefixes: Tensor) -> Any:
-        """What transformers attends to, from rows × layers × 2 × heads × tokens × channels."""
-        cache = DynamicCache()
-        for number, layer in enumerate(prefixes.to(self.device, self.dtype).unbind(1)):
-            cache.update(layer[:, 0], layer[:, 1], number)
-        return cache
+    def cache(self, prefixes: Sequence[Prefix], room: int = 0) -> Cache:
+        """A row for each prefix, padded to the longest."""
+        longest = max(prefix.shape[-2] for prefix in prefixes)
+        layers = (
+            torch.stack([pad(row, (0, 0, 0, longest - row.shape[-2])) for row in rows], 1)
+            for rows in zip(*prefixes, strict=True)
+        )
+        return Cache((layer.to(self.device, self.dtype) for layer in layers), room)
 
-    def logits(self, tokens: Tensor, positions: Tensor, visible: Tensor, cache: Any) -> Tensor:
+    def logits(self, tokens: Tensor, positions: Tensor, visible: Tensor, cache: Cache) -> Tensor:
         """The logits for rows × tokens, which join the `cache` and see its `visible` ones."""
-        mask = torch.zeros_like(visible, dtype=self.dtype)
-        mask.masked_fill_(~visible, torch.finfo(self.dtype).min)
-        hidden = self.decoder(
-            input_ids=tokens,
-            position_ids=positions,
-            attention_mask=mask[:, None],
-            cache=cache,
-        ).last_hidden_state
-        return linear(hidden, self.head.weight, self.head.bias).float()
+        hidden = self._decode(self._embed(tokens), positions, visible, cache)
+        return self.adapter.head(hidden).float()
 
     def losses(self, prefixes: Sequence[Prefix], captions: Sequence[Sequence[list[int]]]) -> Tensor:
         """The cross-entropy of each token of each prefix's captions, end marks too, in order."""
         inputs = [[[self.start_token, *caption] for caption in group] for group in captions]
         targets = [token for c in chain(*captions) for token in [*c, self.end_token]]
-        logits = self._continue(prefixes, inputs)
+        logits = self.adapter.head(self._continue(prefixes, inputs)).float()
         return cross_entropy(logits, torch.tensor(targets, device=self.device), reduction="none")
 
     @torch.no_grad()
@@ -107,12 +90,15 @@ class LanguageModel:
         inputs = [[*self._plain(question), *ending] for question in questions]
         picture = prefix[..., : len(self.opening), :]  # it comes before any question
         with self.adapter.disabled():
-            logits = self._continue([picture], [inputs])
-        answers = logits[[end - 1 for end in accumulate(map(len, inputs))]]
-        return (answers[:, yes[shared]] - answers[:, no[shared]]).cpu()
+            hidden = self._continue([picture], [inputs])
+        last = hidden[[end - 1 for end in accumulate(map(len, inputs))]].float()
+        head, words = self.network.head, [yes[shared], no[shared]]
+        answers = last @ head.weight[words].float().T
+        answers += 0 if head.bias is None else head.bias[words]
+        return (answers[:, 0] - answers[:, 1]).cpu()
 
     def _continue(self, prefixes: Sequence[Prefix], texts: Sequence[Sequence[list[int]]]) -> Tensor:
-        """The logits after each token of each prefix's texts, as tokens × vocabulary.
+        """The hidden state after each token of each prefix's texts, as tokens × width.
 
         All lie in one row without padding. A text sees its own prefix, and itself.
         """
@@ -127,11 +113,16 @@ class LanguageModel:
         owners = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths))
         same_text = (images[:, None] == images) & (numbers[:, None] == numbers)
         visible = torch.cat([images[:, None] == owners.to(self.device), same_text.tril()], 1)
-        cache = self.cache(torch.cat(list(prefixes), -2)[None])
-        return self.logits(tokens[None], positions[None], visible[None], cache)[0]
+        cache = self.cache([torch.cat([*prefixes], -2)])
+        return self._decode(self._embed(tokens[None]), positions[None], visible[None], cache)[0]
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        return self.network.embeddings(tokens).to(self.dtype)
+
+    def _decode(self, values: Tensor, positions: Tensor, visible: Tensor, cache: Cache) -> Tensor:
+        mask = torch.zeros_like(visible, dtype=self.dtype)
+        mask.masked_fill_(~visible, torch.finfo(self.dtype).min)
+        return self.network.decode(values, positions, mask[:, None], cache)
 
     def _plain(self, text: str) -> list[int]:
-        """In a user's text, `<image>` is only text."""
-        with self.tokenizing:
-            encoded = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        return list(encoded.input_ids)
+        return self.tokenizer.encode(text, add_special_tokens=False).ids

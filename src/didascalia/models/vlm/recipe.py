@@ -25,6 +25,7 @@ from didascalia.models.encoders.settings import (
 from didascalia.models.spec import ModelSpec, Phrases, Recipe, Size
 from didascalia.net import hub
 from didascalia.settings.lock import Lock
+from didascalia.settings.machine import processor_flags
 from didascalia.settings.schema import Settings
 from didascalia.storage.files import located, read_json, write_json
 
@@ -87,8 +88,8 @@ class Untrained(Published, ModelSpec):
         return config.get("model_type") in ("idefics3", "smolvlm")
 
     def caption_seconds(self) -> float:
-        """As measured for SmolVLM."""
-        return 4.7
+        recipe = self.as_recipe()
+        return recipe.caption_seconds() + sum(each.seconds() for each in recipe.encoders())
 
 
 class VisionSettings(Published, FeatureSettings):
@@ -104,7 +105,7 @@ class VisionSettings(Published, FeatureSettings):
 
     def seconds(self) -> float:
         """As measured for SmolVLM."""
-        return 1.8
+        return 0.45 * _slowness()
 
 
 class VlmSettings(Published):
@@ -184,11 +185,11 @@ class TunedRecipe(Recipe):
             return 0
         pairs = min(size.pairs, self.vlm.max_pairs or math.inf)
         photographs = size.photographs * pairs / size.pairs
-        return 0.4 * pairs * self.epochs(pairs) + (0.7 + self.vlm.vision().seconds()) * photographs
+        return (0.08 * pairs * self.epochs(pairs) + 0.62 * photographs) * _slowness()
 
     def caption_seconds(self) -> float:
         """As measured for SmolVLM."""
-        return 2.9
+        return 0.7 * _slowness()
 
     def networks(self) -> list[str]:
         return [self.vlm.name, self.encoder.label()]
@@ -250,3 +251,8 @@ class TunedRecipe(Recipe):
             f"{say['training.learning_rate']}, in batches of {say['training.batch_size']} images, "
             f"for {say.epochs()}, in one cycle of warm-up and decay"
         )
+
+
+def _slowness() -> float:
+    """Of this processor, beside one that has VNNI and bfloat16."""
+    return 1 if "avx512_bf16" in processor_flags() else 4

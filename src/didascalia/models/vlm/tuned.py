@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import torch
 from PIL import Image
@@ -23,14 +22,14 @@ from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.vlm.beam import beam_search
 from didascalia.models.vlm.language_model import LanguageModel, Prefix
 from didascalia.models.vlm.neighbours import Neighbours, question, tidied
-from didascalia.models.vlm.network import load_network, load_processor
+from didascalia.models.vlm.network import load_network
 from didascalia.models.vlm.recipe import BeamSettings, TunedRecipe
 from didascalia.models.vlm.train import Prompted, fit
 from didascalia.models.vlm.vision import VisionEncoder
 
 # What a model with no adapter is asked, and how its answer begins. Left to begin it, it rambles.
 PROMPT, OPENING = "Write a short caption for this image.", "A photo of"
-CPU_BATCH = 16  # images that are searched at once
+CPU_BATCH = 8  # images that are searched at once
 QUESTION_TOKENS = 200  # ample for three neighbours' captions
 MOST_TOKENS = 128  # of a caption that are learnt
 SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
@@ -53,8 +52,7 @@ class TunedModel(CaptionModel):
         self.familiarity: Familiarity | None = None
         with own_random_numbers():  # the adapter's start depends on the seed alone
             self.network = load_network(vlm.name, vlm.revision, device)
-        processor = load_processor(vlm.name, vlm.revision)
-        self.model = LanguageModel(self.network, processor, vlm.rank, vlm.int8_language)
+        self.model = LanguageModel(self.network, vlm.rank, vlm.int8_language)
 
     def own_encoders(self) -> list[Encoder]:
         vision = self.settings.vlm.vision()
@@ -110,8 +108,7 @@ class TunedModel(CaptionModel):
     def prepare(self) -> None:
         """Get ready to caption."""
         self.check = Check(self.settings.encoder, self.language, self.device)
-        opening = len(self.model.opening)
-        self.batch_size = batch_size(self.network, opening, self.settings.search, self.device)
+        self.batch_size = batch_size(self.model, self.settings.search)
 
     def consult(self, train: Dataset, folder: Path) -> float:
         """Nothing to add: `fit` has kept the neighbours."""
@@ -166,12 +163,14 @@ def first_photographs(captions: Mapping[str, list[str]], most: float) -> list[st
     return [name for name, pairs in zip(names, before, strict=False) if pairs < most]
 
 
-def batch_size(network: Any, opening: int, search: BeamSettings, device: torch.device) -> int:
-    """How many images are searched at once. Their prompts begin with `opening` tokens."""
-    if device.type == "cpu":
+def batch_size(model: LanguageModel, search: BeamSettings) -> int:
+    """How many images are searched at once."""
+    if model.device.type == "cpu":
         return CPU_BATCH
-    config, size = network.config.get_text_config(), network.dtype.itemsize
-    tokens = opening + QUESTION_TOKENS + search.beam * search.max_length
-    keys_and_values = 2 * config.num_hidden_layers * config.hidden_size * size * tokens
-    logits = 3 * 4 * search.beam * config.vocab_size  # three tables of float32
-    return gpu_batch(device, size * network.num_parameters(), keys_and_values + logits)
+    network, tokens = model.network, len(model.opening) + QUESTION_TOKENS
+    (words, width), layers = network.head.weight.shape, len(network.decoder.layers)
+    tokens += search.beam * search.max_length
+    keys_and_values = 2 * layers * width * model.dtype.itemsize * tokens
+    logits = 3 * 4 * search.beam * words  # three tables of float32
+    weights = sum(weight.nbytes for weight in network.module.parameters())
+    return gpu_batch(model.device, weights, keys_and_values + logits)

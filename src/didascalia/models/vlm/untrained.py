@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from didascalia.cache.store import folder_digest
 from didascalia.data.text.replies import first_sentence
 from didascalia.images.opening import shrunk
 from didascalia.models.confidence import Confidence, Generated, Signals
@@ -14,7 +15,7 @@ from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.int8 import has_int8, quantize
 from didascalia.models.interface import CaptionModel, Dataset, ReadyModel
 from didascalia.models.kernels import OneDnnMode
-from didascalia.models.vlm.network import ONE_TILE, chat_prompt, load_processor
+from didascalia.models.vlm.chat import ONE_TILE, chat_prompt, load_processor
 from didascalia.models.vlm.recipe import Untrained
 from didascalia.models.vlm.tuned import OPENING, PROMPT, TunedModel
 from didascalia.net import hub
@@ -72,7 +73,8 @@ class GreedyModel(ReadyModel):
         self.network = hub.pretrained(AutoModelForImageTextToText, self.name, revision, dtype=dtype)
         self.network.to(device)
         if self.network.config.model_type in ONE_TILE and has_int8(device) and not use_bf16:
-            quantize(self.network.get_encoder("image"))  # as the tuned recipe does
+            digest = folder_digest(hub.model_folder(self.name, revision))
+            quantize(self.network.get_encoder("image"), digest)  # as the tuned recipe does
 
     def generate(self, images: list[Image.Image], *features: Tensor) -> list[Generated]:
         """The first sentence of each greedy answer."""

@@ -28,6 +28,10 @@ class Translator(Component):
         """Learn from sentences and their translations, and write the `adaptation_file`."""
         raise NotImplementedError
 
+    def weaken(self, file: Path) -> bool:
+        """Have what `adapt` wrote count for less. False if it cannot."""
+        return False
+
     def adapted(self, folder: Path | None) -> Self:
         """A copy that uses its `adaptation_file` in that folder, if there is one."""
         copy = self.model_copy()

@@ -70,6 +70,12 @@ class HuggingFace(Translator):
 
         tune(self._open(source, target), pairs, file)
 
+    def weaken(self, file: Path) -> bool:
+        from didascalia.data.translation.tuning import halve
+
+        halve(file)
+        return True
+
     def translate(
         self, sentences: Sequence[str], source: str, target: str
     ) -> Iterator[dict[str, str]]:
