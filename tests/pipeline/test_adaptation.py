@@ -86,8 +86,10 @@ def test_an_adaptation_that_is_worse_or_has_too_few_pairs_is_not_kept(server, ob
     assert plain.store.path == adapted.store.path  # so nothing is paid for twice
 
 
-@pytest.mark.parametrize(("scores", "share"), [([9, 9], 1), ([9, 5, 10], 0.5), ([9, 5, 6, 8], 0)])
-def test_an_adapter_that_is_worse_is_tried_at_half_its_strength(monkeypatch, scores, share):
+@pytest.mark.parametrize(
+    ("scores", "share"), [([9, 9], 1), ([9, 8, 10], 0.5), ([9, 8, 8, 8], 0.25), ([9, 5, 6, 6], 0)]
+)
+def test_an_adapter_that_is_worse_is_weakened_and_then_dropped(monkeypatch, scores, share):
     stored = {"layer.up": torch.ones(2, 1), "layer.down": torch.ones(1, 2)}
     monkeypatch.setattr(HuggingFace, "adapt", lambda *given: save_file(stored, given[-1]))
     monkeypatch.setattr(adaptation, "_score", lambda *_: scores.pop(0))

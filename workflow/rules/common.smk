@@ -2,6 +2,7 @@
 import re
 
 from didascalia.cache.identity import Unkeyed
+from didascalia.models.encoders.settings import FEATURES_VERSION, WORD_VECTORS_VERSION
 from didascalia.pipeline.keys import KEY_LENGTH, Graph
 from didascalia.pipeline.lock_file import load_lock
 from didascalia.pipeline.outputs import phase_of

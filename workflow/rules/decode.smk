@@ -123,6 +123,7 @@ use rule translate_borrowed as translate_cell with:
         directory(DATA + "/decode/translate_cell/" + CELL_ON_SET + ".{key}"),
     params:
         **translation(lambda w: PLAN.twin(cell_of(w))[1]),
+        careful=True,
     log:
         LOGS + "/translate_cell/" + CELL_ON_SET + ".{key}.log",
     resources:
@@ -137,6 +138,8 @@ use rule translate_borrowed as translate_drafts with:
         adaptation=lambda w: FOLDERS.english_adaptation(w.language),
     output:
         directory(DATA + "/decode/translate_drafts/{language}{test_set}.{key}"),
+    params:
+        careful=True,
     log:
         LOGS + "/translate_drafts/{language}{test_set}.{key}.log",
 

@@ -1,5 +1,3 @@
-from didascalia.models.encoders.settings import WORD_VECTORS_VERSION
-
 VOCABULARY = "{language}-{scope}-min{min_count}"
 
 

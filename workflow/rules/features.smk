@@ -1,6 +1,3 @@
-from didascalia.models.encoders.settings import FEATURES_VERSION
-
-
 rule encode_part:
     """Run a frozen encoder over a part's photographs."""
     input:
@@ -16,7 +13,7 @@ rule encode_part:
     log:
         LOGS + "/encode_part/{encoder}-{part}.{key}.log",
     # Above most cells, since the largest waits for the last part. The quickest encoder goes first.
-    priority: lambda w: 1000 - int(PLAN.encoders[w.encoder].seconds())
+    priority: lambda w: 1000 - int(4 * PLAN.encoders[w.encoder].seconds())
     threads: THREADS
     resources:
         mem_mb=6000,

@@ -94,7 +94,7 @@ class Captioner:
             )
         if translator.terms("en", language):
             log.warning(translator.introduction("en", language))
-        self.language, self.translation = language, Memory(translator, "en", language)
+        self.language, self.translation = language, Memory(translator.careful(), "en", language)
 
     def caption(self, images: Iterable[Picture]) -> list[str]:
         """A sentence for each path or PIL image. A bad file raises a DidascaliaError."""

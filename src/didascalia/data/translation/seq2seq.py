@@ -56,8 +56,11 @@ class Seq2Seq:
         engine = ctranslate2.Translator(str(folder), inter_threads=workers, intra_threads=1)
         return engine, read_json(folder / "search.json")["beam"]
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
-        """A translation of each sentence, which does not depend on the other sentences."""
+    def translate(self, sentences: Sequence[str], default_beam: int = 1) -> list[str]:
+        """A translation of each sentence, which does not depend on the other sentences.
+
+        `default_beam` is for a model that asks for no beam of its own.
+        """
         tokenizer, (engine, beam) = self.tokenizer, self.engine
         encoded = tokenizer([self.prefix + sentence for sentence in sentences])["input_ids"]
         # Padding changes the rounding, so only sentences of one length share a batch.
@@ -69,7 +72,8 @@ class Seq2Seq:
             results = engine.translate_batch(
                 [tokenizer.convert_ids_to_tokens(encoded[row]) for row in rows],
                 target_prefix=[self.first] * len(rows) if self.first else None,
-                beam_size=beam,
+                beam_size=beam if beam > 1 else default_beam,
+                length_penalty=1 if beam > 1 else 0,  # the likeliest was right more often
                 max_batch_size=128,
                 max_decoding_length=MAX_TOKENS,
                 disable_unk=True,  # NLLB lacks common Chinese characters, and must find other words

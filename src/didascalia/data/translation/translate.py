@@ -18,12 +18,11 @@ def translate(
     source: str,
     target: str,
     adaptation: Path | None = None,
+    careful: bool = False,
 ) -> None:
     """Store a machine translation of each caption in the folder `captions`."""
-    originals, memory = (
-        read_captions(captions),
-        Memory(translator.adapted(adaptation), source, target),
-    )
+    originals, translator = read_captions(captions), translator.adapted(adaptation)
+    memory = Memory(translator.careful() if careful else translator, source, target)
     texts = memory.translate([caption.text for caption in originals])
     if empty := texts.count(""):
         log.warning(

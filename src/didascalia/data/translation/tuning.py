@@ -17,7 +17,7 @@ from didascalia.net import hub
 from didascalia.progress import Progress
 
 RANK, LEARNING_RATE, EPOCHS, BATCH = 16, 2e-3, 4, 16
-MOST_TOKENS = 64  # of a sentence. Longer ones would take a large model past 8 GB.
+MOST_TOKENS, AT_ONCE = 64, 8  # of a sentence, and sentences. More would take NLLB past 8 GB.
 IGNORED = -100  # transformers' label for padding
 
 
@@ -29,6 +29,7 @@ def tune(translator: Seq2Seq, pairs: Sequence[tuple[str, str]], file: Path) -> N
     weights, examples = _add_adapter(model), [_tokens(translator, *pair) for pair in pairs]
     examples = [each for each in examples if max(map(len, each)) <= MOST_TOKENS]
     optimizer = torch.optim.AdamW(weights.values(), LEARNING_RATE, weight_decay=0)
+    padding = translator.tokenizer.pad_token_id
     updates = EPOCHS * math.ceil(len(examples) / BATCH)
     batches = (rows for _ in range(EPOCHS) for rows in torch.randperm(len(examples)).split(BATCH))
     for update, rows in zip(
@@ -37,13 +38,10 @@ def tune(translator: Seq2Seq, pairs: Sequence[tuple[str, str]], file: Path) -> N
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(
             (update + 1) / 5, 1 - update / updates
         )
-        sources, targets = zip(*(examples[row] for row in rows), strict=True)
-        inputs = pad_sequence([*sources], True, translator.tokenizer.pad_token_id)
-        mask, labels = (
-            inputs != translator.tokenizer.pad_token_id,
-            pad_sequence([*targets], True, IGNORED),
-        )
-        model(input_ids=inputs, attention_mask=mask, labels=labels, use_cache=False).loss.backward()
+        batch = sorted((examples[row] for row in rows), key=lambda pair: len(pair[1]))
+        for start in range(0, len(batch), AT_ONCE):
+            loss = _summed_loss(model, batch[start : start + AT_ONCE], padding)
+            (loss / sum(len(target) for _, target in batch)).backward()
         nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
@@ -54,6 +52,16 @@ def halve(file: Path) -> None:
     """Have an adapter change the model half as much."""
     stored = load(file.read_bytes())
     save_file({k: w / 2 if k.endswith(".up") else w for k, w in stored.items()}, file)
+
+
+def _summed_loss(model: Any, pairs: list[tuple[Tensor, Tensor]], padding: int) -> Tensor:
+    sources, targets = zip(*pairs, strict=True)
+    inputs, labels = (
+        pad_sequence([*sources], True, padding),
+        pad_sequence([*targets], True, IGNORED),
+    )
+    found = model(inputs, attention_mask=inputs != padding, labels=labels, use_cache=False)
+    return found.loss * sum(map(len, targets))
 
 
 def _tokens(translator: Seq2Seq, source: str, target: str) -> tuple[Tensor, Tensor]:

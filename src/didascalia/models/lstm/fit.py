@@ -10,6 +10,7 @@ import torch
 from torch.nn.functional import cross_entropy
 from torch.optim.lr_scheduler import LambdaLR
 
+from didascalia.models.kernels import bf16_matmuls
 from didascalia.models.lstm.decoders.base import Decoder
 from didascalia.models.lstm.pairs import Pairs
 from didascalia.models.lstm.update import Updater
@@ -54,7 +55,8 @@ def fit(
             if after_update:
                 after_update()
             progress.update()
-        losses = [total.item() / updates, dev_loss(decoder, dev, settings.dev_pairs)]
+        with bf16_matmuls(updater.use_bf16):
+            losses = [total.item() / updates, dev_loss(decoder, dev, settings.dev_pairs)]
         check_losses(losses, epoch, settings.learning_rate)
         run.losses.append(losses)
         if steady and not epochs_since_best(run.losses):

@@ -53,7 +53,10 @@ def adaptation_table(findings: Findings) -> Table:
         for name, origin in origins.items()
         if (found := origin.adaptation)
     ]
-    note = "chrF++ on the held-out pairs. An adaptation takes 20 pairs, and is used if no worse."
+    note = (
+        "chrF++ on the held-out pairs. An adaptation takes 20 pairs, and is used if no worse. "
+        "The weakest may trail by 2 points, since corrections flatter the translator they correct."
+    )
     return Table("adaptation", "The adapted translators", rows, note)
 
 

@@ -39,6 +39,10 @@ class Translator(Component):
             copy._adaptation = folder / self.adaptation_file
         return copy
 
+    def careful(self) -> Self:
+        """This translator for the captions that people read, which are worth more time."""
+        return self
+
     def resolved_for(self, lock: Lock, source: str, target: str) -> Self:
         """As `resolved`, for a pair of languages."""
         return self.resolved(lock)

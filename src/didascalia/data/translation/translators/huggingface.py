@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from didascalia.data.translation.seq2seq import Seq2Seq
 
 BATCH = 512
+CAREFUL_BEAM = 4  # T5 and NLLB come with a greedy search, which loses right captions
 NLLB_MEMORY_MB = 8000  # converting NLLB-600M peaks at 4,800, and a batch is translated on top
 
 
@@ -27,6 +28,12 @@ class HuggingFace(Translator):
     unkeyed: ClassVar[frozenset[str]] = frozenset({"model"})
     version: ClassVar[int] = 3
     adaptation_file = "translator.safetensors"
+    _default_beam: int = 1
+
+    def careful(self) -> Self:
+        copy = self.model_copy()
+        copy._default_beam = CAREFUL_BEAM
+        return copy
 
     def model_for(self, source: str, target: str) -> str:
         """The given model, or the default for these languages."""
@@ -47,7 +54,8 @@ class HuggingFace(Translator):
 
     def cache_key(self, source: str, target: str) -> list[str]:
         """The precision counts, since rounding can change a word."""
-        return [*super().cache_key(source, target), *arithmetic("ctranslate2")]
+        beam = [f"beam {self._default_beam}"] * (self._default_beam > 1)
+        return [*super().cache_key(source, target), *arithmetic("ctranslate2"), *beam]
 
     def terms(self, source: str, target: str) -> str:
         return NLLB_TERMS if "nllb" in self.model_for(source, target).lower() else ""
@@ -83,7 +91,7 @@ class HuggingFace(Translator):
         model, ordered = self._open(source, target), sorted(sentences, key=len)
         for start in range(0, len(ordered), BATCH):
             batch = ordered[start : start + BATCH]
-            yield dict(zip(batch, model.translate(batch), strict=True))
+            yield dict(zip(batch, model.translate(batch, self._default_beam), strict=True))
 
     def _open(self, source: str, target: str) -> "Seq2Seq":
         from didascalia.data.translation.seq2seq import Seq2Seq
