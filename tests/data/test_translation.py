@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import sqlite3
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -332,6 +333,29 @@ def test_each_family_is_told_the_language_its_own_way(monkeypatch, family, tags,
     expected = tokenizer.decode(written[1 + len(first) :], skip_special_tokens=True)
     assert expected
     assert ours.translate(SENTENCES[:1]) == [expected]
+
+
+@pytest.mark.slow
+def test_captions_get_the_beam_that_transformers_finds_and_a_cache_of_their_own(empty_cache):
+    import transformers
+
+    subjects = product(["A dog", "A man", "A girl"], ["standing", "jumping", "playing", "lying"])
+    name, sentences = "google-t5/t5-small", [f"{a} {b} in the snow." for a, b in subjects]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    inputs = [f"translate English to German: {sentence}" for sentence in sentences]
+    written = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).generate(
+        **tokenizer(inputs, padding=True, return_tensors="pt"),
+        num_beams=4,
+        length_penalty=0,
+        max_new_tokens=30,
+    )
+    expected = tokenizer.batch_decode(written, skip_special_tokens=True)
+    translator = HuggingFace(kind="huggingface", model=name)
+    greedy, careful = (
+        sum(map(str.__eq__, Memory(each, "en", "de").translate(sentences), expected))
+        for each in (translator, translator.careful())
+    )
+    assert careful > max(greedy, len(sentences) / 2)  # int8 changes some
 
 
 @pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")

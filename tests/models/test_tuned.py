@@ -1,6 +1,7 @@
 """The tuned recipe's parts, each against transformers and peft used in the plain way."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -169,6 +170,44 @@ def test_batches_in_parallel_give_what_they_give_in_turn(base, tmp_path):
     in_turn, in_parallel = ([*generate_batches([tuned], [], features, n)] for n in (1, 3))
     assert in_parallel == in_turn
     assert len({each.text for batch in in_parallel for (each,) in batch}) > 6
+
+
+def test_the_number_of_cores_changes_no_bit_and_the_caller_keeps_its_threads():
+    shutil.copytree(Path(__file__).parents[1] / "formats/3", ".", dirs_exist_ok=True)
+    model, before = Captioner.load("tuned").model, torch.get_num_threads()
+    pictures = [Scene.named(str(number)).draw() for number in range(19)]
+    torch.set_num_threads(3)
+    try:
+        one, three = ([*generate_batches([model], pictures, cores=n)] for n in (1, None))
+        assert ThreadPoolExecutor().submit(torch.get_num_threads).result() == 3
+    finally:
+        torch.set_num_threads(before)
+    assert one == three
+    assert len({each.signals for batch in one for (each,) in batch}) == 19
+
+
+@pytest.mark.slow
+def test_smolvlm_is_read_as_transformers_reads_it_and_int8_stays_close():
+    name, question = "HuggingFaceTB/SmolVLM-256M-Instruct", "Is it a red circle?"
+    processor = load_processor(name, None)
+    inputs = processor(
+        text=chat_prompt(processor, question),
+        images=PICTURES[0],
+        return_tensors="pt",
+        do_resize=False,
+        **ONE_TILE["idefics3"],
+    )
+    with torch.no_grad():
+        plain = AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32)
+        expected = plain(**inputs).logits[0, -1].softmax(0).topk(3)
+    for int8, error in ((False, 0.002), (True, 0.1)):
+        network, settings = load_network(name, None, CPU), VisionSettings(name=name, int8=int8)
+        model = LanguageModel(network, 0, int8)
+        tokens = Encoder(settings, CPU, VisionEncoder(settings, network)).encode(PICTURES[:1])
+        words = [[word] for word in expected.indices.tolist()]
+        with torch.no_grad():
+            losses = model.losses([model.read(tokens[0], question)], [words])
+        assert torch.allclose((-losses[::2]).exp(), expected.values, atol=error)
 
 
 def test_loading_leaves_the_callers_random_numbers_and_the_api_takes_the_models_batches(
