@@ -10,6 +10,8 @@ stages:
       - studies.${study}
     outs:
       - data/${study}/keys
+      # A copy of your own captions and photographs. Delete this line to keep it out of `dvc push`.
+      - data/.inputs: {persist: true}
   corpus:
     cmd: snakemake corpus
     params:
@@ -90,11 +92,11 @@ stages:
       # In git, and so in every experiment, where `didascalia compare` reads them.
       - results/${study}/settings.json: {persist: true, cache: false}
       - results/${study}/per_image.csv.gz: {persist: true, cache: false}
-      - results/${study}/metrics.json: {persist: true, cache: false}
-    metrics:
       - results/${study}/best.json: {persist: true, cache: false}
+    metrics:
+      - results/${study}/metrics.json: {persist: true, cache: false}
     plots:
       - results/${study}/scores.csv:
           {persist: true, cache: false, template: scatter, x: pairs, y: cider}
       - results/${study}/curves.csv:
-          {persist: true, cache: false, template: scatter, x: epoch, y: dev_loss}
+          {persist: true, cache: false, template: .dvc/plots/curves.json, x: epoch, y: dev_loss}

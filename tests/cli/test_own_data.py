@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -161,7 +162,7 @@ def test_a_recipe_can_be_asked_for_and_a_long_run_is_announced(didascalia):
     os.chdir("p")
     assert load_study()[1].grid[0].recipes == ["aligned"]
     plan = choose_recipes(None, are_photographs=True, reaches=True)
-    study = {"corpus": {"shard_size": 2300}, "grid": [{"languages": "en"}]}
+    study = {"corpus": {"shard_size": 2300}, "grid": [{"languages": "en", "shards": ["all"]}]}
     time, warning = duration(plan, study, "en", Amounts(500_000, 100_000, 300))
     assert "hours" in time
     assert "With `shards: [2]`" in warning
@@ -205,6 +206,23 @@ def test_a_project_pins_didascalia_and_its_dependencies(didascalia):
     assert {"didascalia", "torch", "snakemake", "tokenizers", "pulp", "aiohttp"} <= pins.keys()
     assert "pytest" not in pins
     assert all(version(name).split("+")[0] == pinned for name, pinned in pins.items())
+
+
+@pytest.mark.parametrize(
+    ("data", "size", "shards"),
+    [([], 2300, [1, 2, 5, 10]), (["--study", "coco"], 2300, [1, 2, 5, 10, 20]), (None, 0, [1, 2])],
+)
+def test_the_experiment_is_the_papers_grid_scaled_to_the_data(didascalia, data, size, shards):
+    status, out, _ = didascalia(
+        "init", "p", "--experiment", "--languages", "pt", *(album(50) if data is None else data)
+    )
+    os.chdir("p")
+    study = load_study()[1]
+    axes = ["en", "pt"], shards, ["random", "skipgram"], ["paper"], [1, 2, 3]
+    assert (status, sorted(study.cells())) == (0, [*product(*axes)])
+    assert study.corpus.shard_size == (size or study.training_pairs // 2)
+    assert all(word in out for word in (f"{len(study.cells())} models", "Wikipedia", "Time: about"))
+    assert ("dvc push" in out) == (data is None)
 
 
 def test_the_papers_project_has_the_published_studies(didascalia):

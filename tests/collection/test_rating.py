@@ -56,7 +56,7 @@ def test_a_sheet_hides_the_systems_and_its_ratings_follow_the_photographs(didasc
     out = " ".join(didascalia(*RATE, "--import", "sheet.csv", "--by", "model")[1].split())
     assert "ours.csv 80% [58, 92] 16 of 20 10 of 10 model-labelled" in out
     assert "theirs.csv 25% [11, 47] 5 of 20 – model-labelled" in out
-    assert "ours.csv theirs.csv 11 0 0.001" in out
+    assert "ours.csv theirs.csv 11 0 <0.001" in out
 
     shutil.move("photos/0.png", "photos/moved.png")
     for file in map(Path, ("ours.csv", "theirs.csv")):

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,8 +34,16 @@ def test_discarding_takes_what_followed_and_its_backups():
     model = output("model.1", {"f": ""}, [features])
     output("scores.1", {"f": ""}, [output("captions.1", {"f": ""}, [model])])
     outputs.discard(HOME, [model])
-    assert outputs.restore_backups(HOME) == 0
+    assert outputs.keep_only(HOME, [features, model]) == 0
     assert list(features.parent.iterdir()) == [features]
+
+
+def test_an_output_that_is_set_aside_comes_back_even_if_it_was_pulled_without_a_backup():
+    old, new = output("model.1", {"f": "old"}), output("model.2", {"f": "new"})
+    shutil.rmtree(HOME / outputs.BACKUPS)
+    assert (outputs.keep_only(HOME, [new]), [*old.parent.iterdir()]) == (0, [new])
+    assert (outputs.keep_only(HOME, [old]), [*old.parent.iterdir()]) == (1, [old])
+    assert (old / "f").read_text() == "old"
 
 
 def test_publishing_removes_only_what_it_wrote(monkeypatch):

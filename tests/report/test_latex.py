@@ -1,15 +1,17 @@
 import csv
 import re
+import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from didascalia import report
 from didascalia.net.hub import KNOWN_COMMITS
 from didascalia.report.render.bibliography import Bibliography
 from didascalia.report.render.formats import Figure, Table
 from didascalia.report.render.latex import latex_input
-from support.latex import compile_article
+from support.latex import TWO_COLUMNS, compile_article
 
 
 def test_every_entry_is_valid_bibtex_and_is_cited_somewhere():
@@ -57,6 +59,17 @@ def test_a_wide_table_is_split_and_each_part_names_its_rows():
     assert latex.count("\naligned & ") == latex.count(r"\toprule") > 1
     assert sorted(re.findall(r"\d{3}\.5", latex)) == [row[c][:5] for row in rows for c in columns]
     assert re.findall(r"\\textbf\{([\d.]+)", latex) == ["204.5"]
+
+
+def test_the_papers_tables_and_the_plot_fit_one_column_of_two_and_are_grey(didascalia):
+    shutil.copytree(Path(__file__).parents[2] / "results/demo", "demo")  # its CIDEr has 3 digits
+    assert didascalia("report", "demo")[0] == 0
+    body = r"\input{demo/tables/en-paper}\par\input{demo/tables/it-paper}\par"
+    body += r"\noindent\includegraphics{demo/plots/column.pdf}"
+    assert "Overfull \\hbox" not in compile_article(body, TWO_COLUMNS)
+    assert Path("demo/tables/it-paper.tex").read_text().count(r"\toprule") == 1
+    red, green, blue = Image.open("demo/plots/column.png").convert("RGB").split()
+    assert red == green == blue
 
 
 def test_the_published_tables_fit_a_page():

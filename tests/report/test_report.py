@@ -1,7 +1,9 @@
 import contextlib
 import csv
+import gzip
 import io
 import json
+import math
 import os
 import re
 import shlex
@@ -10,13 +12,17 @@ import subprocess
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from didascalia import Captioner, score
+from didascalia.data.captions import read_captions
 from didascalia.data.sources.scenes import Scene
+from didascalia.data.text.tokens import tokenize
+from didascalia.data.text.vocabulary import Vocabulary
 from didascalia.pipeline.outputs import file_digests
 from didascalia.pipeline.publish import render_again
 from didascalia.report.findings.differences import along
@@ -29,6 +35,8 @@ from didascalia.report.findings.study import (
     faults,
 )
 from didascalia.report.render import plots, tables
+from didascalia.report.render.answers import answers
+from didascalia.report.render.formats import p_value
 from didascalia.report.render.main_table import main_tables
 from didascalia.report.runs import open_results
 from didascalia.storage.files import read_json, write_json
@@ -229,13 +237,64 @@ def test_a_difference_is_real_only_if_images_and_seeds_agree(without, with_vecto
     assert test.gaps["cider"].value == pytest.approx(np.mean(with_vectors) - np.mean(without))
 
 
-def test_the_worst_cell_of_each_fault_is_warned_of():
+@pytest.mark.parametrize(
+    ("without", "with_vectors", "sentence"),
+    [
+        ([30, 31, 32], [40, 41, 42], "Better (+10.0 CIDEr)."),
+        ([40, 41, 42], [30, 31, 32], "Worse (−10.0 CIDEr)."),
+        ([20, 31, 42], [24, 35, 46], "Can't tell (+4.0 CIDEr), which more seeds could settle."),
+        ([30], [60], "Can't tell (+30.0 CIDEr), which more seeds could settle."),
+    ],
+)
+def test_each_question_of_the_grid_gets_one_sentence(without, with_vectors, sentence):
+    results = made_up({"random": without, "skipgram": with_vectors})
+    results.scores["pairs"] = 40
+    findings = SimpleNamespace(tests={"embedding": along(results, "embedding")})
+    (answer,) = answers(SimpleNamespace(results=results, findings=findings))
+    assert answer == ("Do skip-gram vectors help in English?", sentence)
+
+
+def test_no_p_value_is_zero():
+    assert [*map(p_value, (0, 0.0004, 0.001, math.nan))] == ["<0.001", "<0.001", "0.001", "–"]
+
+
+@pytest.mark.parametrize(("stuttering", "code"), [(0, "cut"), (11, "looping")])
+def test_the_worst_cell_of_each_fault_is_warned_of(stuttering, code):
     results = made_up({"random": [1, 2, 3]})
-    results.scores = results.scores.assign(commonest=[85, 100, 10], cut=[0, 0, 12])
+    shares = {"commonest": [85, 100, 10], "cut": [0, 0, 12], "stuttering": stuttering}
+    results.scores = results.scores.assign(**shares)
     assert [*faults(results)] == [
         {"code": "commonest", "name": "random1", "share": 100, "cells": 2},
-        {"code": "cut", "name": "random2", "share": 12, "cells": 1},
+        {"code": code, "name": "random2", "share": 12, "cells": 1},
     ]
+
+
+def test_a_training_that_reached_its_limit_is_warned_of(finished, project):
+    project.change("grid", TINY["grid"][0])
+    project.change("recipes.paper.training.epochs", 2)
+    project.run("snakemake")
+    before, after = (Report.load(each.scores.parent).findings for each in (finished, project))
+    assert {"code": "hit_limit", "name": "en-1-random-paper-seed1", "cells": 1} in after.warnings
+    for history in before.histories.values():
+        assert history["hit_limit"] == (history["losses"] - history["kept_epoch"] < 3)
+
+
+def test_each_figure_of_the_methods_is_what_a_job_stored(finished):
+    said = (finished.scores.parent / "methods.tex").read_text()
+
+    def span(counts):
+        return " to ".join(f"{count:,}" for count in sorted(set(counts)))
+
+    (text,) = finished.outputs("gather_text/it.*/text.txt.gz")
+    words = len(tokenize(gzip.decompress(text.read_bytes()).decode(), "it"))
+    assert words != TINY["skipgram"]["words"]
+    assert f"of {words:,} words of Italian text" in said
+    sizes = (len(Vocabulary.load(folder)) - 3 for folder in finished.outputs("train_cell/*"))
+    captions = len(read_captions(finished.outputs("cut_corpus/*/train")[0]))
+    assert f"the whole training split ({captions} captions) has the {span(sizes)} words" in said
+    epochs = pd.read_csv(finished.scores.with_name("curves.csv")).groupby("name").size()
+    assert f"for {span(epochs)} epochs" in said
+    assert r"Masotti, Croce and Basili~\cite{masotti2017deep}" in said
 
 
 def test_compare_rounds_as_the_table_does(didascalia):
@@ -470,7 +529,10 @@ def test_another_test_set_is_scored_in_every_cell_without_training(widened, monk
     shown = [*main["test: CIDEr"][:2], *main["other: CIDEr"][:2]]
     assert [*map(float, shown)] == pytest.approx(scores["cider"].tolist(), abs=0.06)
     assert float(main.set_index("System")["other: CIDEr"]["fixed caption"]) >= 0
-    assert "Test set other: own photographs" in Path("results/tiny/README.md").read_text()
+    assert (
+        "Test set other: the photographs and captions in"
+        in Path("results/tiny/README.md").read_text()
+    )
     assert Path("results/tiny/plots/sweep-search.max_length.pdf").exists()
     assert len(open_results("results/tiny", None).groups()) == 4
 

@@ -91,6 +91,16 @@ def test_dev_ratings_choose_despite_a_skip_or_else_there_is_a_warning(rated, kep
     assert [each["code"] for each in unused_ratings({"sw": found}, models)] == codes
 
 
+@pytest.mark.parametrize(("rights", "is_tied"), [((10, 20), False), ((20, 20), True)])
+def test_the_ratings_that_chose_a_model_never_vouch_for_it(rights, is_tied):
+    models = []
+    for name, right in zip("ab", rights, strict=True):
+        write_json(Path(name, MATCHED), {str(n): {"A": (n < right, "person")} for n in range(20)})
+        models.append(entry("model", 90, 0, name, ratings=name))
+    kept = Kept.of(models, [entry("nearest", 20, 9)], "dev").model_copy(update={"rated": None})
+    assert (kept.answer, kept.fair_count, kept.reason.is_tied) == ("on_dev", None, is_tied)
+
+
 def test_the_best_is_chosen_by_its_mean_over_seeds():
     ciders = {"a+search.beam=1": [70, 8], "a+search.beam=2": [50, 61]}
     models = [

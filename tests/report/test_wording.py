@@ -2,6 +2,7 @@
 
 import pytest
 
+from didascalia.data.translation.languages import language_name
 from didascalia.evaluation.bootstrap import Difference
 from didascalia.evaluation.rightness import Tally
 from didascalia.report.findings.choice import Reason
@@ -44,10 +45,7 @@ def test_a_verdict_names_seeds_a_sweep_and_the_reason(report):
         report, changed(report, rivals=rivals, reason=reason, swept={"search.beam": "2"})
     )
     assert "scores 55.5, as the mean of 2 seeds, on CIDEr" in said
-    assert (
-        "is paper with search.beam 2, chosen by its mean dev CIDEr over seeds, where a tuned"
-        in said
-    )
+    assert "is paper with search.beam 2, chosen by the rule that tuned is kept unless" in said
 
 
 @pytest.mark.parametrize(
@@ -86,3 +84,8 @@ def test_each_answer_has_its_words(report, rated, answer, reason):
 )
 def test_each_warning_has_its_words(found, words):
     assert words in warning(found)
+
+
+def test_a_number_in_a_languages_code_is_a_label_and_no_country():
+    assert [*map(language_name, ("de-100", "de-400-adapted"))] == ["German"] * 2
+    assert "Latin America" in language_name("es-419")

@@ -16,9 +16,16 @@ def run_latex(program, file):
     return printed
 
 
-def compile_article(body):
+# The type size and column of ACL's style.
+TWO_COLUMNS = (
+    r"\documentclass[11pt,twocolumn]{article}\usepackage{graphicx}"
+    r"\setlength{\textwidth}{16cm}\setlength{\columnsep}{0.6cm}"
+)
+
+
+def compile_article(body, kind=r"\documentclass{article}"):
     """What the last pass over a bare article printed."""
-    start = r"\documentclass{article}\usepackage{booktabs}\bibliographystyle{plain}\begin{document}"
+    start = kind + r"\usepackage{booktabs}\bibliographystyle{plain}\begin{document}"
     Path("paper.tex").write_text(f"{start}\n{body}\n\\end{{document}}\n", "utf-8")
     printed = run_latex("pdflatex", "paper")
     if r"\bibliography{" not in body:

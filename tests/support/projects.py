@@ -23,7 +23,8 @@ TINY = {
     "languages": {"it": {"existing": "shapes", "text": {"kind": "shapes"}}},
     "skipgram": {"words": 2000},
     "recipes": {
-        "paper": PIXELS | {"training": {"epochs": 40, "batch_size": 8}, "search": {"beam": 3}}
+        "paper": PIXELS
+        | {"training": {"epochs": 40, "batch_size": 8, "bfloat16": False}, "search": {"beam": 3}}
     },
     "grid": [
         {"languages": ["en"], "shards": [1], "recipes": ["paper"]},

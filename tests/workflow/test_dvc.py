@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from didascalia.data.sources.scenes import Scene
@@ -35,17 +36,23 @@ def test_dvc_and_snakemake_agree_through_a_push_a_clone_and_an_experiment(projec
     clone.run("git checkout params.yaml")
     jobs = clone.computed("dvc exp run -n greedy -S studies.tiny.recipes.paper.search.beam=1")
     assert rules(jobs) == {"decode_cell", "score_system", "keep_model", "write_findings"}
-    assert clone.outputs("train_cell/*seed2*/weights.safetensors")
+    assert [*clone.folder.glob("data/tiny/.kept/train/train_cell/*seed2*/weights.safetensors")]
     assert not clone.computed("snakemake")
 
     assert "studies.tiny.recipes.paper.search.beam" in clone.run("dvc params diff")
-    assert "cider.en-paper" in clone.run("dvc metrics diff --all")
+    (by_cell,) = json.loads(clone.run("dvc metrics diff --all --json")).values()
+    before, after = (pd.read_csv(each.scores)["cider"] for each in (project, clone))
+    cells = "en-1-random-paper", "it-1-skipgram-paper"
+    moved = [by_cell[f"cider.{cell}"].get("diff", 0) for cell in cells]
+    assert moved == pytest.approx([*(after - before)], abs=0.011)
+    assert any(moved)
     for command in ("dvc plots show", "dvc plots diff"):
         shutil.rmtree(clone.folder / "dvc_plots", ignore_errors=True)
         clone.run(command)
-        assert "dev_loss" in (clone.folder / "dvc_plots/index.html").read_text()
+        page = (clone.folder / "dvc_plots/index.html").read_text()
+        assert all(part in page for part in ('"facet"', "dev_loss", '"name": "en-1-random-paper'))
     header = clone.run("dvc exp show --csv").splitlines()[0].split(",")
-    figures = [f"{name}.{code}-paper" for name in ("dev_cider", "cider") for code in ("en", "it")]
+    figures = [f"{name}.{cell}" for name in ("dev_cider", "cider") for cell in cells]
     assert header[header.index("Created") + 2 :][:5] == [*figures, "study"]
     header, *rows = clone.run("didascalia compare HEAD greedy results/tiny").splitlines()[1:5]
     assert "search.beam" in header
@@ -54,6 +61,44 @@ def test_dvc_and_snakemake_agree_through_a_push_a_clone_and_an_experiment(projec
         ("greedy", "1"),
         ("results/tiny", "1"),
     ]
+
+    clone.run("git checkout HEAD params.yaml")
+    assert not clone.computed("dvc repro")
+    assert not clone.run("git diff HEAD --stat")
+
+
+@pytest.mark.slow
+def test_a_clone_verifies_a_cell_from_the_captions_and_photographs_that_it_pulled(tmp_path):
+    Path("author").mkdir()
+    source = own_data(Path("author/my photos"))
+    source |= {"captions": "../captions.csv", "images": "../my photos"}
+    Scene.named("private").draw().save("author/my photos/uncaptioned.png")
+    study = changed("source", source, changed("grid", TINY["grid"][0]))
+    project = Project.create(tmp_path / "author/project", study)
+    for command in (
+        "git init",
+        "dvc repro",
+        f"dvc remote add --default store {tmp_path / 'remote'}",
+        "dvc push",
+        "git add --all",
+        "git commit --message results",
+        f"git clone . {tmp_path / 'clone'}",
+    ):
+        project.run(command)
+    clone = Project(tmp_path / "clone")
+    clone.variables = {"DIDASCALIA_CACHE": str(tmp_path / "empty")}
+    clone.run("dvc pull")
+    assert len([*clone.folder.glob("data/.inputs/*/my photos/*.png")]) == 40
+    assert "identical" in clone.run("didascalia verify --cell en-1-random-paper-seed1")
+    assert "its copy in data/.inputs is used" in clone.run("dvc repro")
+    assert not clone.run("git status --short")
+
+    captions = Path("author/captions.csv")
+    captions.write_text(captions.read_text().partition("\n")[2])
+    project.run("didascalia plan")
+    (copy,) = project.folder.glob("data/.inputs/*/captions.csv")
+    assert copy.read_text() == captions.read_text()
+    assert not [*project.folder.glob("data/.inputs/*/my photos/0.png")]
 
 
 def test_a_project_of_the_first_release_runs_unchanged(project):
@@ -66,6 +111,8 @@ def test_a_project_of_the_first_release_runs_unchanged(project):
     project.run("git init --quiet")
     assert rules(project.computed("dvc repro")) == {"keep_model", "write_findings"}
     assert (Path("params.yaml").read_bytes(), project.scores.read_bytes()) == (params, scores)
+    assert ".dvc/plots/curves.json" in Path("dvc.yaml").read_text()
+    assert not Path("data/.inputs").exists()  # nothing new is uploaded unasked
 
     shutil.copy(released / "params.yaml", ".")
     said = project.run("snakemake -n")

@@ -19,8 +19,9 @@ def test_another_test_set_is_rated_on_its_own_photographs(project, didascalia):
     project.run("didascalia rate --split other --export sheet.csv")
     sheet = pd.read_csv("sheet.csv")
     assert sheet["photograph"].str.startswith(str(project.folder / "other")).all()
-    assert len(sheet) == 12  # of one model
-    sheet.assign(right=[*"yyyyyyyyynnn"]).to_csv("sheet.csv")
+    assert len(sheet) == 24  # of one model, and of a person
+    is_right = sheet["photograph"].isin(sheet["photograph"].unique()[:9])
+    sheet.assign(right=is_right).to_csv("sheet.csv")
     project.run("didascalia rate --split other --import sheet.csv")
 
     project.run("snakemake")

@@ -37,7 +37,9 @@ def test_two_runs_from_empty_caches_give_the_same_bytes(every_output, host, tmp_
     assert jobs(output) != [job for job in order if job in jobs(output)]
 
     expected, found = digests(every_output), digests(second)
-    afterwards = re.compile("score_similarity|@drawn")  # made in the first project alone
+    afterwards = re.compile(
+        r"score_similarity|@drawn|@xm|captions\.zip|images\.tgz"
+    )  # made in the first project alone
     expected = {name: sha for name, sha in expected.items() if not afterwards.search(name)}
     assert len(expected) > 300
     assert [name for name, sha256 in expected.items() if found.get(name) != sha256] == []

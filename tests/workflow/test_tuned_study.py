@@ -36,11 +36,11 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         project = Project.create(tmp_path, study)
         printed = " ".join(project.run("snakemake").split())
         assert "CIDEr cannot tell" in printed
-        assert "chosen by dev CIDEr, where a tuned model is kept unless" in printed
+        assert "chosen by the rule that tuned is kept unless" in printed
         (trained,) = project.outputs(
             "train_cell/*-tuned_*/history.json"
         )  # one model serves both languages
-        assert json.loads(trained.read_text())["tuned_pairs"] == 12
+        assert json.loads(trained.read_text())["pairs"] == 12
         written = pd.read_csv("results/tiny/captions.csv").groupby("name")
         english, italian = (written.get_group(f"{c}-1-random-tuned-seed1") for c in ("en", "it"))
         assert italian["caption"].tolist() == [f"Ecco {text}" for text in english["caption"]]

@@ -39,7 +39,7 @@ rule train_skipgram:
         width=lambda w: int(w.width),
         settings=lambda w: STUDY.skipgram,
         instructions=PLAN.compute.instructions,
-        version=2,
+        version=3,
     log:
         LOGS + "/train_skipgram/{language}-{width}.{key}.log",
     priority: 1000  # long, and many cells wait for it
@@ -61,7 +61,7 @@ rule align_vectors:
         stage="data.embeddings.align:align",
         ready=lambda w: STUDY.language(w.language).vectors,
         width=lambda w: int(w.width),
-        version=1,
+        version=2,
     log:
         LOGS + "/align_vectors/" + VOCABULARY + "-{width}.{key}.log",
     localrule: True

@@ -214,7 +214,8 @@ rule count_words:
         stage="data.text.vocabulary:build_vocabulary",
         language=lambda w: w.language,
         min_count=lambda w: int(w.min_count),
-        version=2,
+        is_whole_split=lambda w: w.scope == "split",
+        version=3,
     log:
         LOGS + "/count_words/{language}-{scope}-min{min_count}.{key}.log",
     resources:

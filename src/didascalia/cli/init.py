@@ -24,6 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=("coco", "flickr8k", "demo", "paper"),
         help="the built-in data to start from; `paper` gives the published studies as they are",
     )
+    add(
+        "--experiment",
+        action="store_true",
+        help="the paper's grid: several sizes, with and without skip-gram, and three seeds",
+    )
     add("--borrow", choices=("flickr8k", "coco"), help="public pairs to train on, beside your own")
     add(
         "--recipe",
@@ -46,6 +51,8 @@ def run(arguments: Namespace) -> None:
     folder, captions = arguments.folder, arguments.captions
     if (arguments.images and not captions) or (arguments.study and captions):
         raise DidascaliaError("Give --captions with --images for your own data, or else --study.")
+    if arguments.experiment and arguments.recipe == "tuned":
+        raise DidascaliaError("tuned has no use for skip-gram. Leave out --recipe or --experiment.")
     project.refuse_to_overwrite(folder)
     if arguments.study == "paper":
         if arguments.languages or arguments.borrow or arguments.translator or arguments.recipe:
@@ -57,11 +64,12 @@ def run(arguments: Namespace) -> None:
             reading = read_layout(arguments), arguments.source_language, arguments.duplicates
             start = project.own_data(folder, captions, images, *reading)
         else:
-            usual = "flickr8k" if arguments.languages else "demo"
-            start = project.built_in(arguments.study or usual)
+            usual = "flickr8k" if arguments.languages or arguments.experiment else "demo"
+            public = project.whole_set if arguments.experiment else project.built_in
+            start = public(arguments.study or usual)
         given = (arguments.languages or start.language).replace(",", " ").split()
         languages = list(dict.fromkeys(given))
-        choices = arguments.borrow, arguments.translator, arguments.recipe
+        choices = arguments.borrow, arguments.translator, arguments.recipe, arguments.experiment
         messages = project.create(folder, start, languages, *choices)
     print(*messages, sep="\n")
     print(

@@ -6,11 +6,18 @@ from pathlib import Path
 
 from didascalia.errors import DidascaliaError
 from didascalia.pipeline.listing import SNAKEMAKE, list_outputs
-from didascalia.pipeline.migrations import add_named_sections
-from didascalia.pipeline.outputs import PHASES, SPENT, SYSTEMS_READY, phase_of, restore_backups
+from didascalia.pipeline.migrations import STAGES, add_named_sections, upgrade_stages
+from didascalia.pipeline.outputs import (
+    PHASES,
+    SPENT,
+    SYSTEMS_READY,
+    keep_only,
+    lock_study,
+    phase_of,
+)
 from didascalia.pipeline.params import read_study
 from didascalia.progress import log
-from didascalia.storage.files import write_text
+from didascalia.storage.files import INPUTS, write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,14 +29,21 @@ def run(arguments: Namespace) -> None:
     name, study = read_study()  # the workflow checks it
     home = Path("data", name)
     (home / SPENT).unlink(missing_ok=True)  # the stages that follow are one run
-    if restored := restore_backups(home):
-        print(f"Restored {restored:,} finished outputs that were missing from {home}.")
     # Build outside systems' files first, because job keys hash their content.
     has_systems = isinstance(study, dict) and study.get("systems")
     if has_systems and subprocess.run([*SNAKEMAKE, home / SYSTEMS_READY]).returncode:
         raise DidascaliaError("The files under `systems` are not ready. The reason is above.")
     outputs = list_outputs(save_lock=True)
     add_named_sections(name)
+    upgrade_stages()
+    with lock_study(home):
+        if restored := keep_only(home, outputs.folders):
+            print(f"Restored {restored:,} finished outputs that were missing from {home}.")
+    if STAGES.exists() and f"- {INPUTS}" in STAGES.read_text("utf-8"):
+        from didascalia.pipeline.inputs import copy_inputs
+        from didascalia.pipeline.study import load_study
+
+        copy_inputs(load_study(name)[1])
     for warning in outputs.lock.warnings:
         log.warning(f"warning: {warning}")
     for phase in PHASES:

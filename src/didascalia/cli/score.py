@@ -113,14 +113,17 @@ def _alone(result: Result, language: str) -> str:
 def _side_by_side(names: list[str], results: list[Result], language: str) -> str:
     from tabulate import tabulate
 
+    from didascalia.report.render.formats import p_value
+
     def cell(result: Result, name: str) -> str:
         bounds = result.get("intervals", {}).get(name)
         return f"{result[name]:.1f}" + (" [{:.1f}, {:.1f}]".format(*bounds) if bounds else "")
 
     labels = _labels(results[0], language)
     rows = [[label, *(cell(each, name) for each in results)] for name, label in labels.items()]
-    form = "{value:+.1f} [{low:+.1f}, {high:+.1f}], p {p:.3f}"
+    form = "{value:+.1f} [{low:+.1f}, {high:+.1f}], p {0}"
     for name in results[1].get("difference", ()):
-        gaps = [form.format_map(each["difference"][name]) for each in results[1:]]
+        tests = (each["difference"][name] for each in results[1:])
+        gaps = [form.format(p_value(test["p"]), **test) for test in tests]
         rows.append([f"{labels[name]} minus the first", "", *gaps])
     return tabulate(rows, ["", *names], "plain", disable_numparse=True)

@@ -21,8 +21,8 @@ ROTATED_CHANNELS = 64
 class Int8Linear(nn.Module):
     """An int8 layer, scaled by token and by output. One scale for a tensor spoils features.
 
-    Its sums are exact, so no token's result depends on its batch. Text has a few huge channels,
-    which would swamp the others. To `rotate` inputs and weights alike spreads those out, and
+    Its sums are exact, so no token's result depends on its batch. A few huge channels would swamp
+    the others. To `rotate` inputs and weights alike spreads those out, and
     keeps the product.
     """
 

@@ -42,6 +42,9 @@ class Phrases(Protocol):
     def either(self, texts: Iterable[str]) -> str:
         """The distinct texts, as `a or b`."""
 
+    def span(self, counts: Iterable[int]) -> str:
+        """Such as `900 to 1,200`."""
+
     def cite(self, key: str) -> str:
         """A citation of an entry in references.bib."""
 

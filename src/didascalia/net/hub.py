@@ -30,6 +30,7 @@ KNOWN_COMMITS = {
 
 
 SIZES = {"HuggingFaceTB/SmolVLM-500M-Instruct": "1 GB", "google/siglip2-base-patch16-224": "1.5 GB"}
+SIZES["torchvision/inception_v3"] = "0.1 GB"
 
 
 def with_size(name: str) -> str:

@@ -13,10 +13,11 @@ from didascalia.data.sources.base import Source
 from didascalia.data.sources.own import Own
 from didascalia.models.folder import CARD
 from didascalia.models.migrations import RENAMED
+from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.outputs import MANIFEST
 from didascalia.pipeline.params import PARAMS
 from didascalia.progress import log
-from didascalia.storage.files import read_json, write_text
+from didascalia.storage.files import read_json, write_bytes, write_text
 
 PROFILE, STAGES = Path("profiles/default/config.yaml"), Path("dvc.yaml")
 IMPORT = "from didascalia.pipeline.flow import profile_cores"
@@ -29,6 +30,15 @@ PROFILE_LINES = {
     "quiet: [rules, progress, host]  # jobs report for themselves\n": "quiet: [progress, host]\n",
     "executors.\ncores: all\n": f"executors.\n{CORES}",
     "from didascalia.utils.machine import profile_cores": IMPORT,
+}
+CURVES_TEMPLATE = Path(".dvc/plots/curves.json")
+_METRICS = (
+    "      - results/${{study}}/{}.json: {{persist: true, cache: false}}\n    metrics:\n"
+    "      - results/${{study}}/{}.json"
+)
+STAGE_LINES = {
+    _METRICS.format("metrics", "best"): _METRICS.format("best", "metrics"),
+    "template: scatter, x: epoch": f"template: {CURVES_TEMPLATE}, x: epoch",
 }
 SECTIONS = ("corpus", "languages", "recipes", "skipgram", "score")  # that a study may leave out
 
@@ -57,6 +67,17 @@ def upgrade_profile() -> None:
     if text != before:
         write_text(PROFILE.resolve(), text)
         log.warning(f"{PROFILE} was brought up to date, for the next run. Commit it.")
+
+
+def upgrade_stages() -> None:
+    """Have DVC compare each cell with itself, and draw its curve. The user's lines stay."""
+    text = before = STAGES.read_text("utf-8") if STAGES.exists() else ""
+    for old, new in STAGE_LINES.items():
+        text = text.replace(old, new)
+    if text != before:
+        write_bytes(CURVES_TEMPLATE, shipped(str(CURVES_TEMPLATE)).read_bytes())
+        write_text(STAGES, text)
+        log.warning(f"{STAGES} was brought up to date. Run `dvc repro` once more.")
 
 
 def upgrade_ratings(study: str, languages: Iterable[str], sources: Iterable[Source]) -> None:

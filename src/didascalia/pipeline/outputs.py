@@ -110,9 +110,16 @@ def restore(folder: Path) -> bool:
     return True
 
 
-def restore_backups(home: Path) -> int:
-    """Bring back, and count, the outputs that a DVC checkout deleted since dvc.lock lacked them."""
-    folders = [home.joinpath(*backup.parts[-3:]) for backup in (home / BACKUPS).glob("*/*/[!.]*")]
+def keep_only(home: Path, folders: list[Path]) -> int:
+    """Make the phases' folders hold just these outputs, so that dvc.lock follows the keys alone.
+
+    Any other stays as its backup. The result is how many came back from theirs.
+    """
+    wanted = set(folders)
+    for folder in (folder for phase in PHASES for folder in (home / phase).glob("*/[!.]*")):
+        if folder not in wanted and (folder / MANIFEST).exists():
+            link_folder(folder, aside(folder, BACKUPS))
+            remove_folder(folder)
     return sum(restore(folder) for folder in folders if not (folder / MANIFEST).exists())
 
 

@@ -19,7 +19,7 @@ from pydantic import (
 
 from didascalia.errors import DidascaliaError
 from didascalia.settings.lock import Lock, Pin
-from didascalia.storage.files import digest, located
+from didascalia.storage.files import as_written, digest, located, versioned_copy
 
 PUBLISHED = "published"  # in the lock, for data that no local copy stands in for
 LANGUAGE_CODE = r"[a-z]{2,3}(-[A-Za-z0-9]{1,20}){0,3}"
@@ -41,19 +41,15 @@ ByKind = BeforeValidator(lambda value: {"kind": value} if isinstance(value, str)
 def _user_path(path: Any) -> Any:
     if not isinstance(path, str):
         return path
-    return located(path if located(path).exists() else path.replace("\\", "/"))  # from Windows
-
-
-def _as_given(path: Path) -> str:
-    root = Path(os.environ.get("DVC_ROOT", "."))
-    moved = path.is_relative_to(root) and not root.samefile(".")
-    return str(path.relative_to(root) if moved else path)
+    posix = path.replace("\\", "/")  # from Windows
+    places = map(located, [Path(path), Path(posix), versioned_copy(path), versioned_copy(posix)])
+    return next(filter(os.path.exists, places), Path(posix))
 
 
 # Marks a path to the user's own files, as in `Annotated[FilePath, *USER_PATH]`.
 USER_PATH = (
     BeforeValidator(_user_path),
-    PlainSerializer(_as_given, when_used="json"),
+    PlainSerializer(lambda path: str(as_written(path)), when_used="json"),
 )
 
 

@@ -9,9 +9,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from didascalia.errors import DidascaliaError
 
+INPUTS = Path("data/.inputs")
 CHECKPOINT = "checkpoint.safetensors"  # the one file that a job inherits from a killed attempt
 
 
@@ -61,6 +63,22 @@ def located(path: str | Path) -> Path:
     original, is_copy = Path(root, path), Path.cwd().is_relative_to(Path(root, ".dvc").resolve())
     is_here = os.path.isfile(path) if is_copy else os.path.exists(path)  # noqa: PTH110, PTH113
     return original if os.path.exists(original) and not is_here else Path(path)  # noqa: PTH110
+
+
+def versioned_copy(path: str | Path) -> Path:
+    """Where `dvc repro` keeps a copy of the user's `path`, for a clone that lacks it."""
+    path = Path(path)
+    return INPUTS / f"in-{quote(path.parent.as_posix(), safe='')}" / path.name
+
+
+def as_written(path: Path) -> Path:
+    """What the user gave, for a path that `located` or `versioned_copy` made of it."""
+    root = Path(os.environ.get("DVC_ROOT", "."))
+    if path.is_relative_to(root) and not root.samefile("."):
+        path = path.relative_to(root)
+    if path.parent.parent == INPUTS:
+        return Path(unquote(path.parent.name.removeprefix("in-")), path.name)
+    return path
 
 
 def write_bytes(path: Path, content: bytes) -> None:

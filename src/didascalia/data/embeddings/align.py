@@ -13,17 +13,16 @@ from gensim.models import KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors
 from safetensors.numpy import save_file
 
-from didascalia.data.embeddings.settings import ALIGNED, ReadyVectors
-from didascalia.data.embeddings.skipgram import FILE
+from didascalia.data.embeddings.settings import ALIGNED, COVERAGE, ReadyVectors
+from didascalia.data.embeddings.skipgram import FILE, RECORD
 from didascalia.data.text.tokens import fold
 from didascalia.data.text.vocabulary import SPECIAL_TOKENS, Vocabulary
 from didascalia.errors import DidascaliaError
 from didascalia.net.fetch import fetch
 from didascalia.net.resources import Resource
 from didascalia.progress import log
-from didascalia.storage.files import write_json
+from didascalia.storage.files import read_json, write_json
 
-COVERAGE = "coverage.json"
 MAX_VECTORS = 500_000  # published files put the most frequent words first
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
@@ -63,7 +62,8 @@ def align(
     )
     missing = [word for number, word in words if number not in found]
     coverage = len(found) / len(words)
-    write_json(output / COVERAGE, {"coverage": coverage, "most_frequent_missing": missing[:50]})
+    facts = {"coverage": coverage, "most_frequent_missing": missing[:50]}
+    write_json(output / COVERAGE, facts | (read_json(skipgram / RECORD) if skipgram else {}))
     log.info(f"vectors for {len(found):,} of {len(words):,} words ({coverage:.1%})")
 
 

@@ -12,6 +12,7 @@ from didascalia.net.resources import Checksum, is_address
 from didascalia.settings.lock import Lock
 from didascalia.settings.schema import USER_PATH, Settings
 
+COVERAGE = "coverage.json"
 ALIGNED = "aligned.safetensors"  # a vocabulary's vectors, as training reads them
 UserFile = Annotated[FilePath, *USER_PATH]
 

@@ -10,8 +10,9 @@ from didascalia.data.embeddings.settings import SkipGramSettings
 from didascalia.data.text.tokens import tokenize
 from didascalia.errors import DidascaliaError
 from didascalia.progress import log
+from didascalia.storage.files import write_json
 
-FILE = "vectors.bin"
+FILE, RECORD = "vectors.bin", "text.json"
 
 
 def train_skipgram(
@@ -54,4 +55,5 @@ def train_skipgram(
             end_alpha=rate[epoch + 1],
         )
     model.wv.save_word2vec_format(str(output / FILE), binary=True)
+    write_json(output / RECORD, {"words_read": model.corpus_total_words})
     tokens.unlink()

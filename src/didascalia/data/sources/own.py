@@ -44,8 +44,8 @@ class Own(Source):
         return [pair._replace(place="") for pair in pairs], present, digests
 
     def credit(self) -> str:
-        """There is nobody else to credit."""
-        return "own photographs and captions"
+        """Only the user knows whose they are."""
+        return f"the photographs and captions in {self.captions.name}"
 
     def training_pairs(self) -> int:
         return len(self.split(self.read())["train"])

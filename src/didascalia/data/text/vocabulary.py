@@ -14,6 +14,7 @@ from didascalia.progress import log
 from didascalia.storage.files import check_format, read_json, write_json
 
 FILE, FORMAT = "vocabulary.json", 2
+COUNTED = "counted.json"  # what a job's vocabulary was made from
 SPECIAL_TOKENS = ("<s>", "</s>", "<unk>")
 START, END, UNKNOWN = range(3)
 
@@ -84,14 +85,19 @@ class Vocabulary:
         return cls(stored["words"], stored["language"], *tables)
 
 
-def build_vocabulary(output: Path, captions: list[Path], language: str, min_count: int) -> None:
+def build_vocabulary(
+    output: Path, captions: list[Path], language: str, min_count: int, is_whole_split: bool = False
+) -> None:
     """Count the words of these parts' captions, and store the vocabulary."""
-    sentences = (caption.text for caption in read_usable(captions))
+    sentences = [caption.text for caption in read_usable(captions)]
     vocabulary = Vocabulary.count(sentences, language, min_count)
     if len(vocabulary) == len(SPECIAL_TOKENS):
         raise DidascaliaError(
             f"No word of the {language} captions is seen {min_count} times. "
             "Lower the recipe's `vocabulary.min_count` in params.yaml, or use more shards."
         )
-    log.info(f"{len(vocabulary) - len(SPECIAL_TOKENS):,} words seen {min_count} times or more")
+    words = len(vocabulary) - len(SPECIAL_TOKENS)
+    log.info(f"{words:,} words seen {min_count} times or more")
     vocabulary.save(output)
+    facts = {"words": words, "min_count": min_count, "captions": len(sentences)}
+    write_json(output / COUNTED, facts | {"is_whole_split": is_whole_split})

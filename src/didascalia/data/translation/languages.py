@@ -46,7 +46,8 @@ def language_name(language: str) -> str:
     """Such as `Portuguese, Brazil` for `pt-BR`, in the words of the registry of language tags."""
     from langcodes.registry_parser import parse_registry
 
-    parsed = _parse(language)
+    # A number is a label, as in `de-400`. Only Latin America's is in use as a region.
+    parsed = _parse(re.sub(r"-(?!419\b)\d+\b", "", language))
     subtags = {"language": base_language(language), "script": parsed.script}
     subtags["region"] = parsed.territory
     names = [

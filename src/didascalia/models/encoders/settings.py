@@ -84,7 +84,9 @@ class EncoderSettings(FeatureSettings):
         return hub.identity(self.name)
 
     def resolved(self, lock: Lock) -> Self:
-        settings = with_precision(self, lock)
+        has_no_products = self.name == "pixels"
+        settings = self.model_copy(update={"bfloat16": False}) if has_no_products else self
+        settings = with_precision(settings, lock)
         if settings.bfloat16 or lock.compute.device != "cpu":
             settings = settings.model_copy(update={"int8": False})
         if not (repository := self._repository()):

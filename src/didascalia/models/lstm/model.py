@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from didascalia.data.embeddings.settings import ALIGNED
-from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.data.text.vocabulary import COUNTED, Vocabulary
 from didascalia.errors import DidascaliaError
 from didascalia.models.confidence import Generated, Signals
 from didascalia.models.device import can_train_fast
@@ -31,6 +31,7 @@ from didascalia.models.search.check import Check
 from didascalia.models.search.familiarity import Familiarity
 from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.progress import log
+from didascalia.storage.files import read_json
 
 HYPOTHESES = {"cpu": 512, "cuda": 4096}  # searched at once
 
@@ -59,7 +60,11 @@ class LstmModel(CaptionModel):
         is_fast = decoder.supports_cuda_graphs and can_train_fast(self.device)
         updater = Updater(decoder, settings, is_fast)
         losses = fit(updater, pairs, dev_pairs, train.seed, train.checkpoint, after_update)
-        kept = len(losses) - (epochs_since_best(losses) if settings.schedule == "steady" else 0)
+        is_steady = settings.schedule == "steady"
+        kept = len(losses) - is_steady * epochs_since_best(losses)
+        self.history["hit_limit"] = is_steady and len(losses) - kept < settings.patience
+        if (train.vocabulary / COUNTED).exists():
+            self.history["vocabulary"] = read_json(train.vocabulary / COUNTED)
         precision = "bfloat16" if updater.fast or updater.use_bf16 else "float32"
         self.history |= {"kept_epoch": kept, "precision": precision}
         log.info(

@@ -145,6 +145,7 @@ class LstmRecipe(Recipe):
         if any(uses := [history.get("word_vectors") for history in say.histories]):
             where = "" if all(uses) else " in some of its models"
             yield f"It is given each word's vector in the encoder's text tower{where}"
+        yield from _vocabulary(say)
         rate = say["training.learning_rate"]
         optimizer = say.either(
             "SGD" if name == "sgd" else f"AdamW{say.cite('loshchilov2017decoupled')}"
@@ -161,3 +162,17 @@ class LstmRecipe(Recipe):
         if all(say.values("search.consensus")):
             search += ", and are reranked by consensus with similar training images' captions"
         yield search
+
+
+def _vocabulary(say: Phrases) -> Iterator[str]:
+    counted = [history["vocabulary"] for history in say.histories if "vocabulary" in history]
+    for is_whole in dict.fromkeys(each["is_whole_split"] for each in counted):
+        alike = [each for each in counted if each["is_whole_split"] == is_whole]
+        words, least, captions = (
+            say.span(each[name] for each in alike) for name in ("words", "min_count", "captions")
+        )
+        scope = "the whole training split" if is_whole else "a model's own training pairs"
+        yield (
+            f"A vocabulary from {scope} ({captions} captions) has the {words} words "
+            f"with a count of at least {least}"
+        )

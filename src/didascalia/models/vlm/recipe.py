@@ -214,8 +214,7 @@ class TunedRecipe(Recipe):
 
     @staticmethod
     def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
-        pairs = history["tuned_pairs"]
-        return f"an adapter tuned on {pairs:,} of the pairs" if pairs else "with no adapter"
+        return "with an adapter" if history["pairs"] else "with no adapter"
 
     @staticmethod
     def advice(history: Mapping[str, Any]) -> str:
@@ -225,7 +224,7 @@ class TunedRecipe(Recipe):
     @staticmethod
     def methods(say: Phrases) -> Iterator[str]:
         model = say.either(map(say.model, say.values("vlm.name")))
-        if counts := sorted({history["tuned_pairs"] for history in say.histories} - {0}):
+        if counts := sorted({history["pairs"] for history in say.histories} - {0}):
             yield from TunedRecipe._tuning(say, model, counts)
         else:
             yield f"{say.subject} uses {model} without training"
@@ -239,7 +238,7 @@ class TunedRecipe(Recipe):
     def _tuning(say: Phrases, model: str, counts: list[int]) -> Iterator[str]:
         yield (
             f"{say.subject} adapts {model} with LoRA{say.cite('hu2021lora')} of rank "
-            f"{say['vlm.rank']}, on {say.either(f'{count:,}' for count in counts)} of the pairs"
+            f"{say['vlm.rank']}, on {say.either(f'{count:,}' for count in counts)} pairs"
         )
         if all(say.values("vlm.neighbours")):
             yield (

@@ -63,7 +63,7 @@ class TunedModel(CaptionModel):
         vlm, precision = self.settings.vlm, str(self.model.dtype).removeprefix("torch.")
         texts, vectors = tidied(train, self.language)
         self.neighbours = Neighbours(vectors, [found[0] for found in texts.values()])
-        self.history = {"tuned_pairs": 0, "precision": precision}
+        self.history = {"pairs": 0, "precision": precision}
         if not vlm.rank:
             return []
         (vision,) = self.own_encoders()
@@ -88,7 +88,7 @@ class TunedModel(CaptionModel):
         pairs = sum(len(example.captions) for example in examples)
         settings = self.settings.training.model_copy(update={"epochs": self.settings.epochs(pairs)})
         held_out = prompted(dev, settings.dev_pairs)
-        self.history["tuned_pairs"] = pairs
+        self.history["pairs"] = pairs
         with repeatable(self.device):
             return fit(self.model, examples, held_out, settings, train.seed, train.checkpoint)
 
@@ -146,6 +146,7 @@ class TunedModel(CaptionModel):
         cost = 0 if self.settings.vlm.rank else TOKEN_COST
         totals = torch.tensor([h.score - cost * len(h.words) for h in hypotheses])
         totals += SIMILARITY_WEIGHT * similarities
+        totals[[not self._text(h.words) for h in hypotheses]] = -math.inf  # a blank is never right
         shortlist = totals.argsort(descending=True, stable=True)[:SHORTLIST].tolist()
         texts = [self._text(hypotheses[row].words) for row in shortlist]
         agreements = self.model.ask(prefix, [IS_IT_TRUE.format(t.rstrip(".")) for t in texts])

@@ -24,7 +24,7 @@ class VisionEncoder(ImageEncoder):
         # This file stands for the weights, since the settings pin them.
         self.weights_file = hub.model_file(name, "config.json", revision)
         if settings.int8 and has_int8(self.network.head.weight.device):
-            quantize(self.network.tower, self.network.digest)
+            quantize(self.network.tower, self.network.digest, rotate=True)
 
     def preprocess(self, image: Image.Image) -> Tensor:
         return self.network.preprocess(image)

@@ -51,6 +51,9 @@ class Estimate:
             if (words := recipe.words()) and words.needs_text_tower:
                 vocabulary = plan.vocabulary_of(cell.language, cell.shards, words)
                 add("encode_words", **vocabulary, encoder=plan.encoder_label(recipe.encoder))
+            if words and cell.embedding == "skipgram":
+                add("gather_text", language=cell.language)
+                add("train_skipgram", language=cell.language, width=words.width)
         for cell in filter(plan.study.is_translated, plan.cells):
             if plan.native_parts(cell.language) and plan.learns(cell.language, plan.twin(cell)[1]):
                 add("describe_photographs", **cell._asdict())

@@ -33,6 +33,7 @@ from didascalia.net.chat import checked_address
 from didascalia.net.resources import is_address
 from didascalia.pipeline.flow import shipped
 from didascalia.pipeline.params import FORMAT, PARAMS
+from didascalia.pipeline.project.experiment import describe_grid, paper_block, scaled
 from didascalia.pipeline.project.recipes import (
     TUNED_HELD_OUT,
     Amounts,
@@ -43,11 +44,11 @@ from didascalia.pipeline.provenance import commit, libraries
 from didascalia.pipeline.study import Study
 from didascalia.settings.machine import usable_cores
 from didascalia.settings.schema import validate
-from didascalia.storage.files import write_bytes, write_text
+from didascalia.storage.files import INPUTS, write_bytes, write_text
 
 COPIED = (
     *("Snakefile", "dvc.yaml", "profiles/default/config.yaml", "profiles/slurm/config.yaml"),
-    *(".dvcignore", ".dvc/config", ".dvc/.gitignore"),
+    *(".dvcignore", ".dvc/config", ".dvc/.gitignore", ".dvc/plots/curves.json"),
 )
 IGNORED = (
     *("/data", "/logs/", "/local.yaml", "/dvc_plots/", ".snakemake/", "/reviews/*/.*.lock"),
@@ -104,6 +105,21 @@ def built_in(name: str) -> Start:
     return Start(name, "en", {"kind": name}, size, {"shard_size": 2300}, messages, shards=2)
 
 
+def whole_set(name: str) -> Start:
+    """Start from all of a public data set, as the paper's experiment does."""
+    start = built_in(name)
+    if name == "coco":
+        del start.source["train_images"]
+        start.size, start.corpus = Amounts(586_368, 39_200, 6076), {}
+        start.messages = [
+            f"Data: COCO 2014, a download of about 8 GB;{TERMS[name].partition(';')[2]}."
+        ]
+    elif name == "flickr8k":
+        start.size = Amounts(30_000, 6000, 2000)
+        start.messages = ["Data: Flickr8k, a download of 1.1 GB."]
+    return start
+
+
 def own_data(
     folder: Path, captions: Path, images: Path, layout: Layout, language: str, duplicates: str
 ) -> Start:
@@ -139,6 +155,12 @@ def own_data(
         corpus["max_dropped"] = 0.2
         messages += [*problems[:10], "Images that cannot be used will be left out, and listed."]
     places = {"captions": _place(captions, folder), "images": _place(images, folder)}
+    files = [captions, *(images / name for name in collection.present())]
+    messages.append(
+        f"After `dvc repro`, `dvc push` uploads your captions and their photographs too "
+        f"({sum(file.stat().st_size for file in files) / 1e6:,.1f} MB). To leave those files out, "
+        f"delete the line `{INPUTS}` in dvc.yaml."
+    )
     size = Amounts(len(splits["train"]), counts["train"], counts["dev"] + counts["test"])
     is_everyday = may_borrow([caption.text for caption in splits["train"]])
     return Start("own", language, source | places, size, corpus, messages, may_borrow=is_everyday)
@@ -157,9 +179,17 @@ def create(
     borrow: str | None,
     translator: str | None = None,
     recipe: str | None = None,
+    is_experiment: bool = False,
 ) -> list[str]:
     """Write the project, and return what the user should know about it."""
-    block = {"languages": languages, "shards": [start.shards]}
+    block: dict[str, Any] = {"languages": languages, "shards": [start.shards]}
+    if is_experiment:
+        size, shards = scaled(start.size.pairs)
+        languages, recipe = [*dict.fromkeys([start.language, *languages])], recipe or "paper"
+        block = {"languages": languages} | paper_block(shards)
+        start.corpus["shard_size"], start.may_borrow = size, False
+        start.size = start.size._replace(pairs=size * shards[-1])
+        start.messages += describe_grid(languages, shards, size)
     # Checked first, so that a mistyped code is named as such.
     validate(Study, {"source": {"kind": "shapes"}, "grid": [block]}, Path("--languages"))
     routes: dict[str, dict[str, Any]] = {}
@@ -184,7 +214,7 @@ def create(
         for language, settings in back.items():
             routes.setdefault(language, {})["from_english"] = settings
     plan = choose_recipes(recipe, start.name != "demo", reaches)
-    messages = [*start.messages, plan.reason, plan.downloads(), *notes]
+    messages = [*start.messages, *[plan.reason] * (not is_experiment), plan.downloads(), *notes]
     if borrow:
         messages.append(f"Borrowed for training: 2,300 pairs of {borrow}, {TERMS[borrow]}.")
     elif start.may_borrow and start.size.pairs < FEW_PAIRS and not plan.is_tuned:

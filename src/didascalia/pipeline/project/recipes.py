@@ -79,12 +79,16 @@ def duration(choice: Choice, study: dict[str, Any], language: str, amounts: Amou
         return ["Time: not estimated, since it has not been timed on a GPU."]
     cores, shard_size = min(8, usable_cores()), study["corpus"]["shard_size"]
 
+    def up_to(shards: int) -> list[int]:
+        return [*(n for n in study["grid"][0]["shards"][:-1] if n < shards), shards]
+
     def seconds(pairs: int, recipes: dict[str, Any]) -> float:
         # The data is only counted, so drawn shapes stand in for it.
-        grid = study["grid"][0] | {"shards": math.ceil(pairs / shard_size), "recipes": [*recipes]}
+        shards = math.ceil(pairs / shard_size)
+        grid = study["grid"][0] | {"shards": up_to(shards), "recipes": [*recipes]}
         source = {"kind": "shapes", "language": language}
         given = Study.model_validate(study | {"source": source, "grid": grid, "recipes": recipes})
-        plan, shards = Plan("", given, Lock(online=False)), grid["shards"]
+        plan = Plan("", given, Lock(online=False))
         shard = Size(pairs / shards, min(pairs, amounts.photographs) / shards)
         scored = amounts.held_out / 2
         held_out = Size(scored * amounts.pairs / amounts.photographs, scored)
@@ -98,7 +102,7 @@ def duration(choice: Choice, study: dict[str, Any], language: str, amounts: Amou
     if whole > LONG_RUN and fewer < amounts.pairs:
         shorter = _spoken(seconds(fewer, choice.recipes))
         lines.append(
-            f"warning: that is a long run. With `shards: [{FEWER_SHARDS}]` in params.yaml, it "
+            f"warning: that is a long run. With `shards: {up_to(FEWER_SHARDS)}` in params.yaml, it "
             f"learns from {fewer / amounts.pairs:.0%} of the captions in {shorter}, "
             "and more can be added later."
         )

@@ -19,6 +19,7 @@ class Reason(NamedTuple):
     # Where CIDEr underrates a recipe: its base, and how far ahead another had to be.
     underrated: tuple[str, float] | None = None
     ratings: Tally | None = None  # of the dev photographs that all rivals have ratings of
+    is_tied: bool = False  # with a rival in those, so that CIDEr had the last word
 
 
 def ranked(cells: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
@@ -48,8 +49,8 @@ def choose(models: list[ModelEntry]) -> tuple[ModelEntry, Reason]:
     tallies = {name: r.among(shared).tally() for name, r in rated.items()}
     most = max(tally.right for tally in tallies.values())
     leaders = [m for m in in_order if m.name in tallies and tallies[m.name].right == most]
-    best, _ = _by_cider(leaders, models)
-    return best, Reason("ratings", ratings=tallies[best.name])
+    best, among_leaders = _by_cider(leaders, models)
+    return best, Reason("ratings", among_leaders.underrated, tallies[best.name], len(leaders) > 1)
 
 
 def seeds_of(model: ModelEntry, models: list[ModelEntry]) -> list[ModelEntry]:

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, InstanceOf, model_validator
 
 from didascalia.data.corpus.photographs import Inventory
+from didascalia.data.embeddings.settings import COVERAGE
 from didascalia.data.ratings import MATCHED
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.evaluation.rightness import Rightness
@@ -116,6 +117,12 @@ class ModelEntry(Entry):
     def history(self) -> dict[str, Any]:
         """How its training went."""
         return read_json(self.model / HISTORY)
+
+    def record(self) -> dict[str, Any]:
+        """Its history with the number of `losses`, and what its word vectors were learnt from."""
+        vectors = read_json(self.vectors / COVERAGE) if self.vectors else {}
+        facts = {"losses": len(self.history["losses"]), "skipgram_words": vectors.get("words_read")}
+        return self.history | facts
 
     def signals(self) -> dict[str, Any]:
         """Its `signals` for each image, and the images whose captions were `cut`."""

@@ -15,7 +15,7 @@ from didascalia.report.findings.entries import Entry, ModelEntry, Origin
 # Percentages of right captions: the least that the interval allows, and the share that was found.
 FOR_USE, FOR_DRAFTS = 90, 50
 SAME_EVERYWHERE = 80  # percent of the images
-Answer = Literal["yes", "maybe", "drafts", "too_wrong", "stuck", "no_better", "unrated"]
+Answer = Literal["yes", "maybe", "drafts", "too_wrong", "stuck", "no_better", "unrated", "on_dev"]
 
 
 class Standing(NamedTuple):
@@ -50,14 +50,21 @@ class Kept(BaseModel):
     caption_files: list[str]  # of its folder, those that hold training captions
 
     @property
+    def fair_count(self) -> Tally | None:
+        """Its right captions, but never by the ratings that chose it, which flatter it."""
+        return self.rated or (None if self.reason.ratings else self.rated_on_dev)
+
+    @property
     def answer(self) -> Answer:
         """Whether it is good enough. Only ratings can give a yes."""
-        if rated := self.rated or self.rated_on_dev:
+        if rated := self.fair_count:
             if rated.percent >= FOR_USE:
                 return "yes" if rated.low >= FOR_USE else "maybe"
             return "drafts" if rated.percent >= FOR_DRAFTS else "too_wrong"
         if self.figures["commonest"] >= SAME_EVERYWHERE:
             return "stuck"
+        if self.reason.ratings:
+            return "on_dev"
         return "unrated" if self.against["nearest"].gap.low > 0 else "no_better"
 
     @classmethod

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from didascalia.data.embeddings.settings import COVERAGE
 from didascalia.evaluation.bootstrap import intervals
 from didascalia.report.findings.entries import Entry, Inputs, ModelEntry
 from didascalia.report.findings.results import LEADING, Results
@@ -69,5 +70,5 @@ def _describe(inputs: Inputs, entry: Entry) -> dict[str, Any]:
     row["cut"] = 100 * len(decoded["cut"]) / len(decoded["signals"])
     on_own_split = next(model for model in inputs.models if model.cell == entry.cell)
     row["dev_cider"] = on_own_split.figures("dev")["cider"]
-    coverage = read_json(entry.vectors / "coverage.json")["coverage"] if entry.vectors else np.nan
+    coverage = read_json(entry.vectors / COVERAGE)["coverage"] if entry.vectors else np.nan
     return row | {"vector_coverage": 100 * coverage}

@@ -150,7 +150,7 @@ def write_findings(
         },
         languages={code: LanguageFindings.of(entry) for code, entry in by_code.items()},
         test_sets=test_sets,
-        histories={m.name: m.history | {"losses": len(m.history["losses"])} for m in own},
+        histories={model.name: model.record() for model in own},
         translators={model.name: model.translator for model in own if model.translator},
         ratings=[*rated_systems(inputs)],
         dropped=[
@@ -159,7 +159,7 @@ def write_findings(
     )
     findings.tests["outside"] = against_outside(results, others)
     findings.warnings += [*untranslated(findings.languages), *unused_ratings(findings.kept, own)]
-    findings.warnings += unadapted_references(findings, results)
+    findings.warnings += [*unadapted_references(findings, results), *unfinished(own)]
     write_json(output / FINDINGS, findings.model_dump(mode="json"))
     results.save(output)
     write_frame(output / BASELINES, others.scores)
@@ -180,7 +180,16 @@ def faults(results: Results) -> Iterator[dict[str, Any]]:
         if len(faulty := scores[scores[code] >= least]):
             worst = faulty.iloc[faulty[code].argmax()]
             share = float(worst[code])
-            yield {"code": code, "name": worst["name"], "share": share, "cells": len(faulty)}
+            # A caption that goes round in circles would fill any length.
+            is_looping = code == "cut" and worst["stuttering"] >= share / 2
+            found = {"name": worst["name"], "share": share, "cells": len(faulty)}
+            yield {"code": "looping" if is_looping else code} | found
+
+
+def unfinished(models: list[ModelEntry]) -> Iterator[dict[str, Any]]:
+    """A warning if any model was still improving when its training reached a limit."""
+    if names := [model.name for model in models if model.history.get("hit_limit")]:
+        yield {"code": "hit_limit", "name": names[0], "cells": len(names)}
 
 
 def untranslated(languages: dict[str, LanguageFindings]) -> Iterator[dict[str, Any]]:
@@ -213,11 +222,10 @@ def _write_for_dvc(output: Path, results: Results) -> None:
     """Mean CIDEr of each group, and of each recipe's best. DVC makes a column of each figure."""
     name = "{language}-{shards}-{embedding}-{recipe}".format_map
     by_cell = {name(rows.iloc[0]): rows for rows in results.groups()}
-    best = {
-        f"{cell['language']}-{unswept(cell['recipe'])}": by_cell[name(cell)]
-        for cell in ranked(results.scores.to_dict("records"))[::-1]
-    }
-    for file, groups in {"metrics.json": by_cell, "best.json": dict(sorted(best.items()))}.items():
+    ranking = ranked(results.scores.to_dict("records"))[::-1]
+    winners = {(cell["language"], unswept(cell["recipe"])): name(cell) for cell in ranking}
+    best = {cell: by_cell[cell] for cell in sorted(winners.values())}
+    for file, groups in {"metrics.json": by_cell, "best.json": best}.items():
         means = {
             c: {n: round(g[c].mean(), 2) for n, g in groups.items()} for c in ("dev_cider", "cider")
         }

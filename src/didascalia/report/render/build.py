@@ -8,6 +8,7 @@ from didascalia.models.folder import CARD
 from didascalia.report.findings.results import Results
 from didascalia.report.findings.study import Report
 from didascalia.report.render import tables
+from didascalia.report.render.answers import answers
 from didascalia.report.render.bibliography import Bibliography
 from didascalia.report.render.card import card
 from didascalia.report.render.corpus_tables import (
@@ -21,7 +22,7 @@ from didascalia.report.render.latex import latex_document, latex_input
 from didascalia.report.render.main_table import main_tables
 from didascalia.report.render.methods import methods
 from didascalia.report.render.page import Page, Plot, page_title
-from didascalia.report.render.plots import curve_plot, rendered, score_plot, sweep_plot
+from didascalia.report.render.plots import column_plot, curve_plot, rendered, score_plot, sweep_plot
 from didascalia.report.render.rating_tables import rating_tables
 from didascalia.report.render.validation import validation_plot, validation_scores, validation_table
 from didascalia.report.render.verdict import decision, warning
@@ -54,6 +55,7 @@ def render(report: Report) -> dict[str, bytes]:
         study=findings.study,
         split=score["split"],
         title=page_title(own),
+        answers=[*answers(report)],
         decisions=[decision(report, kept) for kept in findings.kept.values()],
         warnings=[*map(warning, findings.warnings)],
         main=main,
@@ -77,6 +79,7 @@ def render(report: Report) -> dict[str, bytes]:
     texts |= {"summary.txt": page.text(), "README.md": page.markdown(linked)}
     texts["report.html"] = page.html(report.gallery, [*_panels(report)])
     plots = {name: score_plot(own, findings, name, label) for name, label in PLOTTED.items()}
+    plots["column"] = column_plot(own, findings)
     plots["curves"] = curve_plot(report.curves)
     plots |= {f"sweep-{setting}": sweep_plot(own, setting) for setting in results.swept}
     plots |= {"validation": validation_plot(validation)} if len(validation) else {}

@@ -34,6 +34,11 @@ def figure(value: float, decimals: int = 1) -> Figure:
     return Figure(f"{value:.{decimals}f}" if decimals else f"{value:,.0f}")
 
 
+def p_value(p: float) -> Figure:
+    """No test can show that one is 0."""
+    return Figure("<0.001") if p < 0.001 else figure(p, 3)
+
+
 @dataclass
 class Table:
     """Rows of text under a title. `name` becomes its file's name."""
@@ -47,6 +52,7 @@ class Table:
     # For columns that share a heading with their neighbours: that heading, and their own.
     groups: dict[str, tuple[str, str]] = field(default_factory=dict)
     warning: str = ""  # of a flaw in the figures, which every format shows with them
+    is_narrow: bool = False  # in LaTeX, it fits one column of a two-column paper
 
     def grid(self) -> list[list[str]]:
         """The header, then the rows."""

@@ -33,6 +33,8 @@ def latex_input(table: Table, conditions: str) -> str:
     """The bare table, for `\\input`. What its caption should say comes first, as comments."""
     about = textwrap.wrap(latex_text(f"{table.title}. {table.note} {conditions}"), 98)
     body = _fitted(table, "tabular", ARTICLE_WIDTH)
+    if table.is_narrow:
+        body = body.replace(r"\small", r"\footnotesize", 1).replace(" / ", r"\,/\,")
     if table.warning:  # in print, where it cannot be overlooked as a comment can
         warning = latex_prose(f"Warning: {table.warning}")
         body += f"\\par{{\\footnotesize\\raggedright {warning}\\par}}\n"

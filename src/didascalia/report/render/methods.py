@@ -1,6 +1,7 @@
 """A paper's methods paragraph in LaTeX, made from what a study did."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -34,6 +35,9 @@ def methods(report: Report, works: Bibliography) -> str:
     """One paragraph, with a sentence on each line. `works` is told what it cites."""
     scores = report.results.on_own_split().scores
     sentences = [*_data(report, scores, works)]
+    if "paper" in {report.results.settings["recipes"][r].get("base") for r in scores["recipe"]}:
+        authors = f"Masotti, Croce and Basili{works.cite('masotti2017deep')}"
+        sentences.insert(0, f"Our experiment follows {authors}")
     for name, rows in scores.groupby(scores["recipe"].map(unswept), sort=False):
         sentences += _Recipe(name, rows, report, works).sentences()
     sentences += [*_word_vectors(report, scores, works), *_scoring(report.results, works)]
@@ -58,7 +62,7 @@ def _data(report: Report, scores: pd.DataFrame, works: Bibliography) -> Iterator
         return latex_text(text) + works.works_on(*names)
 
     def caption_set(given: str | dict[str, Any]) -> str:
-        return works.model(given) if isinstance(given, str) else "a file of our own"
+        return works.model(given if isinstance(given, str) else PurePath(given["file"]).name)
 
     yield f"We train on {credit(report.findings.data, settings['source'], settings['borrow'])}"
     for code, language in report.findings.languages.items():
@@ -114,6 +118,10 @@ class _Recipe:
     def either(self, texts: Iterable[str]) -> str:
         return _either(texts)
 
+    def span(self, counts: Iterable[int]) -> str:
+        first, *others = sorted(set(counts))
+        return f"{first:,} to {others[-1]:,}" if others else f"{first:,}"
+
     def cite(self, key: str) -> str:
         return self.works.cite(key)
 
@@ -132,21 +140,22 @@ class _Recipe:
         return _either(_plugin(variant[section]) for variant in self.variants)
 
     def epochs(self) -> str:
-        first, *others = sorted({history["losses"] for history in self.histories})
-        return f"{first} to {others[-1]} epochs" if others else f"{first} epoch{'s' * (first != 1)}"
+        span = self.span(history["losses"] for history in self.histories)
+        return f"{span} epoch{'s' * (span != '1')}"
 
 
 def _word_vectors(report: Report, scores: pd.DataFrame, works: Bibliography) -> Iterator[str]:
-    settings, origins = report.results.settings, []
-    for code in scores["language"][scores["embedding"] == "skipgram"]:
-        own = settings["languages"].get(code, {})
+    settings, histories, origins = report.results.settings, report.findings.histories, []
+    started = scores[scores["embedding"] == "skipgram"]
+    for code, name in zip(started["language"], started["name"], strict=True):
+        own, words = settings["languages"].get(code, {}), histories[name].get("skipgram_words")
         is_wikipedia = own.get("text", {}).get("kind", "wikipedia") == "wikipedia"
+        text = latex_text(language_name(code)) + (" Wikipedia" if is_wikipedia else " text")
         origins.append(
             "ready-made word vectors"
             if own.get("vectors")
-            else f"skip-gram vectors{works.cite('mikolov2013efficient')} of up to "
-            f"{settings['skipgram']['words']:,} words of "
-            + ("Wikipedia" if is_wikipedia else "unpaired text")
+            else f"skip-gram vectors{works.cite('mikolov2013efficient')} of "
+            + (f"{words:,} words of {text}" if words else text)
         )
     if origins:
         yield f"Models marked skip-gram start their word embeddings from {_either(origins)}"

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from didascalia.data.sources.flickr8k_cn import Kind
 from didascalia.data.translation.languages import language_name
 from didascalia.report.findings.results import Results
+from didascalia.report.render.answers import Answer
 from didascalia.report.render.formats import CODE, Table, listed, markdown_prose, markdown_text
 from didascalia.report.render.verdict import Decision
 
@@ -34,6 +35,7 @@ class Page:
     study: str
     split: str
     title: str
+    answers: list[Answer]
     decisions: list[Decision]
     warnings: list[str]
     main: list[Table]
@@ -47,7 +49,7 @@ class Page:
         def paragraphs(*texts: str) -> list[str]:
             return [textwrap.fill(text, 100) + "\n" for text in texts]
 
-        parts = paragraphs(*(decision.verdict for decision in self.decisions))
+        parts = paragraphs(*map(" ".join, self.answers), *(d.verdict for d in self.decisions))
         parts += [table.text() for table in self.main]
         parts += paragraphs(self.conditions, *(f"Warning: {text}" for text in self.warnings))
         for decision in self.decisions:
@@ -62,6 +64,7 @@ class Page:
             return [markdown_prose(text) + "\n" for text in texts if text]
 
         parts = [f"# {markdown_text(self.title)}\n", f"The study `{self.study}`.\n"]
+        parts += [f"**{markdown_text(q)}** {markdown_text(a)}\n" for q, a in self.answers]
         for decision in self.decisions:
             parts.append(f"## {markdown_text(decision.question)}\n")
             parts.append(f"**{decision.answer}** {markdown_prose(decision.reason)}\n")

@@ -3,10 +3,12 @@
 import io
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -17,23 +19,32 @@ from didascalia.report.render.labels import group_labels, swept_headings, whose
 STYLES = {"random": "-", "skipgram": "--"}
 MARKERS = "osD^vP"
 COLUMNS = 3
+PAPER_COLUMN = 3.03  # inches, in ACL's style
+IN_PRINT: Any = {"font.size": 8, "lines.markersize": 4, "lines.linewidth": 1}
+IN_PRINT["axes.prop_cycle"] = "cycler(color=['0', '0.55'])"
 LABEL_WIDTH = 0.16  # of a panel
 
 
 def score_plot(
-    results: Results, findings: Findings, metric: str, label: str, only: str | None = None
+    results: Results,
+    findings: Findings,
+    metric: str,
+    label: str,
+    only: str | None = None,
+    columns: int = COLUMNS,
 ) -> Figure:
     """A panel for each language, since scores do not compare across them; or for `only` one."""
     figure, recipes = Figure(layout="constrained"), list(results.scores["recipe"].unique())
     scores = results.scores[results.scores["language"] == only] if only else results.scores
-    for axes, panel in _panels(figure, scores):
+    scores = scores.assign(pairs=scores["pairs"].clip(lower=1))  # a log axis has no 0
+    for axes, panel in _panels(figure, scores, columns):
         for (recipe, embedding), line in panel.groupby(["recipe", "embedding"]):
             points = [rows for _, rows in line.groupby("pairs")]
             pairs, means = ([rows[name].mean() for rows in points] for name in ("pairs", metric))
             bounds = (findings.intervals[rows["name"].iloc[0]][metric] for rows in points)
             low, high = zip(*bounds, strict=True)
             number = recipes.index(recipe)
-            colour, marker = f"C{number % 10}", MARKERS[number % len(MARKERS)]
+            colour, marker = to_hex(f"C{number % 10}"), MARKERS[number % len(MARKERS)]
             face = colour if embedding == "random" else "white"
             name = f"{recipe}, {embedding}" if panel["embedding"].nunique() > 1 else recipe
             axes.plot(
@@ -42,9 +53,8 @@ def score_plot(
             axes.vlines(pairs, low, high, colour, alpha=0.5)
         axes.set(xscale="log", xlabel="training pairs", ylabel=label, ylim=(0, None))
         first = panel.iloc[0]
-        axes.set_title(
-            f"{first['language']}, references {whose(first['human_references'])}", size=10
-        )
+        title = f"{first['language']}, references {whose(first['human_references'])}"
+        axes.set_title(title, size="medium")
         _mark_pairs(axes, sorted(set(panel["pairs"])))
         axes.legend(frameon=False, fontsize=8, loc="lower right")
     if only:  # for a page that gives the conditions itself, and may be a phone's
@@ -53,6 +63,15 @@ def score_plot(
     first = results.scores.iloc[0]
     note = "Means over seeds, with 95% intervals over images."
     figure.supxlabel(f"{first['data']}, {first['split']} split.\n{note}", size=8, wrap=True)
+    return figure
+
+
+def column_plot(results: Results, findings: Findings) -> Figure:
+    """CIDEr for one column of a paper: in black, with what a caption would say left out."""
+    with rc_context(IN_PRINT):
+        figure = score_plot(results, findings, "cider", "CIDEr", columns=1)
+    figure.supxlabel("", size=1)
+    figure.set_size_inches(PAPER_COLUMN, 1.7 * len(figure.axes))
     return figure
 
 
@@ -101,9 +120,11 @@ def curve_plot(curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def _panels(figure: Figure, frame: pd.DataFrame) -> Iterator[tuple[Axes, pd.DataFrame]]:
+def _panels(
+    figure: Figure, frame: pd.DataFrame, columns: int = COLUMNS
+) -> Iterator[tuple[Axes, pd.DataFrame]]:
     languages = frame.groupby("language", sort=False)
-    height, width = -(-len(languages) // COLUMNS), min(COLUMNS, len(languages))
+    height, width = -(-len(languages) // columns), min(columns, len(languages))
     figure.set_size_inches(max(5.5, 3.8 * width), 3.2 * height + 0.4)
     for number, (language, rows) in enumerate(languages, 1):
         axes = figure.add_subplot(height, width, number, title=language)

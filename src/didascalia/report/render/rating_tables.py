@@ -1,7 +1,7 @@
 """The tables of how many captions are right."""
 
 from didascalia.report.findings.ratings import RatedSystems
-from didascalia.report.render.formats import Table, figure
+from didascalia.report.render.formats import Table, figure, p_value
 
 MEANING = "A right caption has the main subject and action, says nothing false, and makes sense."
 SHARE = "{:.0f}% [{:.0f}, {:.0f}]"
@@ -23,7 +23,7 @@ def rating_tables(rated: RatedSystems) -> list[Table]:
             "B": b,
             "Only A right": figure(only_a, 0),
             "Only B right": figure(only_b, 0),
-            "p": figure(p, 3),
+            "p": p_value(p),
         }
         for a, b, only_a, only_b, p in rated.tests
     ]

@@ -9,13 +9,12 @@ from didascalia.report.findings.differences import PairedTest
 from didascalia.report.findings.results import Results
 from didascalia.report.findings.study import Findings
 from didascalia.report.render import quoted
-from didascalia.report.render.formats import Table, figure
+from didascalia.report.render.formats import Table, figure, listed, p_value
 from didascalia.report.render.labels import decimals, group_labels, mean_and_spread, system_label
 
 HEADLINE = {"bleu4": "BLEU-4", "meteor": "METEOR", "cider": "CIDEr"}
 RESAMPLED = {"bleu4": "BLEU-4", "rouge_l": "ROUGE-L", "cider": "CIDEr"}
 NOT_RESAMPLED = {"chrf": "chrF", "chrf_pp": "chrF++", "meteor_own": "Own METEOR"}
-PAPER_TABLES = {"en": "Table 2", "it": "Table 3"}
 DIAGNOSTICS = {
     "in_language": "In language %",
     "distinct": "Distinct %",
@@ -47,13 +46,15 @@ TESTS_NOTE = (
 def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
     """A table in the paper's form for each language and recipe."""
     for (language, recipe), rows in results.scores.groupby(["language", "recipe"], sort=False):
-        as_paper = recipe == "paper" and language in PAPER_TABLES and not common
-        quoting = as_paper and results.settings["score"]["quote_paper"]
+        as_paper = recipe == "paper" and not common
+        quoting = (
+            as_paper and results.settings["score"]["quote_paper"] and language in quoted.PRINTED
+        )
         embeddings = [name for name in ("random", "skipgram") if name in set(rows["embedding"])]
         lines = []
         for shards, cells in rows.groupby("shards"):
             means = cells.groupby("embedding")[[*HEADLINE]].mean().reindex(embeddings)
-            line = sizes(cells)
+            line = {name: count for name, count in sizes(cells).items() if name != "Seeds"}
             line |= {label: _side_by_side(means[m]) for m, label in HEADLINE.items()}
             printed = quoted.PRINTED[language].get(shards, ()) if quoting else ()
             lines.append(line | _quoted([*map(_side_by_side, printed)]))
@@ -63,13 +64,16 @@ def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
         sides = " / ".join({"random": "without", "skipgram": "with"}[name] for name in embeddings)
         title = f"{language}, {recipe} recipe, {sides} pretrained embeddings"
         if as_paper:
-            title = f"{PAPER_TABLES[str(language)]}: {title}"
+            title = f"Table {2 if language == 'en' else 3}: {title}"
         elif common:
             title += ", on the images that all languages share"
-        note = "Means over seeds; METEOR in English mode."
+        seeds = listed([*map(str, sorted({*rows.groupby(["shards", "embedding"]).size()}))], "or")
+        note = "One seed" if seeds == "1" else f"Means over {seeds} seeds"
+        note += "; METEOR in English mode."
         note += f" There are {rows['images'].iloc[0]:,} such images." if common else ""
         name = f"{language}-{recipe}{'-common' * common}"
-        yield Table(name, title, lines, f"{note} {quoted.NOTE}" if quoting else note)
+        note += f" {quoted.NOTE}" * quoting
+        yield Table(name, title, lines, note, is_narrow=not quoting)
 
 
 def sizes(rows: pd.DataFrame) -> dict[str, str]:
@@ -121,7 +125,7 @@ def test_columns(results: Results, test: PairedTest, prefix: str = "") -> dict[s
         )
         row[prefix + label] = f"{value} [{low}, {high}]".replace("-", "−")
     p_seeds = math.nan if test.p_seeds is None else test.p_seeds
-    row |= {"p, images": figure(test.gaps["cider"].p, 3), "p, seeds": figure(p_seeds, 3)}
+    row |= {"p, images": p_value(test.gaps["cider"].p), "p, seeds": p_value(p_seeds)}
     return row | {"Difference": test.outcome}
 
 

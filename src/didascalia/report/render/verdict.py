@@ -28,6 +28,10 @@ ANSWERS = {
     "too_wrong": ("No.", "Only {count}."),
     "stuck": ("No.", "It says the same thing of {commonest:.0f}% of the photographs."),
     "no_better": ("Not on this evidence.", "It scores no better than copying a training caption."),
+    "on_dev": (
+        "For drafts at most, so far.",
+        "Only the dev photographs that chose it are rated. Run `didascalia rate` to count on test.",
+    ),
     "unrated": (
         "For drafts at most, so far.",
         "Nobody has counted how many of its captions are right, so a person must check each one.",
@@ -38,6 +42,10 @@ WARNINGS = {
     "language and not the pictures: give it more pairs, or use the aligned recipe.",
     "cut": "{name} has {share:.0f}% of its captions cut at the length limit. Raise the recipe's "
     "`search.max_length`.",
+    "looping": "{name} has {share:.0f}% of its captions cut at the length limit, because they "
+    "repeat themselves. Train on more pairs, or set the recipe's `search.constrained`.",
+    "hit_limit": "{name} was still improving when its training reached the limit of epochs, so "
+    "its scores are too low. Raise the recipe's `training.epochs`, and any `training.max_updates`.",
     "unused_ratings": "The dev ratings did not choose the {language} model. That takes 20 "
     "photographs that are rated for {name} and for each other rated model. Rate more with "
     "`didascalia rate --split dev`.",
@@ -62,7 +70,7 @@ class Decision(NamedTuple):
 
 def decision(report: Report, kept: Kept) -> Decision:
     """Whether the model is good enough, where it is, and how to use it."""
-    language, rated = kept.cell["language"], kept.rated or kept.rated_on_dev
+    language, rated = kept.cell["language"], kept.fair_count
     count = rated and f"{rated.right:,} of {rated.total:,} captions are right ({rated.raters})"
     if kept.rated and kept.person:
         count = f"{count}, beside {kept.person.right:,} of {kept.person.total:,} references"
@@ -75,8 +83,10 @@ def decision(report: Report, kept: Kept) -> Decision:
     usage = "To caption a folder, run this in the project:"
     if stored_recipe(report, kept)["encoder"]["kind"] == "file":
         usage, command = "It reads stored features, not photographs.", []
-    question = f"Is the {language_name(language)} model good enough?"
-    usage = f"The model is in `{folder}`. {usage}"
+    name = language_name(language)
+    has_namesake = [*map(language_name, report.findings.kept)].count(name) > 1
+    question = f"Is the {name}{f' ({language})' * has_namesake} model good enough?"
+    usage = f"The kept model, {kept.name}, is in `{folder}`. {usage}"
     return Decision(question, answer, reason, usage, shlex.join(command), verdict(report, kept))
 
 
@@ -111,20 +121,21 @@ def verdict(report: Report, kept: Kept) -> str:
         values = " and ".join(f"{setting} {value}" for setting, value in kept.swept.items())
         recipe = unswept(kept.cell["recipe"]) + (values and f" with {values}")
         sentences.append(f"Its recipe is {recipe}, chosen {chosen_by(kept.reason)}.")
-    if kept.translator and kept.reason.underrated:
+    if kept.translator and kept.reason.underrated and not kept.reason.ratings:
         sentences.append(RATE_TWENTY.format(kept.cell["language"]))
     return " ".join([*sentences, f"What would help most is {_advice(report, kept, is_human)}."])
 
 
 def chosen_by(reason: Reason) -> str:
     """The words that follow "chosen"."""
-    if reason.ratings:
-        return f"by ratings of {reason.ratings.total:,} dev photographs ({reason.ratings.raters})"
     text = "by its mean dev CIDEr over seeds" if reason.by == "mean_cider" else "by dev CIDEr"
-    if not reason.underrated:
+    if reason.underrated:
+        base, margin = reason.underrated
+        text = f"by the rule that {base} is kept unless another has {margin} times its dev CIDEr"
+    if not reason.ratings:
         return text
-    base, margin = reason.underrated
-    return f"{text}, where a {base} model is kept unless another scores {margin} times as much"
+    ratings = f"ratings of {reason.ratings.total:,} dev photographs ({reason.ratings.raters})"
+    return f"{text}, after a tie in {ratings}" if reason.is_tied else f"by {ratings}"
 
 
 def warning(found: Mapping[str, Any]) -> str:
@@ -132,7 +143,7 @@ def warning(found: Mapping[str, Any]) -> str:
     counts = " and ".join(f"{n:,} {split}" for split, n in found.get("captions", {}).items())
     text = WARNINGS[found["code"]].format(counts=counts, **found)
     if (cells := found.get("cells", 1)) > 1:
-        text += f" In all, {cells} cells have this fault: see the table of diagnostics."
+        text += f" In all, {cells} cells have this fault."
     return text
 
 
