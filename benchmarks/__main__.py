@@ -29,7 +29,6 @@ LINES = {
     "match-names": matching.names,
     "find-copies": matching.copies,
     "bootstrap": stages.bootstrap,
-    "score": stages.score,
     "caption-memory": collection.caption_memory,
     "review-page": collection.review_page,
     "caption-again": collection.caption_again,

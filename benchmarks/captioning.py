@@ -129,7 +129,11 @@ def first_caption() -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         ours = "env", f"DIDASCALIA_CACHE={scratch}/cache", *CAPTION, photograph, "--model", model
         older = shutil.copytree(model, Path(scratch, "model"))
-        write_json(older / CAPTIONER, read_json(model / CAPTIONER) | {"format": 3})
+        stored = read_json(model / CAPTIONER) | {"format": 3}  # as the last release wrote it
+        stored["search"]["steps"] = stored["search"].pop("max_length")
+        del stored["base"], stored["training"]
+        write_json(older / CAPTIONER, stored)
+        (older / "confidence.json").unlink()
         baseline = (*ours[:2], f"PYTHONPATH={unpack(LAST_RELEASE)}/src", *ours[2:-1], older)
         unprepared = command_cost(*ours)
         rounds = [[command_cost(*each) for each in (ours, baseline)] for _ in range(3)]

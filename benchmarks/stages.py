@@ -3,9 +3,7 @@
 import json
 import os
 import random
-import subprocess
 import tempfile
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measure import Work, in_turns
-from didascalia.data.captions import read_captions, texts_by_image
 from didascalia.data.corpus.parts import CorpusSettings, build_corpus
 from didascalia.data.sources import Coco, mscoco_it
 from didascalia.evaluation.bootstrap import intervals
-from didascalia.pipeline.listing import list_outputs
 from didascalia.storage.files import file_digest
 
 COCO = {"captions_train2014.json": range(82_783), "captions_val2014.json": range(82_783, 123_400)}
@@ -66,43 +62,3 @@ def _resampling() -> Work:
 def bootstrap() -> dict[str, Any]:
     (timing,) = in_turns({"ours": _resampling}).values()
     return {"seconds": round(timing.seconds, 2), "peak_mb": timing.peak_mb}
-
-
-def _our_scoring() -> Work:
-    command = ["snakemake", "score", "--cores", "1", "--config", "study=demo"]
-    subprocess.run(command, check=True, capture_output=True)
-    return lambda: (
-        subprocess.run([*command, "-R", "score"], check=True, capture_output=True).returncode
-    )
-
-
-def _plain_scoring() -> Work:
-    from pycocoevalcap.bleu.bleu import Bleu
-    from pycocoevalcap.cider.cider import Cider
-    from pycocoevalcap.meteor.meteor import Meteor
-    from pycocoevalcap.rouge.rouge import Rouge
-    from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
-
-    def tokenized(folder: Path) -> dict[str, list[str]]:
-        grouped = texts_by_image(c for c in read_captions(folder) if c.image.startswith("test"))
-        return PTBTokenizer().tokenize({k: [{"caption": t} for t in v] for k, v in grouped.items()})
-
-    outputs = list_outputs("demo").folders
-
-    def work() -> None:
-        for decoded in (each for each in outputs if each.parent.name == "decode_cell"):
-            pattern = f"choose_references/{decoded.name.split('-')[0]}-test.*"
-            references = tokenized(next(each for each in outputs if each.match(pattern)))
-            candidates = tokenized(decoded)
-            for scorer in (Bleu, Meteor, Rouge, Cider):
-                with redirect_stdout(None):
-                    scorer().compute_score(references, candidates)
-
-    return work
-
-
-def score() -> dict[str, Any]:
-    """Ours is the whole phase through Snakemake, with dev and the baselines as well."""
-    timings = in_turns({"ours": _our_scoring, "baseline": _plain_scoring}, 1)
-    sides = {name: {"seconds": round(each.seconds, 1)} for name, each in timings.items()}
-    return {"ratio": round(timings["baseline"].seconds / timings["ours"].seconds, 2)} | sides

@@ -34,6 +34,7 @@ DEFAULTS = {
     "vocab_size": 32000,
     "max_position_embeddings": 64,
 }
+CACHED_ROWS = 256  # whose hidden values stay in a processor's cache
 Config = dict[str, Any]
 
 
@@ -46,7 +47,9 @@ class Mlp(nn.Module):
         self.fc2 = FrozenLinear(config["intermediate_size"], config["hidden_size"])
 
     def forward(self, values: Tensor) -> Tensor:
-        return self.fc2(self.fc1(values))
+        rows = values.flatten(0, -2)
+        parts = rows.split(CACHED_ROWS if rows.is_cpu else len(rows))
+        return torch.cat([self.fc2(self.fc1(part)) for part in parts]).view_as(values)
 
 
 class Layer(nn.Module):
