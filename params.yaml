@@ -158,7 +158,8 @@ studies:
       - {languages: [en], shards: [1], recipes: [aligned, merged], seeds: [1, 2, 3]}
       - {languages: [en], shards: [1], recipes: [no-word-vectors, encoder-alone, no-constraints, no-consensus, frugal-consensus]}
 
-  # The least training that matches the paper's recipe at 10 shards.  time-to-quality:
+  # The least training that matches the paper's recipe at 10 shards.
+  time-to-quality:
     source: {kind: flickr8k}
     recipes:
       paper: {encoder: {name: timm/resnet50.a1_in1k}}

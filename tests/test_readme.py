@@ -35,21 +35,22 @@ def test_the_index_has_every_study():
     assert [study for study in published if f"({study}/README.md)" not in index] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tuned.md"])
-def test_the_counts_of_right_captions(page):
-    tables = ["everyday/tables/en", "everyday/tables/en-flickr8k", "everyday/tables/de"]
-    tables.append("aerial/tables/en")
-    rows = re.findall(r"\| \*\*(\d+)\*\* \| (\d+) \| (\d+) \|", (ROOT / page).read_text())
-    for table, row in zip(tables, rows, strict=True):
-        counts = pd.read_csv(ROOT / f"results/right-{table}-right.csv")
-        for system, count in zip(("tuned-seed1", "aligned-seed1", "-draft"), row, strict=True):
-            found = counts[counts["System"].str.contains(system)]
-            assert found[["Count", "Ratings"]].to_numpy().tolist() == [
-                [f"{count} of 100", "model-labelled"]
-            ]
+def test_the_counts_of_right_captions_are_the_manuals():
+    table = re.search(r"(?s)\| Trained on .*?\n\n", README)[0]
+    assert table in (ROOT / "docs/tuned.md").read_text()
+
+
+def test_the_table_of_validation():
+    page = (ROOT / "docs/learning.md").read_text()
+    for line in pd.read_csv(ROOT / "results/validation/tables/validation.csv").to_numpy():
+        assert f"| {' | '.join(line)} |".replace("– ", "") in page
 
 
 def test_the_figures_in_the_findings():
+    none, some, every = (
+        cider("validation", language=f"de-{n}") for n in ("0", "400-adapted", "human")
+    )
+    assert f"wins back {(some - none) / (every - none):.0%} of that" in README
     people, machine = (cider("translation-cost", language=f"de-{by}") for by in ("human", "t5"))
     assert f"costs {1 - machine / people:.0%} of the CIDEr" in README
     few, translated = cider("chinese-few", pairs=400), cider("chinese", language="zh-baidu")
