@@ -32,19 +32,80 @@ studies:
     source: {kind: flickr8k}
     languages:
       it: {translator: {kind: apertium, modes: [eng-spa, spa-ita]}}
-      de:
-        translator: {kind: huggingface, model: google-t5/t5-small}
-        references: multi30k-descriptions
-        human_translations: multi30k
     skipgram: {words: 7000000}
     recipes:
       paper:
         encoder: {name: timm/resnet50.a1_in1k}
         search: {beam: 3}
     grid:
-      - {languages: [en, it], shards: [1], embeddings: [random, skipgram], recipes: [paper], seeds: [1, 2, 3]}
-      - {languages: [en, it], shards: [2, 5, 10], embeddings: [random, skipgram], recipes: [paper]}
-      - {languages: [de], shards: [1], recipes: [paper]}
+      - {languages: [en, it], shards: [1, 2], embeddings: [random, skipgram], recipes: [paper], seeds: [1, 2, 3]}
+      - {languages: [en, it], shards: [5, 10], embeddings: [random, skipgram], recipes: [paper]}
+
+  # What validation buys: of 4,600 pairs by T5-small, Multi30k's translations replace the first few.
+  validation:
+    source: {kind: multi30k}
+    corpus: {dev_images: 200}
+    languages:
+      de-0: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k}
+      de-100: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 100, adapt: false}
+      de-400: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 400, adapt: false}
+      de-1600: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 1600, adapt: false}
+      de-100-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 100}
+      de-400-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 400}
+      de-1600-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 1600}
+      de-human: {existing: multi30k, references: multi30k-descriptions}
+    score: {meteor: false}
+    grid:
+      - {languages: [de-0, de-100, de-400, de-1600, de-human], shards: [2], recipes: [frugal], seeds: [1, 2, 3]}
+      - {languages: [de-100-adapted, de-400-adapted, de-1600-adapted], shards: [2], recipes: [frugal], seeds: [1, 2, 3]}
+
+  # A few captions by native speakers, or many by a translator? All are scored on people's Chinese.
+  chinese-few:
+    source: {kind: flickr8k-cn}
+    corpus: {shard_size: 25}
+    languages:
+      zh-baidu: {existing: flickr8k-cn-baidu, references: flickr8k-cn}
+      zh-google: {existing: flickr8k-cn-google, references: flickr8k-cn}
+    score: {meteor: false}
+    grid:
+      - {languages: [zh], shards: [1, 4, 16, 92], recipes: [aligned], seeds: [1, 2, 3]}
+      - {languages: [zh-baidu, zh-google], shards: [92], recipes: [aligned], seeds: [1, 2, 3]}
+
+  # How many captions are right? `init`'s two recipes on 300 photographs, and the untrained model.
+  right-everyday:
+    source: {kind: coco, split: im2txt, only_translated: false, train_images: 300}
+    corpus: {dev_images: 30, test_images: 200}
+    recipes:
+      tuned: {vlm: {max_pairs: 400}}
+      aligned: {search: {check: true}}
+    score: {meteor: false, draft_baseline: HuggingFaceTB/SmolVLM-500M-Instruct}
+    grid:
+      - {languages: [en], shards: all, recipes: [tuned, aligned]}
+
+  # The same on 400 pairs of Flickr8k, in English and in T5-small's German.
+  right-german:
+    source: {kind: flickr8k}
+    corpus: {shard_size: 400, dev_images: 30, test_images: 220}
+    languages:
+      de: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, pivot_baseline: false}
+    recipes:
+      aligned: {search: {check: true}}
+    score: {meteor: false, draft_baseline: HuggingFaceTB/SmolVLM-500M-Instruct}
+    grid:
+      - {languages: [en, de], shards: [1], recipes: [tuned, aligned]}
+
+  # The same on 300 captions of RSICD (Lu et al. 2017). docs/results.md says what goes in rsicd/.
+  right-aerial:
+    source: {kind: own, captions: rsicd/captions.csv, images: rsicd/images, duplicates: similar}
+    corpus: {shard_size: 300, dev_images: 30, test_images: 200}
+    recipes:
+      tuned: {vlm: {max_pairs: 400}}
+      aligned: {search: {check: true}}
+    score: {meteor: false, draft_baseline: HuggingFaceTB/SmolVLM-500M-Instruct}
+    grid:
+      - {languages: [en], shards: [1], recipes: [tuned, aligned]}
+
+  # The studies below have no published results.
 
   # The frugal recipe beside the paper's.
   flickr8k-frugal:
@@ -90,31 +151,6 @@ studies:
       - {languages: [en, it, de], shards: [2], recipes: [aligned]}
       - {languages: [en], shards: [5, 13], recipes: [aligned]}
 
-  # How many captions are right? `init`'s two recipes on 300 photographs, and the untrained model.
-  right-everyday:
-    source: {kind: coco, split: im2txt, only_translated: false, train_images: 300}
-    test_sets: {flickr8k: flickr8k}
-    corpus: {dev_images: 30, test_images: 100}
-    languages:
-      de: {translator: {kind: huggingface, model: google-t5/t5-small}, pivot_baseline: false}
-    recipes:
-      tuned: {vlm: {max_pairs: 400}}
-      aligned: {search: {check: true}}
-    score: {meteor: false, draft_baseline: HuggingFaceTB/SmolVLM-500M-Instruct}
-    grid:
-      - {languages: [en, de], shards: all, recipes: [tuned, aligned]}
-
-  # The same on 300 captions of RSICD (Lu et al. 2017). docs/results.md says what goes in rsicd/.
-  right-aerial:
-    source: {kind: own, captions: rsicd/captions.csv, images: rsicd/images, duplicates: similar}
-    corpus: {shard_size: 300, dev_images: 30, test_images: 100}
-    recipes:
-      tuned: {vlm: {max_pairs: 400}}
-      aligned: {search: {check: true}}
-    score: {meteor: false, draft_baseline: HuggingFaceTB/SmolVLM-500M-Instruct}
-    grid:
-      - {languages: [en], shards: [1], recipes: [tuned, aligned]}
-
   # Is machine translation good enough to train on? All three are scored on people's Chinese.
   chinese:
     source: {kind: flickr8k-cn}
@@ -130,14 +166,6 @@ studies:
   chinese-mixed:
     source: {kind: flickr8k-cn}
     borrow: flickr8k-cn-baidu
-    corpus: {shard_size: 25}
-    score: {meteor: false}
-    grid:
-      - {languages: [zh], shards: [1, 4, 16], recipes: [aligned]}
-
-  # The same pairs by people, without Baidu's.
-  chinese-few:
-    source: {kind: flickr8k-cn}
     corpus: {shard_size: 25}
     score: {meteor: false}
     grid:
@@ -172,24 +200,6 @@ studies:
     grid:
       - {languages: [en], shards: [10], recipes: [paper]}
       - {languages: [en], shards: [1], recipes: [quick], seeds: [1, 2, 3]}
-
-  # What validation buys: of 4,600 pairs by T5-small, Multi30k's translations replace the first few.
-  validation:
-    source: {kind: multi30k}
-    corpus: {dev_images: 200}
-    languages:
-      de-0: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k}
-      de-100: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 100, adapt: false}
-      de-400: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 400, adapt: false}
-      de-1600: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 1600, adapt: false}
-      de-100-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 100}
-      de-400-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 400}
-      de-1600-adapted: {translator: {kind: huggingface, model: google-t5/t5-small}, references: multi30k-descriptions, human_translations: multi30k, simulated_reviews: 1600}
-      de-human: {existing: multi30k, references: multi30k-descriptions}
-    score: {meteor: false}
-    grid:
-      - {languages: [de-0, de-100, de-400, de-1600, de-human], shards: [2], recipes: [frugal], seeds: [1, 2, 3]}
-      - {languages: [de-100-adapted, de-400-adapted, de-1600-adapted], shards: [2], recipes: [frugal], seeds: [1, 2, 3]}
 
   # What machine translation costs: the same pairs translated by people and by T5-small.
   translation-cost:

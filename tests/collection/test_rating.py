@@ -115,6 +115,12 @@ def test_the_interval_is_wilsons_and_the_test_is_exact(right, count):
     assert p == pytest.approx(min(1, 2 * tail))
 
 
+def test_a_rating_counts_by_its_captions_digest_too():
+    abc = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"  # FIPS 180-2
+    verdicts = {str(n): {abc: (n < 7, "model")} for n in range(10)}
+    assert Rightness.of(dict.fromkeys(verdicts, "abc"), verdicts).tally()[:2] == (7, 10)
+
+
 def test_captions_that_are_rated_only_by_coincidence_give_no_figure():
     verdicts = {str(n): {"A dog.": (True, "person")} for n in range(100)}
     lucky = {str(n): "A dog." if n % 3 == 0 else "A cat." for n in range(100)}

@@ -13,7 +13,7 @@ HOME, RESULTS = Path("data/tiny"), Path("results/tiny")
 
 
 def output(name, files, inputs=()):
-    folder = HOME / ("report/keep_model" if name.startswith("it") else "phase/rule") / name
+    folder = HOME / ("report/keep_model" if name.startswith("it") else "train/rule") / name
     for file, text in files.items():
         write_text(folder / file, text)
     made = {"commit": None, "libraries": {}, "models": {}, "hardware": ""}

@@ -53,9 +53,7 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
         assert rules(project.computed()) == {"match_ratings", "keep_model", "write_findings"}
         summary = " ".join(Path("results/tiny/summary.txt").read_text().split())
         count = len(italian)
-        assert summary.startswith(
-            f"Nearly all of the best it model's captions are right: {count} of"
-        )
+        assert f"Nearly all of the best it model's captions are right: {count} of" in summary
         assert f"chosen by ratings of {count} dev photographs (model-labelled)" in summary
         assert pd.read_csv(project.scores)["right"].fillna(-1).tolist() == [0, 100, -1]
         main = pd.read_csv("results/tiny/tables/it_main.csv", index_col=0)

@@ -1,5 +1,6 @@
 """How many of a system's captions were rated right, and whether two systems differ in that."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -83,7 +84,13 @@ def _as_rated(captions: Mapping[str, str], verdicts: Verdicts) -> Iterator[tuple
     for image, text in texts.items():
         is_met = bool(verdicts[image]) or (is_met and not text)
         if is_met:
-            yield image, verdicts[image].get(text) if text else (False, "")
+            verdict = verdicts[image].get(text) or verdicts[image].get(withheld(text))
+            yield image, verdict if text else (False, "")
+
+
+def withheld(text: str) -> str:
+    """What stands for a caption in ratings that may not quote it, such as a data set's own."""
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
 def sign_test(first: Rightness, second: Rightness) -> tuple[int, int, float]:
