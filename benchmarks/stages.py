@@ -1,4 +1,4 @@
-"""The corpus stage and the scorer."""
+"""The corpus stage and the bootstrap."""
 
 import json
 import os

@@ -15,6 +15,7 @@ from didascalia.models.encoders import encoder as encoders
 from didascalia.models.encoders.backbones import CLASS_TOKEN_MODELS
 from didascalia.models.encoders.encoder import Encoder
 from didascalia.models.encoders.settings import EncoderSettings
+from didascalia.models.kernels import FrozenConv2d
 from support.models import tiny_siglip
 
 CPU = torch.device("cpu")
@@ -73,6 +74,18 @@ def test_a_timm_model_equals_timms_own(picture):
 
 
 @torch.no_grad()
+@pytest.mark.parametrize("name", ["torchvision/inception_v3", "timm/resnext26ts"])
+def test_packed_convolutions_equal_torchs_own_in_bfloat16(picture, name):
+    encoder = Encoder(EncoderSettings(name=name, bfloat16=True, random_weights=True), CPU)
+    packed = encoder.encode([picture, picture.rotate(90)]).float()
+    layers = [layer for layer in encoder.network.modules() if isinstance(layer, FrozenConv2d)]
+    assert layers
+    for layer in layers:
+        layer.__class__ = torch.nn.Conv2d
+    plain = encoder.encode([picture, picture.rotate(90)]).float()
+    assert (packed - plain).norm() <= 0.01 * plain.norm()
+
+
 def test_dinov2_equals_transformers_own(picture):
     name = "facebook/dinov2-small"
     inputs = AutoImageProcessor.from_pretrained(name)(images=picture, return_tensors="pt")

@@ -115,6 +115,32 @@ class FrozenLinear(nn.Linear):
         )
 
 
+class FrozenConv2d(nn.Conv2d):
+    """A convolution that is never trained, so that its weights are rounded and laid out once."""
+
+    packed: Tensor | None = None
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Apply the layer."""
+        use_bf16 = torch.is_autocast_enabled("cpu") and has_bfloat16(inputs.device)
+        if not (HAS_ONEDNN and inputs.is_cpu and use_bf16):
+            return super().forward(inputs)
+        geometry = self.padding, self.stride, self.dilation, self.groups
+        if self.packed is None:
+            weight, shape = self.weight.bfloat16(), [1, *inputs.shape[1:]]
+            self.packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, shape)
+        operands = inputs.bfloat16(), self.packed, None
+        return torch.ops.mkldnn._convolution_pointwise(*operands, *geometry, "none", [], "")
+
+
+def freeze_convolutions(network: nn.Module) -> None:
+    """Put a frozen network's convolutions on that kernel, if they have no bias. Its weights stay."""
+    for layer in network.modules():
+        is_plain = type(layer) is nn.Conv2d and layer.padding_mode == "zeros"
+        if is_plain and layer.bias is None and isinstance(layer.padding, tuple):
+            layer.__class__ = FrozenConv2d
+
+
 def bf16_attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
     """Attention as two products, which is over twice as quick as torch's fused one."""
     # Moving all keys alike changes no weight, and smaller scores lose less to rounding.

@@ -15,7 +15,7 @@ from didascalia.errors import DidascaliaError
 from didascalia.models.encoders.base import ImageEncoder
 from didascalia.models.encoders.settings import EncoderSettings
 from didascalia.models.encoders.siglip import ImageTower, is_siglip, load_tower, squeezed
-from didascalia.models.kernels import OneDnnMode
+from didascalia.models.kernels import OneDnnMode, freeze_convolutions
 from didascalia.net import hub
 from didascalia.storage.files import read_json
 
@@ -46,6 +46,7 @@ class Pretrained(ImageEncoder):
         self.backbone, self.regions = _family(settings)(settings), settings.regions
         self.network = self.backbone.network.to(memory_format=torch.channels_last)
         self.weights_file = self.backbone.file
+        freeze_convolutions(self.network)
 
     def preprocess(self, image: Image.Image) -> Tensor:
         return self.backbone.preprocess(image)
