@@ -134,7 +134,7 @@ class FrozenConv2d(nn.Conv2d):
 
 
 def freeze_convolutions(network: nn.Module) -> None:
-    """Put a frozen network's convolutions on that kernel, if they have no bias. Its weights stay."""
+    """Put a frozen network's convolutions on that kernel, if they have no bias."""
     for layer in network.modules():
         is_plain = type(layer) is nn.Conv2d and layer.padding_mode == "zeros"
         if is_plain and layer.bias is None and isinstance(layer.padding, tuple):
