@@ -8,8 +8,8 @@ from typing import NamedTuple
 from didascalia.storage.files import read_jsonl, write_jsonl
 
 FILE = "captions.jsonl"
-BORROWED = "borrowed://"  # begins a borrowed image's name, as no path in a folder can
-ADDED = "added://"  # likewise
+BORROWED = "borrowed://"  # begins a borrowed image's name; no path in a folder begins so
+ADDED = "added://"  # begins an added image's name
 
 
 class Caption(NamedTuple):
@@ -28,16 +28,16 @@ class Caption(NamedTuple):
         return f"{self.image}#{self.number.lstrip('#')}" if self.number else self.id
 
 
-def write_captions(folder: Path, captions: Iterable[Caption], name: str = FILE) -> None:
+def write_captions(folder: Path, captions: Iterable[Caption]) -> None:
     """Store captions in a job's folder."""
     optional = ("number", "untranslated")
     rows = ({k: v for k, v in c._asdict().items() if v or k not in optional} for c in captions)
-    write_jsonl(folder / name, rows)
+    write_jsonl(folder / FILE, rows)
 
 
-def read_captions(folder: Path, name: str = FILE) -> list[Caption]:
+def read_captions(folder: Path) -> list[Caption]:
     """The captions in a job's folder."""
-    return [Caption(**row) for row in read_jsonl(folder / name)]
+    return [Caption(**row) for row in read_jsonl(folder / FILE)]
 
 
 def read_usable(folders: Iterable[Path]) -> list[Caption]:

@@ -45,7 +45,7 @@ class Journal:
         return lines
 
     def append(self, lines: Iterable[dict[str, Any]], at_once: bool = False) -> None:
-        """Add lines. A kill may let the first few through, unless they go `at_once`."""
+        """Add lines. With `at_once`, a kill leaves all of them or none."""
         check_folder(self.path)
         if self._can_append and not at_once:
             append_bytes(self.path, self._format(lines).encode())
@@ -141,7 +141,7 @@ class Decisions(Generic[Kind]):
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """Whoever holds it sees every earlier line, though a page and an import work at once."""
+        """Lock the file against other writers, and read the lines that they have added."""
         if self._stamp:
             check_folder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)

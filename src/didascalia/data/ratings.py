@@ -48,7 +48,7 @@ class Ratings(Decisions[Rating]):
         return cls(located(REVIEWS / study / f"{language}.ratings.jsonl"))
 
     def upgrade(self, photographs: Iterable[Path]) -> None:
-        """Store the fingerprints that ratings of format 1 lack. The others wait for their files."""
+        """Add a fingerprint to each rating of format 1 whose file is among the `photographs`."""
         if not all(line.picture for line in self.lines):
             with self.lock():
                 if (lines := _with_pictures(self.lines, photographs)) != self.lines:
@@ -65,9 +65,9 @@ def _with_pictures(ratings: Sequence[Rating], photographs: Iterable[Path]) -> li
 
 
 def in_order(ratings: Sequence[Rating], photographs: Mapping[str, Path]) -> dict[str, str]:
-    """Each photograph's fingerprint, in the order of rating: by fingerprint, and so as by lot.
+    """Each photograph's fingerprint, in the order of rating: by fingerprint, which is random.
 
-    Format 1 went by the files' SHA-256. As far as it got, that order stands, and comes first.
+    Format 1 sorted by the files' SHA-256. The photographs that it reached come first, in its order.
     """
     pictures = dict(zip(photographs, fingerprints(photographs.values()), strict=True))
     lots = {rating.picture: rating.photograph for rating in ratings if rating.photograph}

@@ -18,7 +18,7 @@ Key = tuple[str, str]  # an image, and a source sentence
 
 
 def review_key(image: str, source: str) -> Key:
-    """Whatever a file system or a spreadsheet has made of their spaces and accents."""
+    """A key that ignores what a file system or a spreadsheet does to spaces and accents."""
     return clean(image), without_html(source)
 
 
@@ -68,7 +68,7 @@ class Reviews(Decisions[Review]):
             return (found[0], sentence) if len(found) == 1 else key
         if found := [name for name in images if images[name].picture == picture]:
             return found[0], sentence
-        # A picture that is nowhere, and has left its name and sentence to another, was retouched.
+        # A picture that is no longer in the study may have been retouched, and so keeps its key.
         return (f"{image} (moved)", sentence) if picture in self._pictures else key
 
     def captioned(self, key: Key) -> Captioned:
@@ -108,12 +108,13 @@ class Reviews(Decisions[Review]):
 
     @cached_property
     def captions(self) -> dict[str, dict[str, Captioned]]:
-        """The user's own, by sentence and image."""
+        """The user's own captions, by sentence and image."""
         found: dict[str, dict[str, Captioned]] = defaultdict(dict)
-        for split, captions in self.own.split(self.own.read()).items() if self.own else ():
-            paths = self.own.photographs([c.image for c in captions]) if self.own else []
-            for c, picture in zip(captions, fingerprints(paths), strict=True):
-                found[without_html(c.text)][clean(c.image)] = Captioned(split, picture)
+        if self.own:
+            for split, captions in self.own.split(self.own.read()).items():
+                paths = self.own.photographs([c.image for c in captions])
+                for c, picture in zip(captions, fingerprints(paths), strict=True):
+                    found[without_html(c.text)][clean(c.image)] = Captioned(split, picture)
         return found
 
     @cached_property

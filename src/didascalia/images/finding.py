@@ -11,7 +11,7 @@ SUFFIXES = frozenset(
 )
 # Besides hidden ones: the thumbnails and bins of macOS, Synology, QNAP and Windows.
 LITTER = (".", "__MACOSX", "@eaDir", "#recycle", "#snapshot", "@Recycle", "$RECYCLE.BIN")
-# Apple Photos, iPhoto and Aperture keep previews beside these; Lightroom keeps nothing else.
+# Apple's libraries keep previews beside a folder of originals. Lightroom's hold only previews.
 LIBRARIES = (".photoslibrary", ".photolibrary", ".aplibrary", ".lrdata")
 ORIGINALS = ("originals", "masters")
 CAPTION_SUFFIXES = frozenset(".txt .caption .xmp .csv .tsv .json .jsonl .parquet .xlsx .gz".split())

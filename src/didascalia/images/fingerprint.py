@@ -20,7 +20,7 @@ def fingerprints(paths: Iterable[Path]) -> list[str]:
 
 
 def renewed_fingerprints(paths: Iterable[Path]) -> dict[str, str]:
-    """Today's fingerprint by version 0.3's, which covered all but a JPEG's or a PNG's metadata."""
+    """Map version 0.3's fingerprints to today's. It digested whole files, except JPEG and PNG."""
     others = [p for p in paths if p.suffix.lower() not in (".jpg", ".jpeg", ".png") and p.is_file()]
     return dict(zip(map(_short, remembered_digests(others)), fingerprints(others), strict=True))
 

@@ -18,8 +18,9 @@ from didascalia.progress import log
 # A JPEG is decoded at down to an eighth of its size, so a phone's 200 megapixels take little room.
 MAX_PIXELS, MAX_JPEG_PIXELS = 150_000_000, 250_000_000
 MOST_PAGES = 10  # of a TIFF, among which a picture is sought
+LONG_SIDE = 1024  # pixels; a vision-language model needs no more
 BLANK = 8  # a page whose greys span no more than this shows nothing
-# Whatever its name says. Pillow knows more formats, some of which start other programs.
+# Only these are opened, whatever a file's name. Some of Pillow's other formats start programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
 # What makes a picture upright, by its EXIF orientation.
 TURNS = {
@@ -163,6 +164,6 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if turn is None else image.transpose(turn)
 
 
-def shrunk(image: Image.Image, long_side: int = 1024) -> Image.Image:
+def shrunk(image: Image.Image) -> Image.Image:
     """The picture, no larger than a vision-language model needs."""
-    return ImageOps.contain(image, (long_side,) * 2) if max(image.size) > long_side else image
+    return ImageOps.contain(image, (LONG_SIDE,) * 2) if max(image.size) > LONG_SIDE else image

@@ -27,7 +27,7 @@ def borrow_pairs(output: Path, held_out: list[Path], source: Borrowed, seed: int
 
 
 def add_pairs(output: Path, held_out: list[Path], source: Added) -> None:
-    """Likewise for a user's added pairs, of which any that is left out is worth a warning."""
+    """Store a user's added pairs and their inventory, and warn of any that is left out."""
     _store_usable(output, source.load()["train"], source, held_out)
     if dropped := Inventory.load(output).dropped:
         reasons = some(f"{name.removeprefix(ADDED)}: {why}" for name, why in dropped.items())

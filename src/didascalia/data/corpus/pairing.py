@@ -43,7 +43,7 @@ def ids_by_number(pairs: list[Pair], originals: list[Caption]) -> list[str]:
 
 
 def _in_order(pairs: list[Pair], ids: dict[str, dict[str, str]]) -> list[str | None]:
-    """Order is all there is to go by, and holds only for an image with no row missing."""
+    """Pair rows with captions by their order, for each image that has no row missing."""
     rows = defaultdict(list)
     for n, pair in enumerate(pairs):
         rows[pair.image].append(n)

@@ -62,7 +62,8 @@ def remote_paragraphs(wiki: str, dump: str) -> Iterator[str]:
             "or change this language's `text.dump` in params.yaml."
         )
     for part in parts:
-        yield from _streamed(part)
+        with bz2.open(_Reader(stream(Resource("wikipedia", part).address))) as file:
+            yield from article_paragraphs(file)
 
 
 def text_cache(wiki: str, dump: str, words: int) -> Path:
@@ -93,10 +94,6 @@ def _page(path: str) -> str:
         return b"".join(stream(Resource("wikipedia", path).address, page=True)).decode("latin-1")
     except NotFoundError:
         return ""
-
-
-def _streamed(path: str) -> Iterator[str]:
-    yield from article_paragraphs(bz2.open(_Reader(stream(Resource("wikipedia", path).address))))  # noqa: SIM115
 
 
 class _Reader(io.RawIOBase):

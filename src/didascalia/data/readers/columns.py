@@ -146,7 +146,7 @@ class Columns:
         return self._only(found, "caption_column")
 
     def _mention_rivals(self, ours: list[int]) -> None:
-        """Name the other columns that could be the captions, and refuse if one looks more so."""
+        """Name the other columns that could be the captions, and refuse if one is likelier."""
         # `caption_it` was picked from beside `caption_de`, and `en` has its `en_model`.
         code = base_language(self.reading.language or "")
         if not self.is_ours and code in re.findall("[a-z]+", self.labels[self.captions[0]].lower()):

@@ -41,7 +41,7 @@ def match_images(reading: Reading, available: Iterable[str]) -> dict[str, str]:
         if found:
             matched[name], written_homes[name] = found[0], home
             claims.add(found[0], home)
-    # A file that names in several folders lead to belongs only to the one that is its own.
+    # If names from several folders lead to one file, only the name in its own folder matches.
     return {
         name: image
         for name, image in matched.items()

@@ -101,9 +101,9 @@ class Reading:
     errors: list[str] = field(default_factory=list)  # places that had the like of `#VALUE!`
     marked_up: list[str] = field(default_factory=list)  # places that had HTML
     sources: dict[str, str] = field(default_factory=dict)  # by place, the column `source`
-    imageless: list[str] = field(default_factory=list)  # and the other way round
+    imageless: list[str] = field(default_factory=list)  # places that had a caption and no image
     confidences: dict[str, float] = field(default_factory=dict)  # by place, if it `is_ours`
-    pictures: dict[str, str] = field(default_factory=dict)  # fingerprints by image, likewise
+    pictures: dict[str, str] = field(default_factory=dict)  # fingerprints by image, if `is_ours`
     replaced: list[str] = field(default_factory=list)  # places whose photograph has changed
     checked_rows: list[Any] = field(default_factory=list)  # of a sheet that we exported
     notes: list[str] = field(default_factory=list)  # what was guessed or left out

@@ -30,7 +30,7 @@ class CheckedRow(NamedTuple):
 
 
 def picture_of(cells: Mapping[str, str]) -> str:
-    """The fingerprint among cells by `heading`. An emptied check says that it is another's."""
+    """A row's fingerprint, or "" if its check was emptied. The cells are keyed by `heading`."""
     is_disowned = not cells.get(heading(CHECK), "-").strip()
     return "" if is_disowned else cells.get(heading(FINGERPRINT), "").strip()
 

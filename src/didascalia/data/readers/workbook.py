@@ -23,14 +23,14 @@ def is_workbook(path: Path) -> bool:
 
 
 def read_sheets(path: Path, keep_empty: bool = False, content: bytes = b"") -> dict[str, list[Row]]:
-    """Each sheet's rows, as text. `content` stands for the file's."""
+    """Each sheet's rows, as text. Any `content` is read in place of the file's bytes."""
     from openpyxl import load_workbook
 
     if path.exists() and path.stat().st_size:
         with open_zip(path):  # which refuses one that expands too far
             pass
-    with io.BytesIO(content or path.read_bytes()) as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles, which we do not read
+    file = io.BytesIO(content or path.read_bytes())
+    with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
         try:
             sheets = {}
             for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:

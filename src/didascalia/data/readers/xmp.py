@@ -24,7 +24,7 @@ NAMESPACES = {
     "tiff": "http://ns.adobe.com/tiff/1.0/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
-    # The number is the format's version. Without the slash, darktable and digiKam would add one.
+    # The number is the format's version. darktable and digiKam would add a missing last slash.
     "didascalia": "urn:didascalia:xmp:1/",
 }
 RDF = f"{{{NAMESPACES['rdf']}}}"

@@ -50,7 +50,7 @@ class Added(Source):
         return {"train": numbered(pairs), "dev": [], "test": []}
 
     def read(self) -> Collection:
-        """A table of `caption`'s says just where each photograph is, unless they were moved."""
+        """Follow the paths in a table that `caption` wrote. If that fails, search the folder."""
         reading = read_pairs(self.captions, self.layout, self.language)
         found = follow_paths(reading, self.images) if reading.is_ours else {}
         checked = [*{pair.image for pair in reading.pairs if pair.human}]

@@ -44,7 +44,7 @@ class Own(Source):
         return [pair._replace(place="") for pair in pairs], present, digests
 
     def credit(self) -> str:
-        """Only the user knows whose they are."""
+        """Name the file, since only the user knows whose the data is."""
         return f"the photographs and captions in {self.captions.name}"
 
     def training_pairs(self) -> int:

@@ -39,9 +39,8 @@ class Crossmodal3600(Source):
 
     def in_language(self, language: str) -> Self | None:
         """Its captions are in each language's usual script."""
-        if _code(language) not in LANGUAGES or script_of(language) != script_of(
-            base_language(language)
-        ):
+        has_usual_script = script_of(language) == script_of(base_language(language))
+        if _code(language) not in LANGUAGES or not has_usual_script:
             return None
         return super().in_language(language) or self.model_copy(update={"language": language})
 

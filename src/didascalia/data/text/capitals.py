@@ -91,14 +91,14 @@ def _windows(words: Sequence[str]) -> Iterator[tuple[int, Window]]:
 
 
 def _context(window: Window, places: Sequence[int]) -> str:
-    """Empty where a table for signs meets none."""
+    """The tokens at `places`. Empty if the table is for what follows a sign, and none precedes."""
     if 2 not in places and _is_word(window[1]):
         return ""
     return " ".join(window[place] for place in places)
 
 
 def _has_telling_capitals(tokens: Sequence[str]) -> bool:
-    """Not so a caption IN CAPITALS or In Title Case."""
+    """False for a caption IN CAPITALS or In Title Case, whose capitals say nothing."""
     return any(token[0].isalpha() and not token[0].isupper() for token in tokens)
 
 

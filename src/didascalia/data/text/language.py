@@ -10,7 +10,7 @@ from didascalia.data.text.tokens import UNSPACED
 from didascalia.data.translation.languages import same_language, script_of
 
 SAMPLE, FEWEST = 200, 3  # distinct sentences
-# The shares of them that must surely be in one other language, and that may be in the stated one.
+# A language is wrong if SURE of the sentences are in one other, and at most STRAY are in it.
 SURE, STRAY = 0.5, 0.05
 # Groups whose members short sentences do not tell apart.
 ALIKE = (

@@ -27,7 +27,7 @@ def base_language(language: str) -> str:
 
 
 def has_sign_letters(language: str) -> bool:
-    """Whether an apostrophe or + that touches a word is one of its letters. Not for ``."""
+    """Whether an apostrophe or + that touches a word is a letter. False without a language."""
     return bool(language) and base_language(language) not in PUNCTUATING
 
 

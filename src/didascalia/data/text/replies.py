@@ -22,10 +22,8 @@ def plain_answer(reply: str, source: str = "") -> str:
     start = next((n for n, line in enumerate(lines) if line and not line.endswith(":")), None)
     if start is None:
         return " ".join(lines).strip() if source.endswith(":") else ""
-    text, wanted = (
-        _LABEL.sub("", lines[start]),
-        max(1, len(_END.findall(f"{source.rstrip('.!? ')}."))),
-    )
+    text = _LABEL.sub("", lines[start])
+    wanted = max(1, len(_END.findall(f"{source.rstrip('.!? ')}.")))
     for line in lines[start + 1 :]:
         if not line or _ASIDE.match(line) or _is_quoted(text) or len(_END.findall(text)) >= wanted:
             break

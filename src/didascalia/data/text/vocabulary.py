@@ -45,13 +45,9 @@ class Vocabulary:
         kept = {word: usual[word] for word in words if counts[word] >= min_count}
         vocabulary = cls([*SPECIAL_TOKENS, *kept.values()], language)
         vocabulary.capitals = learn_capitals(tokens, kept, language)
-        spelt = (
-            [vocabulary.spellings[n] for n in vocabulary.encode(sentence)] for sentence in sentences
-        )
-        written = zip(
-            spelt, (written_spaces(sentence, language) for sentence in sentences), strict=True
-        )
-        vocabulary.spacing = learn_spacing(written, language)
+        spelt = ([vocabulary.spellings[n] for n in vocabulary.encode(text)] for text in sentences)
+        spaced = (written_spaces(text, language) for text in sentences)
+        vocabulary.spacing = learn_spacing(zip(spelt, spaced, strict=True), language)
         return vocabulary
 
     def __len__(self) -> int:

@@ -87,7 +87,11 @@ def nllb_tag(language: str) -> str:
 
     if tag := find_tag(language, FAIRSEQ_LANGUAGE_CODES):
         return tag
-    raise _no_translator(language)
+    raise DidascaliaError(
+        f"No translator is known for the language code `{language}`, in the script "
+        f"{script_of(language)}. Check the code, or give it a `translator` with a `model` "
+        "and a `tag`, or existing captions, under `languages` in params.yaml."
+    )
 
 
 def check_nllb(source: str, target: str, tag: str | None = None) -> None:
@@ -103,14 +107,6 @@ def default_model(source: str, target: str, tag: str | None = None) -> str:
         return "Helsinki-NLP/opus-mt-{}-{}".format(*pair)
     check_nllb(source, target, tag)
     return NLLB
-
-
-def _no_translator(language: str) -> DidascaliaError:
-    return DidascaliaError(
-        f"No translator is known for the language code `{language}`, in the script "
-        f"{script_of(language)}. Check the code, or give it a `translator` with a `model` "
-        "and a `tag`, or existing captions, under `languages` in params.yaml."
-    )
 
 
 def wikipedia_name(language: str) -> str:

@@ -66,19 +66,17 @@ class Memory:
             bad = self._failures(batch)
             suspect = bad | _alike(batch)
             failed += len(suspect)
-            # Being alike depends on the batch, so it can stop a run and never change a result.
+            # Being alike depends on the batch, so it may stop a run but never changes a result.
             refused = suspect if failed > allowed else bad
             yield {source: text.encode() for source, text in batch.items() if source not in refused}
             progress.update(len(batch))
             if failed > allowed:
-                raise self._broken(failed, *next(iter(suspect.items())))
-
-    def _broken(self, count: int, sentence: str, text: str) -> DidascaliaError:
-        return DidascaliaError(
-            f"{self.name} gave {count:,} empty, looping or unchanged translations, such as "
-            f"{text[:80]!r} for {sentence!r}. They were not stored. Check this language's "
-            "`translator` in params.yaml, or choose another."
-        )
+                sentence, text = next(iter(suspect.items()))
+                raise DidascaliaError(
+                    f"{self.name} gave {failed:,} empty, looping or unchanged translations, such "
+                    f"as {text[:80]!r} for {sentence!r}. They were not stored. Check this "
+                    "language's `translator` in params.yaml, or choose another."
+                )
 
 
 def degenerate(batch: dict[str, str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Lay people's decisions over machine translations, for training, references and Table 1."""
 
-from collections import Counter
 from pathlib import Path
 
 from didascalia.data.captions import Caption, read_captions, write_captions
@@ -30,7 +29,7 @@ def reviewed(folder: Path, decisions: Decisions) -> list[Caption]:
 def apply_reviews(
     output: Path, captions: Path, decisions: Decisions, human: Path | None = None, most: int = 0
 ) -> None:
-    """Store a part's captions as corrected. At `most` so many `human` ones stand in for reviews."""
+    """Store a part's corrected captions. The first `most` of `human` count as reviews too."""
     stand_ins = read_captions(human)[:most] if human else []
     simulated = [(*review_key(c.image, c.source or ""), c.text) for c in stand_ins]
     write_captions(output, reviewed(captions, simulated + decisions))
@@ -74,20 +73,17 @@ def corpus_statistics(
     for split, folders in {"train": train, "dev": [dev], "test": [test]}.items():
         captions = [caption for folder in folders for caption in reviewed(folder, decisions)]
         touched = {caption.image for caption in captions if caption.human}
-        images: dict[str, set[str]] = {status: set() for status in STATUSES}
-        sentences: Counter[str] = Counter()
-        words: Counter[str] = Counter()
+        by_status: dict[str, list[Caption]] = {status: [] for status in STATUSES}
         for caption in captions:
             unchecked = "partial" if caption.image in touched else "unvalidated"
             status = "validated" if caption.human else unchecked
             status = "untranslated" if caption.untranslated else status
-            images[status].add(caption.image)
-            sentences[status] += 1
-            words[status] += len(tokenize(caption.text, language))
+            by_status[status].append(caption)
         rows += [
-            {"split": split, "status": status, "images": len(images[status])}
-            | {"sentences": sentences[status], "words": words[status]}
-            for status in images
-            if sentences[status]
+            {"split": split, "status": status}
+            | {"images": len({c.image for c in group}), "sentences": len(group)}
+            | {"words": sum(len(tokenize(c.text, language)) for c in group)}
+            for status, group in by_status.items()
+            if group
         ]
     write_json(output / STATISTICS, rows)

@@ -26,7 +26,7 @@ from didascalia.storage.files import damaged, digest, read_json, write_json
 MAX_TOKENS = 256
 PRECISION = "int8"
 NLLB_TAG = re.compile("[a-z]{3}_[A-Z][a-z]{3}")
-CONVERSION = 2  # the first could start from half a download
+CONVERSION = 2  # its version; the first could convert a half-downloaded model
 
 
 class Seq2Seq:
@@ -73,7 +73,7 @@ class Seq2Seq:
                 [tokenizer.convert_ids_to_tokens(encoded[row]) for row in rows],
                 target_prefix=[self.first] * len(rows) if self.first else None,
                 beam_size=beam if beam > 1 else default_beam,
-                length_penalty=1 if beam > 1 else 0,  # the likeliest was right more often
+                length_penalty=1 if beam > 1 else 0,  # without a penalty, it was right more often
                 max_batch_size=128,
                 max_decoding_length=MAX_TOKENS,
                 disable_unk=True,  # NLLB lacks common Chinese characters, and must find other words

@@ -101,7 +101,7 @@ def look_up(
             f"`didascalia sentences --language {language} --output FILE` lists those in use. "
             "Without numbers or ids, an image needs as many translations as it has captions."
         )
-    if split == "train":  # of the whole split, only words are counted
+    if split == "train":  # the whole split may lack pairs, as it only serves to count words
         available = [by_id[name] for name in originals if name in by_id]
     elif missing and not any(caption.source for caption in available):
         log.warning(f"{lack} ({some(missing)}).")

@@ -17,7 +17,7 @@ from didascalia.net import hub
 from didascalia.progress import Progress
 
 RANK, LEARNING_RATE, EPOCHS, BATCH = 16, 2e-3, 4, 16
-MOST_TOKENS, AT_ONCE = 64, 8  # of a sentence, and sentences. More would take NLLB past 8 GB.
+MOST_TOKENS, AT_ONCE = 64, 8  # per sentence, and sentences per pass: NLLB then fits in 8 GB
 IGNORED = -100  # transformers' label for padding
 
 
@@ -56,10 +56,8 @@ def halve(file: Path) -> None:
 
 def _summed_loss(model: Any, pairs: list[tuple[Tensor, Tensor]], padding: int) -> Tensor:
     sources, targets = zip(*pairs, strict=True)
-    inputs, labels = (
-        pad_sequence([*sources], True, padding),
-        pad_sequence([*targets], True, IGNORED),
-    )
+    inputs = pad_sequence([*sources], batch_first=True, padding_value=padding)
+    labels = pad_sequence([*targets], batch_first=True, padding_value=IGNORED)
     found = model(inputs, attention_mask=inputs != padding, labels=labels, use_cache=False)
     return found.loss * sum(map(len, targets))
 

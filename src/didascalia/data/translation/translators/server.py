@@ -29,7 +29,7 @@ class Server(Translator):
     kind: Literal["server"]
     address: Annotated[str, AfterValidator(checked_address)]  # http://HOST/v1#MODEL
     tag: str | None = None  # what the prompt calls the language, where its usual name will not do
-    paid: ClassVar[bool] = True  # it may be, and few servers give the same reply twice
+    paid: ClassVar[bool] = True  # it may charge, and few servers give the same reply twice
     adaptation_file = "translator_examples.json"
 
     def resolved(self, lock: Lock) -> Self:
