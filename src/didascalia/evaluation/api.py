@@ -43,11 +43,9 @@ def score(
     Doubtful input raises a UserWarning, and bad input a DidascaliaError.
     """
     columns = validate(Layout, layout or {}, Path("the layout"))
-    sides = (
-        read_references(references, language, columns),
-        [read_with_shared_layout(candidates, columns, language)],
-    )
-    (result,), warnings = score_systems(*sides, language, meteor)
+    wanted = read_references(references, language, columns)
+    system = read_with_shared_layout(candidates, columns, language)
+    (result,), warnings = score_systems(wanted, [system], language, meteor)
     for warning in warnings:
         warn(warning, stacklevel=2)
     return result
@@ -55,10 +53,9 @@ def score(
 
 def read_with_shared_layout(candidates: Any, layout: Layout, language: str) -> CaptionSet:
     """One layout serves both sides, so candidates take its columns only if they need them."""
+    without_columns = PLAIN.model_copy(update={"encoding": layout.encoding})
     try:
-        return read_candidates(
-            candidates, PLAIN.model_copy(update={"encoding": layout.encoding}), language
-        )
+        return read_candidates(candidates, without_columns, language)
     except DidascaliaError:
         return read_candidates(candidates, layout, language)
 

@@ -18,7 +18,7 @@ SAMPLE = 3000  # captions among which the most typical is sought
 def write_baseline(
     output: Path, system: str, images: Path, captions: list[Path], features: list[Path]
 ) -> None:
-    """Caption `images` by `fixed`, one caption for all, or `nearest`, the closest image's."""
+    """Caption `images`: `fixed` gives all one caption, and `nearest` copies the closest image's."""
     encoder_weights([images, *features])
     rows, known = load_features(features)
     pairs = [caption for caption in read_usable(captions) if caption.image in rows]

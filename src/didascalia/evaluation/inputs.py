@@ -78,7 +78,7 @@ def _read_file(path: Path, language: str | None, layout: Layout) -> CaptionSet:
 def matched_names(
     system: CaptionSet, available: Iterable[str], known: Mapping[str, str]
 ) -> dict[str, str]:
-    """The one of `available` that each of the system's images is, where it is any of them.
+    """Map each of the system's images to its name in `available`, if it has one.
 
     `known` has the ids of file names. Either set may give an id, a file's name, or its path.
     """
@@ -147,7 +147,7 @@ def checked(
 
 
 def one_each(system: CaptionSet, available: Iterable[str]) -> tuple[dict[str, str], list[str]]:
-    """The system's caption of each of `available` that it has one for, and its other images."""
+    """The system's captions of the `available` images, and the names of its other images."""
     names = matched_names(system, available, {})
     captions = [(names[name], text) for name, text in system.captions if name in names]
     _refuse_several(system, captions)

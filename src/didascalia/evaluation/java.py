@@ -10,9 +10,10 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
+
+import pycocoevalcap
 
 from didascalia.errors import DidascaliaError
 
@@ -39,9 +40,7 @@ def has_java() -> bool:
 
 def jar(relative: str) -> str:
     """A file that pycocoevalcap ships."""
-    spec = find_spec("pycocoevalcap")
-    assert spec and spec.submodule_search_locations
-    return str(Path(next(iter(spec.submodule_search_locations))) / relative)
+    return str(Path(pycocoevalcap.__path__[0], relative))
 
 
 class Java:
@@ -76,10 +75,9 @@ class Java:
 
     def _send(self, lines: Sequence[str], last: bool) -> None:
         assert self.process.stdin
+        text = "".join(f"{line}\n" for line in lines)
         with suppress(OSError, ValueError):  # `ask` reports a dead process
-            self.process.stdin.write(
-                "".join(f"{line}\n" for line in lines).encode(errors="replace")
-            )
+            self.process.stdin.write(text.encode(errors="replace"))
             self.process.stdin.close() if last else self.process.stdin.flush()
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from didascalia.data.readers.model import clean
 
-FEWEST = 10  # ratings that give a figure
-LEAST_COVERAGE = 0.9  # a rater may pass over a few
+FEWEST = 10  # with fewer ratings than this, no figure is given
+LEAST_COVERAGE = 0.9  # the share that must be rated, since a rater may skip a few
 RATERS = {"person": "rated by people", "model": "model-labelled"}
-# For each image, in the order of rating: by text, whether it is right, and the rater.
+# image -> caption -> (whether it is right, the rater). The images are in the order of rating.
 Verdicts = Mapping[str, Mapping[str, Sequence]]
 
 
@@ -22,7 +22,7 @@ class Tally(NamedTuple):
     low: float
     high: float
     raters: str
-    surer: tuple[int, int] | None = None  # right, and all, of the half with the most confidence
+    surer: tuple[int, int] | None = None  # `right` and `total` in the more confident half
 
     @property
     def percent(self) -> float:

@@ -28,7 +28,7 @@ def score_system(
     metrics: Metrics = DEFAULT,
     source: Source | None = None,
 ) -> None:
-    """Score `captions` on each split's references. Without any, score a person's instead."""
+    """Score `captions` on each split's references. Without any, score the first reference."""
     training_captions = [caption.text for caption in read_usable(training)]
     for name, folder in zip(splits, references, strict=True):
         rows = read_captions(folder)
@@ -40,7 +40,7 @@ def score_system(
             reference_texts = {
                 image: texts[1:] for image, texts in reference_texts.items() if texts[1:]
             }
-        if len(reference_texts) < 2:  # one reference an image leaves none to compare it with
+        if len(reference_texts) < 2:  # as when each image had only that first reference
             continue
         images = [*reference_texts]
         paths = dict(zip(images, source.photographs(images), strict=True)) if source else None

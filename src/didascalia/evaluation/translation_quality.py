@@ -38,7 +38,5 @@ def rate_translator(
     """Store those figures for the sentences that people translated."""
     pairs = [(c.source, c.text) for c in read_captions(human) if c.human and c.source]
     sources, references = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    write_json(
-        output / FILE,
-        measure(Memory(translator.adapted(adaptation), source, target), sources, references),
-    )
+    memory = Memory(translator.adapted(adaptation), source, target)
+    write_json(output / FILE, measure(memory, sources, references))

@@ -198,7 +198,7 @@ def _is_published_captioner(name: str) -> bool:
 def _allowed_translator(
     folder: Path, own: Translator | None, named: str | None
 ) -> Translator | None:
-    """A folder's own translator is used unasked only if it sends nothing anywhere."""
+    """The translator to use. A folder's own must be `named` if it sends text to a service."""
     if own is None:
         return None
     if (address := own.destination()) and not named:

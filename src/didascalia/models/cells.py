@@ -142,7 +142,7 @@ def _generate(
             if isinstance(outcome, BadImageError):
                 raise outcome
             found += outcome
-        if number % cores == 0:  # in between, the rate would look too low
+        if number % cores == 0:  # batches end `cores` at a time; in between, the rate looks too low
             progress.update(len(found) - progress.n)
     return dict(zip(names, found, strict=True))
 

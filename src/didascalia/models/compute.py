@@ -42,7 +42,7 @@ class LockedCompute(Compute):
     fast_gpu: bool  # train in bfloat16, and with CUDA graphs
 
     def apply(self) -> None:
-        """Have this job compute as resolved, whatever cores Snakemake gave it."""
+        """Set this job's threads, device and precision, whatever cores Snakemake gave it."""
         import torch
 
         torch.set_num_threads(self.threads)
@@ -68,7 +68,7 @@ def device_kind() -> str:
     """`cpu` or `cuda`, as local.yaml asks. On a login node, `auto` is what its cluster has."""
     if (name := machine().device) != "auto":
         return "cuda" if name.startswith("cuda") else "cpu"
-    if shutil.which("nvidia-smi"):  # or there is no need for the seconds that importing torch takes
+    if shutil.which("nvidia-smi"):  # checked first, because importing torch takes seconds
         from didascalia.models.device import usable_gpus
 
         if usable_gpus():

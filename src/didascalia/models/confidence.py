@@ -13,15 +13,15 @@ from didascalia.storage.files import check_format, read_json, write_json
 
 FILE, FORMAT = "confidence.json", 3
 RIDGE = 30  # a small dev set cannot show much, so the prior counts as this many images
-UNFAMILIAR = 0.05  # of dev's images
+UNFAMILIAR = 0.05  # the share of dev's images that count as unfamiliar
 
 
 class Signals(NamedTuple):
     """What is known of a caption as it is written. More of each is better, and 0 is unknown."""
 
     familiarity: float = 0  # the image's similarity to its nearest training images
-    log_prob: float = 0  # for each token, or of a tuned model's whole caption
-    agreement: float = 0  # with what consensus expects, or of a tuned model's base, when asked
+    log_prob: float = 0  # the mean for a token; for a tuned model, that of the whole caption
+    agreement: float = 0  # with consensus; for a tuned model, its base model's log-odds of Yes
     word_similarity: float = 0  # of its words to the image, by the decoder's word vectors
     similarity: float = 0  # of the whole sentence to the image, by SigLIP's text tower
 
@@ -45,8 +45,9 @@ class Confidence(Settings):
     mean: Signals
     std: Signals
     weights: Signals
-    is_checked: bool = False  # by a SigLIP that knows such photographs and such captions
-    fading: float = 0  # if set, it fades to 0 among this least familiar share, and is never None
+    is_checked: bool = False  # whether SigLIP's similarity proved accurate on the training pairs
+    # If set, the confidence is never None, and falls to 0 over this least familiar share of images.
+    fading: float = 0
 
     @classmethod
     def fit(
@@ -56,7 +57,7 @@ class Confidence(Settings):
         prior: Signals,
         check_accuracy: float | None = None,
     ) -> "Confidence":
-        """Ridge regression on dev. `targets` rate some of the captions from 0 to 1, by place."""
+        """Ridge regression on dev. `targets` rate some of the captions from 0 to 1, by index."""
         values = np.array(signals)
         mean, std = values.mean(0), np.maximum(values.std(0), 1e-6)
         inputs, wanted = ((values - mean) / std)[[*targets]], np.array([*targets.values()], float)

@@ -28,7 +28,7 @@ def choose_device(name: str | None = None) -> torch.device:
 
 
 def usable_gpus(name: str | None = None) -> list[int]:
-    """The GPUs that the device's name allows. Asking takes none of them."""
+    """The GPUs that the device's name allows. This reserves none of them."""
     name = name or machine().device
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise DidascaliaError(f"Unknown device `{name}`. Choose auto, cpu, cuda or cuda:N.")
@@ -120,7 +120,7 @@ def repeatable(device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def own_random_numbers() -> Iterator[None]:
-    """Inside this, random weights are the same in every process, and the caller's draws stay."""
+    """Inside this, torch's seed is 0. The caller's random state is restored afterwards."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         yield
@@ -128,7 +128,7 @@ def own_random_numbers() -> Iterator[None]:
 
 @cache
 def _slot() -> int:
-    """This process's one slot, the first that is free. Slots go round the GPUs."""
+    """Lock the first free slot for this process. Slots are dealt out to the GPUs in turn."""
     folder = Path(tempfile.gettempdir()) / f"didascalia-cards-{os.getuid()}"
     folder.mkdir(exist_ok=True)
     for slot in count():

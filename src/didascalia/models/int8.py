@@ -22,8 +22,7 @@ class Int8Linear(nn.Module):
     """An int8 layer, scaled by token and by output. One scale for a tensor spoils features.
 
     Its sums are exact, so no token's result depends on its batch. A few huge channels would swamp
-    the others. To `rotate` inputs and weights alike spreads those out, and
-    keeps the product.
+    the others, so `rotate` spreads them out. Inputs and weights turn alike, so the product stays.
     """
 
     def __init__(self, whole: Tensor, scales: Tensor, bias: Tensor | None, rotate: bool) -> None:

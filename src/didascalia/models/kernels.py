@@ -23,7 +23,7 @@ HAS_ONEDNN = (
 )
 FEWEST_ROWS = 4  # below this, oneDNN's start-up costs more than it saves
 PACKED_ROWS = 768  # the size of batch for which a frozen layer's weights are laid out
-CACHED_SCORES = 2**19  # of attention that are worked on at once, to stay in the processor's cache
+CACHED_SCORES = 2**19  # attention scores at a time, so that they stay in the processor's cache
 _use_bf16 = ContextVar("use_bf16", default=False)
 
 
@@ -172,7 +172,7 @@ class OneDnnMode(TorchFunctionMode):
 
 
 class Dropout(nn.Dropout):
-    """Dropout whose CPU mask takes four draws from each random 64-bit word, not one from two."""
+    """Dropout that is quicker on a CPU, since each random 64-bit word gives four draws."""
 
     def forward(self, values: Tensor) -> Tensor:
         """Zero a share `p` of the values, and scale up the rest."""

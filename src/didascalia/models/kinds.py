@@ -12,7 +12,7 @@ from didascalia.models.spec import ModelSpec, Recipe
 from didascalia.models.vlm.recipe import SMOLVLM, TunedRecipe, Untrained
 from didascalia.settings.schema import suggest
 
-# The first that claims a recipe, or that knows a model's name, has it.
+# Order matters: the first kind that claims a recipe, or knows a model's name, is used.
 TRAINED: list[type[Recipe]] = [PluginRecipe, LstmRecipe, TunedRecipe]
 READY: list[Callable[[str], ModelSpec | None]] = [Served.named, Untrained.named]
 
@@ -52,7 +52,7 @@ def overlay(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any
 
 
 def _is_alike(lower: Any, upper: Any) -> bool:
-    """A section that names a plug-in or a file starts from that one's own defaults."""
+    """Whether two sections are merged. A change to or from a plug-in or a file starts afresh."""
     if not (isinstance(lower, dict) and isinstance(upper, dict)):
         return False
     kinds = [str(section.get("kind", "")) for section in (lower, upper)]

@@ -22,7 +22,7 @@ from didascalia.models.interface import CaptionModel
 Picture = str | os.PathLike[str] | Image.Image
 Outcome = list[Generated] | BadImageError  # a caption from each model, or why there is none
 Prepared = tuple[Any, ...] | BadImageError  # the picture, and what each encoder makes of it
-CPU_BATCH = 32  # while photographs are encoded too; a kill loses a batch
+CPU_BATCH = 32  # the limit when photographs must be encoded too, since a kill loses a batch
 MOST_WORKERS = 8  # each takes some 300 MB
 
 
@@ -34,8 +34,8 @@ def generate_batches(
 ) -> Iterator[list[Outcome]]:
     """The outcomes of each batch of pictures, in order.
 
-    A job gives its one model the features that it has `cached`, and pictures only if it sees them.
-    Models that allow it get one core for each batch. That is quicker than to share out each
+    A job passes one model and its `cached` features, and pictures only if the model sees them.
+    If the models allow it, each batch runs on one core. That is quicker than sharing out each
     product, and the number of `cores` then changes no bit.
     """
     encoders = list(dict.fromkeys(encoder for model in models for encoder in model.encoders))

@@ -121,7 +121,7 @@ class Recipe(ModelSpec):
         return False
 
     def without_english(self) -> Self:
-        """What it comes to if it `learns_english`, and there are no English captions."""
+        """The recipe to use instead if it `learns_english` and there are no English captions."""
         return self
 
     def training_seconds(self, size: Size) -> float | None:

@@ -12,7 +12,7 @@ from didascalia.models.tensors import load_tensors, save_tensors
 from didascalia.progress import log
 
 HALF_LIFE = 146_590  # updates; im2txt's eight epochs of all COCO
-WARM_UP = 0.1  # of a cycle
+WARM_UP = 0.1  # the share of a cycle in which the rate rises
 DIVERGED_LOSS = 50.0  # nats a word; guessing among 50,000 words costs 11
 
 

@@ -20,7 +20,7 @@ class Chrf(CorpusMetric):
 
 
 def _score(samples: list[Sample], word_order: int) -> float:
-    """As `corpus_score`, but a few images at a time: that holds every reference's n-grams."""
+    """As `corpus_score`, but in chunks, so that not all references' n-grams are in memory."""
     from sacrebleu import CHRF  # not at the top, since the workflow only reads our settings
 
     metric, statistics = CHRF(word_order=word_order), []

@@ -17,7 +17,7 @@ OWN = {
     "sv": ("-l", "se"),
 }
 OTHER = ("-l", "other")
-# `-norm` cuts a word at any letter that it does not know. These two it knows, and nobody writes.
+# `-norm` cuts a word at any letter that it does not know, so use two that it knows and nobody uses.
 KNOWN_LETTERS = str.maketrans({GLOTTAL_STOP: "ŉ", BARRED_I: "ĸ"})
 
 

@@ -34,8 +34,8 @@ class Backbone:
     preprocess: Callable[[Image.Image], Tensor]
     # pixels -> (one vector per image, a map of shape images × channels × rows × columns)
     forward_features: Callable[[Tensor], tuple[Tensor, Tensor]]
-    file: Path | None = None  # of the weights, where its digest stands for theirs
-    int8_part: nn.Module | None = None  # the layers that are known to bear int8
+    file: Path | None = None  # the weights' file, if its digest identifies them
+    int8_part: nn.Module | None = None  # the layers that are known to stay accurate in int8
 
 
 class Pretrained(ImageEncoder):
@@ -72,10 +72,6 @@ def _family(settings: EncoderSettings) -> Callable[[EncoderSettings], Backbone]:
         )
     others = _timm if settings.name.startswith("timm/") else _transformer
     return {"torchvision/inception_v3": _inception, "pixels": _pixels}.get(settings.name, others)
-
-
-def _with_average(feature_map: Tensor) -> tuple[Tensor, Tensor]:
-    return feature_map.mean((2, 3)), feature_map
 
 
 def _inception(settings: EncoderSettings) -> Backbone:
@@ -141,7 +137,7 @@ def _transformer(settings: EncoderSettings) -> Backbone:
         network = AutoModel.from_config(config)
     else:
         network = hub.pretrained(AutoModel, name, revision, weights_only=True)
-    if network.dtype == torch.bfloat16:  # as it was saved; our precision is a setting
+    if network.dtype == torch.bfloat16:  # it was saved so, but our settings choose the precision
         network.float()
     if is_clip := config.model_type == "clip":
         network = network.vision_model
@@ -190,6 +186,8 @@ def _pixels(_settings: EncoderSettings) -> Backbone:
     def preprocess(image: Image.Image) -> Tensor:
         return torch.from_numpy(np.array(image.resize((16, 16)))).permute(2, 0, 1) / 255 - 0.5
 
-    return Backbone(
-        nn.Identity(), preprocess, lambda pixels: _with_average(torch.pixel_unshuffle(pixels, 4))
-    )
+    def forward_features(pixels: Tensor) -> tuple[Tensor, Tensor]:
+        feature_map = torch.pixel_unshuffle(pixels, 4)
+        return feature_map.mean((2, 3)), feature_map
+
+    return Backbone(nn.Identity(), preprocess, forward_features)

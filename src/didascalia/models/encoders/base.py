@@ -14,7 +14,7 @@ class ImageEncoder(nn.Module, ABC):
     """A frozen network that sees each photograph once. It is built as `ImageEncoder(settings)`."""
 
     Settings: Any = FeatureSettings
-    weights_file: Path | None = None  # where its digest stands for that of the weights
+    weights_file: Path | None = None  # if set, its digest identifies the weights
     batch_size: int | None = None  # by default, what suits the device
 
     @abstractmethod

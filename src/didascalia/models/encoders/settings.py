@@ -21,7 +21,7 @@ SIGLIP_ENCODER = {"name": SIGLIP, "regions": 4, "crop": False, "bfloat16": "auto
 class FeatureSettings(Component):
     """Where a recipe's features come from."""
 
-    # Coarser, and much quicker where the processor has the instructions. `auto` is only there.
+    # Coarser, and much quicker on a processor that has the instructions. `auto` uses it only there.
     bfloat16: bool | Literal["auto"] = False
 
     def resolved(self, lock: Lock) -> Self:
@@ -60,7 +60,7 @@ class FeatureFile(FeatureSettings):
     prefix: str = ""  # what stands before a photograph's name in the file
 
     def for_test_set(self, name: str) -> Self:
-        """Its arrays stand under its name, since two sets may each have a `1.jpg`."""
+        """The set's name prefixes its arrays' names, since two sets may each have a `1.jpg`."""
         return self.model_copy(update={"prefix": f"{name}/"})
 
     def label(self) -> str:

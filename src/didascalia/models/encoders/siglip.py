@@ -22,7 +22,7 @@ from didascalia.net import hub
 from didascalia.settings.machine import reuse_freed_memory
 from didascalia.storage.files import read_json
 
-# The base model's, which a config.json leaves out.
+# The base model's values, which a config.json may leave out.
 DEFAULTS = {
     "hidden_size": 768,
     "intermediate_size": 3072,
@@ -34,7 +34,7 @@ DEFAULTS = {
     "vocab_size": 32000,
     "max_position_embeddings": 64,
 }
-CACHED_ROWS = 256  # whose hidden values stay in a processor's cache
+CACHED_ROWS = 256  # rows at a time, so that their hidden values stay in the processor's cache
 Config = dict[str, Any]
 
 
@@ -64,7 +64,7 @@ class Layer(nn.Module):
         self.mlp = Mlp(config)
 
     def forward(self, tokens: Tokens, merge: int = 0, first: int = 0) -> Tokens:
-        """The next layer's tokens from the `first` on, which are `merge` fewer."""
+        """The output for the tokens from the `first` on, with `merge` of them merged away."""
         normed = self.layer_norm1(tokens.values)
         query, key, value = (
             _by_head(self.self_attn[name](normed), self.heads)
@@ -183,7 +183,7 @@ def is_siglip(settings: EncoderSettings) -> bool:
 
 
 def load_tower(kind: type[Tower], settings: EncoderSettings) -> tuple[Tower, Path | None]:
-    """A tower, and the file of its weights if there is just one. The other's are never read."""
+    """A tower, and its weights' file if there is just one. The other tower is never read."""
     reuse_freed_memory()
     config = DEFAULTS | _config(settings).get(f"{kind.part}_config", {})
     if settings.random_weights:
@@ -215,7 +215,7 @@ def _by_head(values: Tensor, heads: int) -> Tensor:
 def _attend(
     query: Tensor, key: Tensor, value: Tensor, tokens: Tokens, is_coarse: bool = False
 ) -> Tensor:
-    """A network that `is_coarse` anyway may attend in bfloat16."""
+    """`is_coarse` says that the network is in int8 or bfloat16, so attention may use bfloat16."""
     is_merged = tokens.sizes.shape != tokens.owners.shape
     # A merged token draws as much attention as its patches would.
     bias = tokens.sizes.log()[:, None, None] if is_merged else None

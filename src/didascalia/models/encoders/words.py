@@ -88,7 +88,7 @@ class TextEncoder:
 
 
 def _tokenizer(settings: EncoderSettings, length: int) -> Callable[[list[str]], list[list[int]]]:
-    """It pads to `length`. Only the first SigLIP's needs transformers, which is slow to import."""
+    """A tokenizer that pads to `length`. Only SigLIP 1 needs transformers, a slow import."""
     name, revision = settings.name, settings.revision
     config = read_json(hub.model_file(name, "tokenizer_config.json", revision))
     if config.get("tokenizer_class") == "SiglipTokenizer":

@@ -13,10 +13,10 @@ from didascalia.models.lstm.consensus import Examples
 from didascalia.models.lstm.settings import CONSTRAINTS
 from didascalia.models.tensors import save_tensors
 
-# A word may be said again if this share of the captions that have it, have it twice. The bar
-# is low for the commonest words, such as "a", and high for the likes of "toilet" and "bed".
+# A word may be repeated if it is repeated in this share of the training captions that use it. The
+# share is low for the commonest words, such as "a", and high for the likes of "toilet" and "bed".
 REPEATABLE, REPEATABLE_IF_COMMONEST, COMMONEST = 0.2, 0.05, 15
-# A word that is this common, and yet ends under 1% of its captions, cannot end one.
+# A word may not end a caption if this many captions use it and under 1% of them end with it.
 COMMON = 10
 
 

@@ -145,7 +145,7 @@ class LstmModel(CaptionModel):
 
 
 def _start_from(file: Path, decoder: Decoder) -> Callable[[], None]:
-    """Put pretrained vectors among the embeddings, and return what puts them there again."""
+    """Copy pretrained vectors into the embeddings, and return a function that does so again."""
     if not isinstance(embedding := getattr(decoder, "embedding", None), torch.nn.Embedding):
         raise DidascaliaError(
             f"{type(decoder).__name__} has no `embedding` for skip-gram's vectors. Give it an "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 LONGEST = 4
-# An n-gram's code has its words as digits. In a larger vocabulary two codes might, rarely, meet.
+# An n-gram's code has its words as digits. In a larger vocabulary two might, rarely, be equal.
 BASE = 65_535
 
 

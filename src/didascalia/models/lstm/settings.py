@@ -56,8 +56,8 @@ class TrainingSettings(Settings):
     schedule: Literal["steady", "cycle"] = "steady"
     epochs: PositiveInt = 100
     patience: PositiveInt = 3  # epochs without a better dev loss
-    min_updates: NonNegativeInt = 200  # of a cycle, or of patience: tiny data has short epochs
-    max_updates: PositiveInt | None = None  # large data needs fewer epochs: none begins after this
+    min_updates: NonNegativeInt = 200  # the shortest cycle or patience, for tiny data
+    max_updates: PositiveInt | None = None  # no epoch begins after this many updates
     batch_size: PositiveInt = 32
     clip: PositiveFloat = 5.0
     weight_decay: NonNegativeFloat = 0.0
@@ -89,7 +89,7 @@ class SearchSettings(Settings):
     consensus: bool = False  # choose by agreement with similar images' captions, not by probability
     # How far consensus steers the search towards its words. At 1, captions begin to break off.
     steering: NonNegativeFloat = 0.5
-    # The say that the decoder's own log-probability, which knows the grammar, has in its choice.
+    # The weight of the decoder's log-probability in consensus's choice. It favours good grammar.
     fluency: NonNegativeFloat = 0.002
     # Have SigLIP read each finished caption, for a confidence that holds on any photograph.
     check: bool = False

@@ -52,7 +52,7 @@ class Updater:
         loss.backward()
         gradients = [weight.grad for weight in self.parameters if weight.grad is not None]
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
-        if not norm.is_cpu or norm > self.settings.clip:  # on a card, to ask would be to wait
+        if not norm.is_cpu or norm > self.settings.clip:  # on a GPU, comparing would block the host
             torch.nn.utils.clip_grads_with_norm_(self.parameters, self.settings.clip, norm, True)
         self.loss.copy_(loss.detach())
 

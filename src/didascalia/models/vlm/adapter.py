@@ -108,13 +108,10 @@ class Adapter:
         write_json(folder / ADAPTER_CONFIG, config)
         save_tensors(folder / ADAPTER, {name: w.detach() for name, w in self.weights().items()})
 
+    @torch.no_grad()
     def load(self, folder: Path) -> None:
         """Take the weights that `save` wrote."""
-        self.assign(load_tensors(folder / ADAPTER), folder / ADAPTER)
-
-    @torch.no_grad()
-    def assign(self, stored: dict[str, Tensor], path: Path) -> None:
-        """Take the weights that were read from `path`."""
+        stored = load_tensors(path := folder / ADAPTER)
         for name, weight in self.weights().items():
             if name not in stored or stored[name].shape != weight.shape:
                 raise damaged(path, f"it has no {name} that fits the base model")

@@ -15,7 +15,7 @@ USUAL_LENGTH = 14  # tokens of a caption
 def beam_search(
     model: LanguageModel, prefixes: Sequence[Prefix], beam: int, max_length: int, opening: str = ""
 ) -> list[list[Hypothesis]]:
-    """Each prefix's first `beam` captions to end, likeliest first; or else its unfinished ones.
+    """Each prefix's first `beam` finished captions, likeliest first, or its best unfinished one.
 
     If the prefixes were read with the answer's `opening` words, a caption ends with its sentence.
     """

@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 
 class Cache:
-    """Each layer's, as 2 × rows × heads × tokens × channels. transformers' models take it too."""
+    """Each layer has 2 × rows × heads × tokens × channels. transformers' models accept it too."""
 
     def __init__(self, layers: Iterable[Tensor] = (), room: int = 0) -> None:
         """Each layer grows by `room` more tokens than it needs, so that it is seldom copied."""

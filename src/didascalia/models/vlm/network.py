@@ -46,7 +46,7 @@ class Network:
 
 
 def load_network(name: str, revision: str | None, device: torch.device) -> Network:
-    """A fast card runs it in bfloat16."""
+    """The model on `device`. A fast GPU runs it in bfloat16."""
     config = read_json(hub.model_file(name, "config.json", revision))
     if (family := config.get("model_type")) not in ONE_TILE:
         raise DidascaliaError(

@@ -153,10 +153,10 @@ class TunedRecipe(Recipe):
     presets = {"tuned": {"vlm": {"int8_language": True}, "encoder": SIGLIP_ENCODER}}
     implementation = "didascalia.models.vlm.tuned:TunedModel"
     weights, sees_pictures = ADAPTER, False
-    # Its jobs are a study's longest chain, and the last of them finds the other cores free.
+    # Its jobs are a study's longest chain, so they start first, and the last can use idle cores.
     priority, parallel_batches = 1001, 2
     prior = Signals(log_prob=0.07, agreement=0.14)  # from model-labelled dev captions
-    cider_margin = 2.5  # CIDEr rewards stock phrases: with half an LSTM's, it was right as often
+    cider_margin = 2.5  # it was right as often as an LSTM that had twice its CIDEr
 
     @model_validator(mode="after")
     def _has_a_text_tower(self) -> Self:
@@ -253,5 +253,5 @@ class TunedRecipe(Recipe):
 
 
 def _slowness() -> float:
-    """Of this processor, beside one that has VNNI and bfloat16."""
+    """How many times slower this processor is than one that has VNNI and bfloat16."""
     return 1 if "avx512_bf16" in processor_flags() else 4

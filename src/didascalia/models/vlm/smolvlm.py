@@ -14,7 +14,7 @@ from didascalia.models.kernels import FrozenLinear
 from didascalia.models.vlm.cache import Cache
 
 FAMILY = ("idefics3", "smolvlm")
-# What the classes below take for granted. A config.json may leave these out.
+# The values that the classes below assume. A config.json may leave these out.
 PLAIN_LLAMA = {
     "model_type": "llama",
     "hidden_act": "silu",
@@ -42,11 +42,8 @@ class Block(nn.Module):
     def __init__(self, config: Config, number: int) -> None:
         super().__init__()
         width, inner = config["hidden_size"], config["intermediate_size"]
-        self.number, self.heads, self.channels = (
-            number,
-            config["num_key_value_heads"],
-            config["head_dim"],
-        )
+        self.number = number
+        self.heads, self.channels = config["num_key_value_heads"], config["head_dim"]
         queries, keys = config["num_attention_heads"] * self.channels, self.heads * self.channels
         self.self_attn = _linear(
             q_proj=(width, queries),
@@ -87,11 +84,8 @@ class Llama(nn.Module):
         super().__init__()
         self.embed_tokens = table(config["vocab_size"], config["hidden_size"])
         self.layers = nn.ModuleList(Block(config, n) for n in range(config["num_hidden_layers"]))
-        self.norm, self.theta, self.channels = (
-            _norm(config),
-            config["rope_theta"],
-            config["head_dim"],
-        )
+        self.norm = _norm(config)
+        self.theta, self.channels = config["rope_theta"], config["head_dim"]
         self.sharing = config["num_attention_heads"] // config["num_key_value_heads"]
 
     def forward(self, values: Tensor, positions: Tensor, mask: Tensor, cache: Cache) -> Tensor:

@@ -16,7 +16,7 @@ from didascalia.models.vlm.recipe import TuningSettings
 from didascalia.progress import Progress
 
 CHECKPOINT_SECONDS = 60.0
-PREFIX_BYTES = 2e9  # of prompts that are kept from one epoch to the next
+PREFIX_BYTES = 2e9  # the memory for keeping prompts from one epoch to the next
 
 
 class Prompted(NamedTuple):

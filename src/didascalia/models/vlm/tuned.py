@@ -31,7 +31,7 @@ from didascalia.models.vlm.vision import VisionEncoder
 PROMPT, OPENING = "Write a short caption for this image.", "A photo of"
 CPU_BATCH = 8  # images that are searched at once
 QUESTION_TOKENS = 200  # ample for three neighbours' captions
-MOST_TOKENS = 128  # of a caption that are learnt
+MOST_TOKENS = 128  # a longer training caption is cut to this
 SIMILARITY_WEIGHT = 300.0  # so 0.01 of cosine is worth 3 of log-probability
 SHORTLIST = 2  # candidates that the published model is asked about
 IS_IT_TRUE = 'Does this image show "{}"? Answer yes or no.'

@@ -32,7 +32,7 @@ CONFIDENCE = Confidence(
 
 
 def load(settings: Untrained, language: str, device: torch.device) -> CaptionModel:
-    """SmolVLM's family gets the beam and both judges."""
+    """SmolVLM's family is searched and reranked as `tuned` is. Any other is decoded greedily."""
     return (JudgedModel if settings.is_smolvlm() else GreedyModel)(settings, language, device)
 
 

@@ -16,12 +16,12 @@ CALIBRATION_IMAGES = 4096
 class Attentive(Decoder):
     """Attention over the regions comes after the LSTM, so whole captions train in one pass.
 
-    The word embeddings are the output layer too, which halves what few pairs must teach.
+    The word embeddings are the output layer too, which leaves fewer weights to learn.
     """
 
     supports_cuda_graphs = True
     mean: Tensor
-    spread: Tensor  # the standard deviation, under its name in stored models
+    spread: Tensor  # the standard deviation; stored models use this name
 
     def __init__(self, settings: DecoderSettings, words: int, shape: tuple[int, int]) -> None:
         super().__init__()
