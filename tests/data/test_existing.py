@@ -39,10 +39,11 @@ def from_one(texts, rows):
     return tokens(texts, rows, 1)
 
 
-def pair_up(english, italian, language="it"):
+def pair_up(english, italian, language="it", file="it"):
     Path("a.jpg").touch()
     Path("en").write_text(english)
-    Path("it").write_text(italian)
+    Path(file).parent.mkdir(exist_ok=True)
+    Path(file).write_text(italian)
     splits = Own(kind="own", captions="en", images=".").load()
     write_captions(Path("corpus/train"), [c for own in splits.values() for c in own][::-1])
     for split in ("dev", "test"):
@@ -104,8 +105,9 @@ def test_an_edited_caption_does_not_keep_its_old_translation(caplog):
     assert ITALIAN[1] not in [caption.text for caption in read_captions(Path("found/train"))]
 
 
-def test_a_translation_follows_its_source_when_captions_change_places():
-    found = pair_up(plain(ENGLISH, [2, 0, 1]), sourced(ENGLISH))
+@pytest.mark.parametrize("file", ["it", "it/metadata.csv"])
+def test_a_translation_follows_its_source_when_captions_change_places(file):
+    found = pair_up(plain(ENGLISH, [2, 0, 1]), sourced(ENGLISH), file=file)
     assert found == dict(zip(ENGLISH, ITALIAN, strict=True))
 
 

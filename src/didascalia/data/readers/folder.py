@@ -35,6 +35,8 @@ def add_parts(reading: Reading, parts: list[Reading]) -> None:
         for p in part.pairs:
             reading.pairs.append(p._replace(image=home + p.image, place=f"{file}, {p.place}"))
         reading.skipped += [f"{file}, {place}" for place in part.skipped]
+        reading.blank += [home + image for image in part.blank]
+        reading.sources |= {f"{file}, {place}": text for place, text in part.sources.items()}
         reading.notes += part.notes
     paths = (re.findall("[a-z]+", pair.image.rpartition("/")[0]) for pair in reading.pairs)
     splits = [next((SPLITS[word] for word in words if word in SPLITS), None) for words in paths]
