@@ -98,7 +98,7 @@ class Captioning:
         return CaptionTable(path, self.languages)
 
     def fill(self, table: CaptionTable, paths: Sequence[Path], redo: bool = False) -> Located:
-        """Caption what `table` lacks and, to `redo`, what nobody has touched. Gives the rows."""
+        """Caption what `table` lacks and, with `redo`, what nobody has touched. Gives the rows."""
         located = locate(table, self._named(table, paths))
 
         def is_due(row: Row, code: str) -> bool:
@@ -155,7 +155,7 @@ class Captioning:
 
     @contextmanager
     def going_on(self) -> Iterator[None]:
-        """A fault in the block is named, and stops nothing else."""
+        """Report an error in the block, and carry on after it."""
         try:
             yield
         except (DidascaliaError, OSError) as error:

@@ -117,7 +117,7 @@ class WorkbookFile(TableFile):
     """A workbook, of which only the sheet that holds the table is written again."""
 
     def __init__(self, path: Path, content: bytes) -> None:
-        from didascalia.collection.xlsx import Worksheet, new_workbook  # a CSV need not wait for it
+        from didascalia.collection.xlsx import Worksheet, new_workbook  # openpyxl is slow to load
 
         content = content or new_workbook([[IMAGE]], [40, 60, *[15] * 4])
         sheets = read_sheets(path, keep_empty=True, content=content)
@@ -139,7 +139,7 @@ class WorkbookFile(TableFile):
         self.width = max((*filled, *fixed))
 
     def check_writable(self, columns: Iterable[int]) -> None:
-        """Formulas and merged cells may stand anywhere but in our cells."""
+        """Refuse a formula or a merged cell among our cells."""
         columns, image = set(columns), self.names.index(IMAGE)
         for area, kind in self.sheet.fixed.items():
             if area.bottom < self.top or columns.isdisjoint(range(area.left, area.right + 1)):
@@ -168,7 +168,7 @@ class JsonLinesFile(TableFile):
 
     def __init__(self, path: Path, content: bytes) -> None:
         text, self.encoding = _decoded(path, content)
-        self.lines, self.records = text.split("\n"), parse_json(path, text)
+        self.lines, self.records = text.rstrip("\n").split("\n"), parse_json(path, text)
         for line, record in self.records:
             if not isinstance(record, dict) or not isinstance(record.get(IMAGE), str):
                 raise DidascaliaError(f"{path}, line {line}: no `{IMAGE}`. Name another --output.")
@@ -184,7 +184,7 @@ class JsonLinesFile(TableFile):
         self.height = len(rows) + 1
 
     def check_writable(self, columns: Iterable[int]) -> None:
-        """A list or an object in place of a text could not be written back."""
+        """Refuse a list or an object in those columns, which could not be written back."""
         keys = [self.rows[0].cells[column] for column in columns]
         for line, record in self.records:
             if nested := [key for key in keys if isinstance(record.get(key), (list, dict))]:
@@ -194,7 +194,7 @@ class JsonLinesFile(TableFile):
 
     def _bytes(self, changes: Changes, width: int) -> bytes:
         keys = [*self.rows[0].cells, *map(str, changes.pop(0, {}).values())]
-        lines = "\n".join(self.lines).rstrip("\n").split("\n") if self.records else []
+        lines = self.lines.copy() if self.records else []
         for number, cells in changes.items():
             is_new = number >= self.height
             line, record = (len(lines) + 1, {}) if is_new else self.records[number - 1]
@@ -212,7 +212,7 @@ KINDS: dict[str, Callable[[Path, bytes], TableFile]] = {
 
 
 def _decoded(path: Path, content: bytes) -> tuple[str, str]:
-    """A wrong guess at the encoding would be written back over a person's work."""
+    """The text and its encoding. Only Unicode is taken, as a wrong guess would be written back."""
     is_ascii = content.isascii() and b"\0" not in content
     encoding = "ascii" if is_ascii else (detect_encoding(content) or "").lower()
     if encoding.startswith(("utf-8", "utf-16", "utf-32", "ascii")):

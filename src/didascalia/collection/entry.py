@@ -8,7 +8,7 @@ from didascalia.storage.spreadsheets import read_confidence, read_mark
 
 PERSON = "a person"
 CONTESTED = "edited here, after a decision on the page"
-# Of the headings, after the language's code, in the order of `Entry`. Every table has the first 3.
+# What follows the language's code in the heading of each field. Every table has the first three.
 ENDINGS = ("", *"_confidence _checked _model _written_by _unfamiliar _decision _warning".split())
 
 
@@ -58,8 +58,8 @@ def read_entry(cells: Sequence[str], place: str) -> Entry:
 def merge(found: Entry, ours: Entry, history: Sequence[Entry]) -> tuple[Entry, str]:
     """What a row should hold, given the table's new state and the record's, and what happened.
 
-    A spreadsheet that was open meanwhile saves an earlier state. The cells that only we write tell
-    that from a person's wish for the earlier words.
+    A spreadsheet that was left open saves an earlier state of the row. Its `author` and `decision`
+    are then out of date too, which they are not when a person types the earlier words again.
     """
     has_our_author = found.author in {"", *(past.author for past in history)}
     missed_decision = bool(ours.decision) and found.decision != ours.decision

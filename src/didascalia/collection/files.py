@@ -15,7 +15,7 @@ class ChangedMeanwhileError(DidascaliaError):
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse a file that its owner has protected, or that would be parted from its other name."""
+    """Refuse a file that its owner has protected, or whose hard link writing would break."""
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):
@@ -49,6 +49,6 @@ def replace(path: Path, before: bytes, after: bytes) -> None:
         with temporary.open("wb") as file:
             file.write(after)
             file.flush()
-            os.fsync(file.fileno())  # which takes a while, and so comes before the last look
+            os.fsync(file.fileno())  # this is slow, so it comes before the check below
         if content_of(real) != before:
             raise ChangedMeanwhileError(f"{path} was saved while we wrote it. Run this again.")

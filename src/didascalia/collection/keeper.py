@@ -25,7 +25,7 @@ class Known(NamedTuple):
     captions: list[Any] = []  # the row's
     written: dict[str, str] = {}  # our words in it, by language
     offered: list[str] = []  # the languages that it was to be given
-    is_settled: bool = False  # which it is not while we write it
+    is_settled: bool = False  # false while we write it
 
 
 class Due(NamedTuple):
@@ -55,10 +55,11 @@ class SidecarKeeper:
         # A sidecar that stayed behind when its photograph was renamed still holds our words.
         left: dict[str, set[str]] = defaultdict(set)
         for row in self.table.rows:
-            for kind, known in ((kind, Known(*k)) for kind, k in row.sidecars.items()):
-                left[kind].update(known.written.values() if known.name != row.name else ())
+            for kind, stored in row.sidecars.items():
+                if (known := Known(*stored)).name != row.name:
+                    left[kind].update(known.written.values())
         done, differing = [], []
-        # Were we killed now, we would not know whether these hold the old words or the new.
+        # Mark them as unsettled first: after a kill, they may hold the old words or the new.
         new = [(due, Known(due.row.name)) for due in waiting if not (due.files or due.known.name)]
         self._store(
             new + [(d, d.known._replace(is_settled=False)) for d in waiting if d.known.name]
@@ -105,13 +106,13 @@ class SidecarKeeper:
         with self.table.changing:
             for code in dict.fromkeys((*due.offered, *row.entries, *known.written)):
                 if code not in row.entries and code in known.written:
-                    written[code] = known.written[code]  # a deleted row takes nothing with it
+                    written[code] = known.written[code]  # a deleted row's words stay in it
                     continue
                 entry, history = row.entries.get(code, EMPTY), row.history.get(code, [])
                 drafts = {past.draft if past.author == PERSON else past.text for past in history}
                 ours = {known.written.get(code, ""), *(left if known.name != row.name else ())}
                 # Words that the row once had may be ours, or a person's choice in another table.
-                # So only a person's decision replaces them, unless a kill hid that we wrote them.
+                # They are replaced only after a decision or a kill, or in an outdated sidecar.
                 is_unknown = known.name != row.name or code not in known.written
                 is_decided = any(past.is_persons for past in history)
                 was_killed = known.name and not known.is_settled
@@ -139,7 +140,7 @@ class SidecarKeeper:
 
 
 def _stamps(photograph: Path, files: Iterable[Path]) -> list[str]:
-    """The photograph's too, into which a person may since have written a caption."""
+    """The stamps of the files and of the photograph, in which a person may write a caption."""
     return [stamp_of(photograph), *sorted(filter(None, map(stamp_of, files)))]
 
 

@@ -62,7 +62,7 @@ def locate(table: CaptionTable, names: dict[Path, str]) -> Located:
     new = {path: name for path, name in waiting.items() if path not in moved and path not in named}
     _refuse_to_guess(table, lost, [*new.values()])
     for path, row in _moved_along(paths, lost, moved).items():
-        if path in new:  # and changed as well
+        if path in new:  # it was moved, and its picture changed too
             named[path], row.name = row, names[path]
 
     in_use, replaced = {row.name for row in table.rows}, Located()
@@ -75,7 +75,7 @@ def locate(table: CaptionTable, names: dict[Path, str]) -> Located:
     for path, row in moved.items():
         row.name = names[path]
     located |= moved | replaced
-    with table.changing, table.record.saving(at_once=True):  # half a swap gives two rows one name
+    with table.changing, table.record.saving(at_once=True):  # a half-saved swap would double a name
         _put_aside(table, [row for row in replaced.values() if row.entries])
         for path, row in located.items():
             row.picture = pictures[path] or row.picture
@@ -119,7 +119,7 @@ def _by_name(table: CaptionTable, paths: Paths, names: dict[Path, str]) -> Locat
 def _by_picture(
     table: CaptionTable, paths: Paths, names: dict[Path, str], pictures: dict[Path, str]
 ) -> Located:
-    """The rows whose pictures have left their names for these.
+    """The rows whose photographs were moved to one of these paths.
 
     Among copies of one picture, a row goes to the one whose path ends most like its own.
     """
@@ -139,7 +139,7 @@ def _by_picture(
 
 
 def _moved_along(paths: Paths, lost: list[Row], moved: Located) -> Located:
-    """Where the lost rows would be, if their folder is gone and its other pictures are in one."""
+    """The new paths of lost rows whose folder is gone, if its other photographs went to one."""
     homes = defaultdict(set)
     for path, row in moved.items():
         homes[paths.path(row.name).parent].add(path.parent)
@@ -151,7 +151,7 @@ def _moved_along(paths: Paths, lost: list[Row], moved: Located) -> Located:
 
 
 def _refuse_to_guess(table: CaptionTable, lost: list[Row], new: list[str]) -> None:
-    """A camera gives the same file names again, so they cannot show that a folder was renamed."""
+    """Refuse a lost row that only its file name ties to a new photograph. Cameras reuse names."""
     files = {_backwards(name)[0]: name for name in new} if lost else {}
     for row in (row for row in lost if row.entries and not row.picture):
         if name := files.get(_backwards(row.name)[0]):
@@ -178,7 +178,7 @@ def _put_aside(table: CaptionTable, rows: list[Row]) -> None:
 
 
 def _may_mean(path: Path, photograph: Path) -> bool:
-    """Where only case or accents tell two files apart, each still has its own row."""
+    """Whether a row's path may mean the photograph, which it does not if it is another file."""
     return not path.exists() or path.samefile(photograph)
 
 

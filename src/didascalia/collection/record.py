@@ -32,7 +32,7 @@ class Row:
     history: dict[str, list[Entry]] = field(default_factory=dict)  # every entry, oldest first
     drafts: dict[str, str] = field(default_factory=dict)  # what a model wrote last
     sidecars: dict[str, list[Any]] = field(default_factory=dict)  # what we know of them, by kind
-    run: int = 0  # which added it to the table
+    run: int = 0  # the run that added it to the table
     seen: Cells | None = None  # as the table had it when we last read or wrote that
     id: int | None = None
 
@@ -64,7 +64,7 @@ class Row:
 
 
 class Record:
-    """A line tells of one row, or says what the table held then. Note them inside `saving`."""
+    """Each line is about one row or the whole table. Call the `note` methods inside `saving`."""
 
     def __init__(self, table: Path) -> None:
         self.path = table.with_name(f"{table.name}.record")
@@ -106,7 +106,7 @@ class Record:
         self.note(row, language=language, caption=filled, **event)
 
     def note_table(self, identity: list[Any]) -> None:
-        """That file holds each row as it was `seen`, which is mostly as it is."""
+        """Note the table's file, and what it holds of each row that differs from the record."""
         others = {row.id: row.seen for row in self.rows if row.seen != row.cells()}
         self.unsaved.append({"table": identity, "but": others})
         self.table = identity

@@ -24,7 +24,7 @@ from didascalia.storage.spreadsheets import csv_text, unguarded
 
 LABEL = "sheet"  # the heading of the column that names the export
 DECIDED = "decided"  # in a check: the decision that stood when the row was exported
-MARKS = ("split", "ok", "right", LABEL)  # these tell no row from another
+MARKS = ("split", "ok", "right", LABEL)  # many rows share these, so the check leaves them out
 FEW = 3  # decisions that one import may put back unasked
 
 
@@ -34,7 +34,7 @@ class Sheet(NamedTuple):
     path: Path
     rows: list[CheckedRow]
     encoding: str  # empty for a workbook
-    guesses: list[str]  # a note, if the encoding is one
+    guesses: list[str]  # a note, if the encoding was guessed
 
     def fault(self, row: CheckedRow, problem: str) -> DidascaliaError:
         """The error for a row that cannot be taken."""
@@ -46,7 +46,7 @@ class Answer(NamedTuple):
 
     row: CheckedRow
     decision: Decision
-    is_typed: bool  # or it only accepts or leaves what was there, and yields to a later decision
+    is_typed: bool  # a row that only accepts or leaves its text yields to a later decision
 
 
 def refuse_to_overwrite(path: Path) -> None:
@@ -56,7 +56,7 @@ def refuse_to_overwrite(path: Path) -> None:
 
 
 def new_label(name: str) -> str:
-    """What tells one export of `name` from another."""
+    """A label for one export: `name` and a random number."""
     return f"{name} {secrets.randbelow(10**9)}"
 
 
@@ -110,11 +110,12 @@ def merge(sheet: Sheet, answers: Sequence[Answer], decisions: Decisions[Any]) ->
         if value is not None and said.setdefault(key, value) != value:
             raise sheet.fault(row, "an earlier row decides this another way. Remove one.")
         now = decisions.value(key)
-        is_new, is_new_here = (not _is_base(row, v, imported, key) for v in (value, now))
+        is_new = not _is_base(row, value, imported, key)
         left += not is_new and value is not None and now is None
-        if value == now or not is_new or (is_new_here and now is not None and not is_typed):
+        is_contested = now is not None and not _is_base(row, now, imported, key)
+        if value == now or not is_new or (is_contested and not is_typed):
             continue
-        if is_new_here and now is not None:
+        if is_contested:
             cure = "Remove the row, or withdraw that decision on the page."
             raise sheet.fault(row, f"since the export this became {now!r}. {cure}")
         put_back += [row] * (key in imported and not is_typed)
@@ -125,10 +126,10 @@ def merge(sheet: Sheet, answers: Sequence[Answer], decisions: Decisions[Any]) ->
         raise sheet.fault(put_back[0], f"{problem} {cure}")
     decisions.add(new.values())
     notes = [*sheet.guesses, f"Added {len(new):,} decisions to {decisions.path}."]
-    notes += [f"{len(put_back):,} of them take back an earlier import's."] * bool(put_back)
-    notes += [f"{left:,} rows were withdrawn on the page since the export, and stay so."] * bool(
-        left
-    )
+    if put_back:
+        notes.append(f"{len(put_back):,} of them take back an earlier import's.")
+    if left:
+        notes.append(f"{left:,} rows were withdrawn on the page since the export, and stay so.")
     return "\n".join(notes)
 
 
@@ -146,10 +147,8 @@ def _imported(
     """
     values = {line.key(): line.value() for _, line, _ in answers}
     names = {_name(sheet, row) for row in sheet.rows}
-    exports, taken = (
-        tuple(name.removesuffix(sheet.path.name) for name in names),
-        defaultdict[str, dict](dict),
-    )
+    exports = tuple(name.removesuffix(sheet.path.name) for name in names)
+    taken: dict[str, dict[Hashable, Any]] = defaultdict(dict)
     lines = [
         (decisions.key_of(line), line) for line in decisions.lines if line.sheet.startswith(exports)
     ]

@@ -102,7 +102,7 @@ class XmpSidecar:
         return text in (*self.description.values(), *self.alt.values())
 
     def is_outdated(self) -> bool:
-        """Whether it has the form that did not mark a model's words."""
+        """Whether it is in the old form, which did not mark a model's words."""
         return self.xmp.is_bare()
 
     def put(self, offer: Offer) -> bool:
@@ -133,7 +133,7 @@ class XmpSidecar:
         return bool(places) or (offer.may_add and not text)
 
     def save(self) -> None:
-        """Write it, if it has changed, with all of the photograph's own that it would hide."""
+        """Write it if it has changed, with a copy of the photograph's metadata that it hides."""
         if not (self.written or self.machine):
             return
         xmp, before, hidden = self.xmp, self.xmp.to_bytes(), self._hidden()
@@ -175,7 +175,7 @@ class XmpSidecar:
         return shared
 
     def _has_persons_alt_text(self) -> bool:
-        """Ours always names its language too, and would hide one that does not."""
+        """Whether the default alt text has no copy under a language, as ours always has."""
         return [*self.alt.values()].count(self.alt.get(DEFAULT) or "-") == 1
 
 

@@ -49,7 +49,7 @@ class CaptionTable:
     """Inside `with CaptionTable(path) as table:`, one process writes it. Its threads may share."""
 
     def __init__(self, path: Path, languages: Sequence[str] = ()) -> None:
-        """`languages` will be written."""
+        """`languages` are those that this run will write."""
         if path.suffix.lower() not in KINDS:
             raise DidascaliaError(f"{path}: end the name in .csv, .xlsx or .jsonl.")
         self.path, self.real = path, Path(os.path.realpath(path))
@@ -140,7 +140,7 @@ class CaptionTable:
                 self.pending_path.unlink()
 
     def _take_pending(self) -> None:
-        """A person's later edit in the table outranks a caption that version 0.2 left waiting."""
+        """Take in the captions that version 0.2 left waiting. A later edit in the table wins."""
         if content_of(self.pending_path):
             rows = {row.name: row for row in self.rows}
             for name, language, before, entry in pending_captions(self.pending_path):
@@ -222,7 +222,7 @@ class CaptionTable:
         return file, found
 
     def _refuse_other_captions(self, file: TableFile, codes: list[str]) -> None:
-        """With our columns in it, a file of training captions would be read as the model's."""
+        """Refuse a file of training captions, which our columns would make pass for a model's."""
         new = [code for lower, code in self.spellings.items() if lower not in codes]
         taken = [label for label in file.labels if heading(label) in map(heading, new)]
         holds_captions = bool(taken)
@@ -251,7 +251,7 @@ class CaptionTable:
             for row in self.rows:
                 if row in numbers or row.seen is None:
                     continue
-                # An older copy lacks the last runs' rows altogether. Other gaps are meant.
+                # An older copy lacks all rows of the last runs. A person deleted any others.
                 is_wanted = row.has_persons_work() or row.run == self.run
                 is_lost = row.run > newest or row.entries != row.seen.entries
                 if is_lost and is_wanted and (self.path.parent / row.name).exists():
@@ -283,7 +283,7 @@ class CaptionTable:
         row.seen = cells
 
     def _identify(self, found: dict[int, Cells]) -> dict[Row, int]:
-        """A row of the table is the record's with its name and picture, or with one of them."""
+        """Match the table's rows to the record's: by name and picture, then by either."""
         numbers: dict[Row, int] = {}
         keys: list[Callable[[Row | Cells], object]] = [
             lambda row: (row.name, row.picture),
@@ -317,7 +317,7 @@ def _guarded_cells(cells: Cells) -> dict[str, str]:
 
 
 def _checked(file: TableFile, row: Row, number: int, cells: Cells) -> CheckedRow:
-    """A table without the column of checks is held against the record."""
+    """The row with its check, which comes from the record if the table has no such column."""
     line, column, seen = file.rows[number], file.column(CHECK), row.seen or cells
     check = row_check(_guarded_cells(seen)) if column is None else line.cell(column)
     return CheckedRow(line.place, check.strip(), _guarded_cells(cells))

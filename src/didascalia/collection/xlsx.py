@@ -95,7 +95,7 @@ class Worksheet:
             settings.set("fullCalcOnLoad", "1")
 
     def extend_filters(self, old: Area, headings: Sequence[str], bottom: int) -> None:
-        """Have the filters on `old` take in its new columns and rows, or a sort would part them."""
+        """Extend the filters on `old` to the new columns and rows, so that a sort includes them."""
         for node, area in self.filters.items():
             if area.top != old.top:
                 continue

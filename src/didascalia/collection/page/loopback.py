@@ -32,9 +32,9 @@ HEADERS = {
 }
 
 
-def new_app(import_name: str) -> Flask:
-    """An app that answers only its own page. The module's `static/` folder is served at `/`."""
-    app = Flask(import_name, static_url_path="")
+def new_app() -> Flask:
+    """An app that answers only its own page. The `static/` folder is served at `/`."""
+    app = Flask(__name__, static_url_path="")
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.add_url_rule("/", "page", lambda: app.send_static_file("page.html"))
@@ -77,7 +77,7 @@ def jpeg_bytes(photograph: Path, size: int) -> bytes:
 
 
 def _behind(secret: str, app: Flask) -> WSGIApplication:
-    """Any user of the machine can reach a port. A cookie would go to their ports too."""
+    """The app below `/SECRET/`. A cookie would also be sent to other users' ports."""
     stranger = {"error": "Open the address that the command printed. It changes on each start."}
     refusal = Response(json.dumps(stranger), HTTPStatus.FORBIDDEN, mimetype="application/json")
 
@@ -90,11 +90,11 @@ def _behind(secret: str, app: Flask) -> WSGIApplication:
 
 
 def _refuse_strangers() -> None:
-    # A site that points its own name at loopback still sends that name.
+    # A site that points its own name at 127.0.0.1 still sends that name as the Host.
     host = request.headers.get("Host", "")
     if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host):
         abort(HTTPStatus.FORBIDDEN, "Open this page as 127.0.0.1 or localhost.")
-    # Another site can send a form, but neither with our origin nor, unasked, as JSON.
+    # Another site can post a form here, but it cannot give our origin or send JSON.
     is_ours = request.headers.get("Origin", f"http://{host}") == f"http://{host}"
     if request.method == "POST" and not (is_ours and request.mimetype == "application/json"):
         abort(HTTPStatus.FORBIDDEN, "Only this server's page may save decisions.")

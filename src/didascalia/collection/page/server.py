@@ -18,7 +18,7 @@ SIZES = {"sheet": THUMBNAIL, "page": 1600, "zoom": 6000}  # in pixels
 
 def create_app(session: ReviewSession) -> Flask:
     """The page and its routes. Things are asked for by number, so no request can name a file."""
-    app, turn = new_app(__name__), threading.Lock()
+    app, turn = new_app(), threading.Lock()
 
     @app.get("/<any(items, undecided):route>/<int(signed=True):start>")
     def item(route: str, start: int) -> ResponseReturnValue:

@@ -47,7 +47,7 @@ class RatingSession(ReviewSession):
         self.items = [item for item in self.by_id.values() if item.image in shown]
 
     def text(self, number: int) -> None:
-        """A rater changes none."""
+        """None, since a rater changes no text."""
 
     def status(self, number: int) -> str:
         """What this kind of rater has said. A person is not shown a model's opinion."""

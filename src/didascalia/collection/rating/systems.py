@@ -66,7 +66,7 @@ def of_study(
 
 
 def _person(folders: Sequence[Path], part: str, images: Sequence[str]) -> dict[str, str]:
-    """Each image's first reference, where a person wrote that. A count means little without."""
+    """Each image's first reference, where a person wrote that. It is the systems' yardstick."""
     found = (f for f in folders if f.stem == part and f.parent.name in REFERENCE_RULES)
     first = {c.image: c for folder in found for c in reversed(read_captions(folder))}
     return {name: first[name].text for name in images if name in first and first[name].human}

@@ -58,7 +58,7 @@ class CaptionReview(ReviewSession):
         return self.rows[number].entries.get(self.code, EMPTY)
 
     def item(self, number: int) -> Item:
-        """A caption that a person wrote is never shown as the model's."""
+        """The item with the model's caption, which is empty if only a person wrote one."""
         entry = self.entry(number)
         is_persons = entry.author == PERSON or (entry.mark and not entry.author)
         machine = entry.draft or ("" if is_persons else entry.text)
@@ -91,7 +91,7 @@ class CaptionReview(ReviewSession):
         return self.paths[number]
 
     def lock(self) -> AbstractContextManager[object]:
-        """Other writers wait while the table's edits are read."""
+        """Take in the table's edits, and give the lock that keeps other writers out."""
         self.refresh()  # before the lock, which a running save needs to finish
         return self.table.changing
 

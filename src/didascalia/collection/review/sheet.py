@@ -70,7 +70,7 @@ def _answer(session: TranslationReview, sheet: Sheet, row: CheckedRow, number: i
 
 
 def _check_letters(session: TranslationReview, sheet: Sheet, numbers: list[int]) -> None:
-    """Letters that a code page has dropped or garbled would pass for corrections."""
+    """Refuse a sheet whose code page lost letters, which would pass for corrections."""
     if not sheet.encoding or sheet.encoding.lower().startswith("utf"):
         return
     texts = [session.text(number) or session.items[number].machine for number in numbers]

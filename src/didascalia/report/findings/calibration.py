@@ -14,7 +14,7 @@ class Calibration:
         assert model.recipe.prior
         stored, dev, rated = model.signals(), _cider_ranks(model, "dev"), model.rightness("dev")
         marks = rated.marks if rated and len(rated.marks) >= ENOUGH_RATINGS else {}
-        # Where CIDEr underrates a model, it also says too little of which captions are right.
+        # Where CIDEr underrates a model, it is also a poor guide to which captions are right.
         quality = marks or (dev.to_dict() if model.recipe.cider_margin == 1 else {})
         self.model, self.ratings = model, len(marks)
         self.confidence = Confidence.fit(

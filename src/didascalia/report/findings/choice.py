@@ -1,4 +1,4 @@
-"""Which of a language's models is kept. Only dev has a say."""
+"""Which of a language's models is kept. The choice uses the dev split only."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -16,16 +16,16 @@ class Reason(NamedTuple):
     """Why a model was chosen."""
 
     by: Literal["cider", "mean_cider", "ratings"]
-    # Where CIDEr underrates a recipe: its base, and how far ahead another had to be.
+    # Where CIDEr underrates a recipe: its base, and the factor by which a rival had to lead.
     underrated: tuple[str, float] | None = None
     ratings: Tally | None = None  # of the dev photographs that all rivals have ratings of
-    is_tied: bool = False  # with a rival in those, so that CIDEr had the last word
+    is_tied: bool = False  # with a rival in those ratings, so that CIDEr decided
 
 
 def ranked(cells: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """Cells with their `dev_cider`, best first. The mean over seeds decides, and then the seed.
+    """The cells, best first: by the mean `dev_cider` of their seeds, and then by their own.
 
-    So no setting wins by one lucky seed.
+    The mean keeps a setting from winning by one lucky seed.
     """
     seeds: dict[tuple[Any, ...], list[Mapping[str, Any]]] = defaultdict(list)
     for cell in cells:
@@ -71,6 +71,6 @@ def _by_cider(in_order: list[ModelEntry], models: list[ModelEntry]) -> tuple[Mod
 
 
 def _margin(model: ModelEntry) -> float:
-    """The margin was measured on models that write English, whether or not that is translated."""
+    """The recipe's `cider_margin`, which holds only where the model itself writes English."""
     writes_english = model.translator or base_language(model.cell["language"]) == "en"
     return model.recipe.cider_margin if writes_english else 1

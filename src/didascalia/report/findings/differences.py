@@ -68,7 +68,7 @@ def against_outside(results: Results, baselines: Results) -> list[PairedTest]:
 
 
 def _pairs(results: Results, axis: str) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Shard counts are compared with the next only."""
+    """The groups to compare along `axis`. A shard count is compared only with the next one."""
     for _, rows in results.scores.groupby([name for name in GROUP if name != axis], sort=False):
         line = dict(iter(rows.groupby(axis, sort=False)))
         if axis == "shards":

@@ -58,12 +58,12 @@ class Origin(BaseModel):
         return found.pairs - found.held_out if found and found.is_kept else 0
 
     def label(self) -> str:
-        """Its name, with those."""
+        """Its name, and the number of pairs that it was adapted to."""
         return self.name + (f", adapted to {n:,} pairs" if (n := self.learnt_pairs()) else "")
 
 
 class Entry(BaseModel):
-    """A scored system. One that is not a `model` has the cell whose data it used."""
+    """A scored system. A baseline's `cell` is the one whose data it used."""
 
     system: Literal["model", "fixed", "nearest", "human", "pivot", "draft", "outside"]
     name: str
@@ -108,8 +108,8 @@ class ModelEntry(Entry):
     features: Path  # of dev
     decoded: Path  # what the model wrote
     captions: Path  # the same, or its translation
-    translator: Origin | None = None  # of that
-    adaptation: Path | None = None  # the folder of that translator's
+    translator: Origin | None = None  # which made that translation
+    adaptation: Path | None = None  # the folder of that translator's adaptation
     common: Path | None = None  # its scores on the images that all languages share
     vectors: Path | None = None
 
@@ -119,7 +119,7 @@ class ModelEntry(Entry):
         return read_json(self.model / HISTORY)
 
     def record(self) -> dict[str, Any]:
-        """Its history with the number of `losses`, and what its word vectors were learnt from."""
+        """Its history with `losses` as a count, and how many words its vectors were learnt from."""
         vectors = read_json(self.vectors / COVERAGE) if self.vectors else {}
         facts = {"losses": len(self.history["losses"]), "skipgram_words": vectors.get("words_read")}
         return self.history | facts
@@ -172,7 +172,7 @@ class Inputs:
 
     @property
     def overlap(self) -> int:
-        """How many images look like one of a part that they should be kept apart from."""
+        """How many images have a near duplicate in a part that must stay separate from theirs."""
         return sum(len(inventory.overlap) for inventory in self.inventories.values())
 
 

@@ -12,7 +12,7 @@ from didascalia.report.findings.calibration import Calibration
 from didascalia.report.findings.choice import Reason, choose, seeds_of
 from didascalia.report.findings.entries import Entry, ModelEntry, Origin
 
-# Percentages of right captions: the least that the interval allows, and the share that was found.
+# The percentages of right captions that a model needs. For a yes, its whole interval must pass.
 FOR_USE, FOR_DRAFTS = 90, 50
 SAME_EVERYWHERE = 80  # percent of the images
 Answer = Literal["yes", "maybe", "drafts", "too_wrong", "stuck", "no_better", "unrated", "on_dev"]
@@ -27,7 +27,7 @@ class Standing(NamedTuple):
 
 
 class Kept(BaseModel):
-    """The best model on dev. Its figures are of the scored split, but for `dev`."""
+    """The best model on dev. Its figures are of the scored split, except those in `dev`."""
 
     name: str
     cell: dict[str, Any]
@@ -40,7 +40,7 @@ class Kept(BaseModel):
     dev: dict[str, Any]
     rated: Tally | None
     rated_on_dev: Tally | None
-    person: Tally | None = None  # one reference of each photograph, in the same reading
+    person: Tally | None = None  # the ratings of one person's reference for each photograph
     against: dict[str, Standing]  # the `nearest` caption, and any `draft`
     calibration: tuple[int, float | None] | None  # its ratings, and its correlation with CIDEr
     translator: Origin | None  # of its English captions
@@ -51,7 +51,7 @@ class Kept(BaseModel):
 
     @property
     def fair_count(self) -> Tally | None:
-        """Its right captions, but never by the ratings that chose it, which flatter it."""
+        """Its count of right captions. Ratings that chose it would flatter it, and are not used."""
         return self.rated or (None if self.reason.ratings else self.rated_on_dev)
 
     @property
@@ -75,9 +75,8 @@ class Kept(BaseModel):
         runs = [seed.statistics(split) for seed in seeds]
         calibration = Calibration(model) if recipe.prior else None
         rated, on_dev = model.rightness(split), model.rightness("dev")
-        person = next(
-            (entry.rightness(split) for entry in baselines if entry.system == "human"), None
-        )
+        humans = [entry for entry in baselines if entry.system == "human"]
+        person = humans[0].rightness(split) if humans else None
         recipes = {each.cell["recipe"] for each in models}
         files = {*adaptation_files()} - {*adaptation_files(with_captions=False)}
         examples = [
@@ -106,7 +105,7 @@ class Kept(BaseModel):
 def _standings(
     model: ModelEntry, runs: Runs, baselines: list[Entry], split: str
 ) -> dict[str, Standing]:
-    """Of the baselines that copy a training caption, the one with the model's encoder counts."""
+    """The model against `nearest` and `draft`, preferring those with its encoder and recipe."""
 
     def likeness(entry: Entry) -> tuple[bool, bool]:
         return entry.networks == model.networks[-1:], entry.cell["recipe"] == model.cell["recipe"]
@@ -114,9 +113,7 @@ def _standings(
     standings: dict[str, Standing] = {}
     for entry in sorted(baselines, key=likeness):
         if entry.system in ("nearest", "draft"):
-            cider, gaps = (
-                entry.figures(split)["cider"],
-                paired_test([entry.statistics(split)], runs),
-            )
-            standings[entry.system] = Standing(entry.networks[0], cider, gaps["cider"])
+            gap = paired_test([entry.statistics(split)], runs)["cider"]
+            cider = entry.figures(split)["cider"]
+            standings[entry.system] = Standing(entry.networks[0], cider, gap)
     return standings

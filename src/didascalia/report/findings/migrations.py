@@ -24,7 +24,7 @@ def upgraded_settings(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def facts_in_scores(scores: pd.DataFrame) -> dict[str, Any]:
-    """The facts of `findings.json`, as far as the scores tell. They get missing columns."""
+    """The facts of `findings.json` that `scores` holds. Adds its missing columns in place."""
     for column in (column for column in ADDED_COLUMNS if column not in scores):
         scores[column] = math.nan
     networks = {name: None for names in scores["encoder"] for name in names.split(" and ")}

@@ -15,12 +15,7 @@ from didascalia.errors import DidascaliaError
 from didascalia.evaluation.bootstrap import COLUMNS
 from didascalia.report.findings.entries import CELL
 from didascalia.report.findings.migrations import upgraded_settings
-from didascalia.storage.files import (
-    check_format,
-    write_bytes,
-    write_json,
-    write_text,
-)
+from didascalia.storage.files import check_format, write_bytes, write_json, write_text
 from didascalia.storage.spreadsheets import csv_text, unguarded
 
 SETTINGS, SCORES, PER_IMAGE, FORMAT = "settings.json", "scores.csv", "per_image.csv.gz", 2
@@ -35,7 +30,7 @@ class Results:
     scores: pd.DataFrame  # a row for each system
     statistics: dict[str, np.ndarray]  # by the system's `name`, a row for each image
     settings: dict[str, Any]
-    # Likewise: a digest of each image with its references, by which two runs find those they share.
+    # By `name`, a digest of each image and its references. It finds the images that two runs share.
     keys: dict[str, list[str]] = field(default_factory=dict)
     extra: list[str] = field(default_factory=list)  # plug-in metrics: the statistics' last columns
 
@@ -127,7 +122,7 @@ def write_frame(path: Path, frame: pd.DataFrame) -> None:
 
 
 def read_frame(content: bytes, settings: dict[str, Any]) -> pd.DataFrame:
-    """What `write_frame` wrote of a study with these settings."""
+    """Read a file of `write_frame`. The study's `settings` name its swept columns."""
     # Norwegian's `no` and Min Nan's `nan` are languages, and a digest may be all digits.
     texts = ["language", "recipe", "references", "test_set", "encoder", *_swept_settings(settings)]
     options = {"dtype": dict.fromkeys(texts, str), "keep_default_na": False, "na_values": [""]}

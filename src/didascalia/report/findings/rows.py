@@ -28,7 +28,7 @@ def gather(inputs: Inputs, entries: Sequence[Entry]) -> Results:
     meteor = read_json(inputs.meteor / "meteor.json") if inputs.meteor else {}
     rows, statistics, keys, extra = [], {}, {}, []
     for entry in entries:
-        if not (entry.scores / inputs.split).exists():  # no human row with one reference an image
+        if not (entry.scores / inputs.split).exists():  # `human` needs two references an image
             continue
         images = entry.images(inputs.split)
         extra = [*images[0].get("metrics", {})]

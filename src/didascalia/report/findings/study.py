@@ -35,7 +35,7 @@ FINDINGS, BASELINES, COMMON, CURVES = "findings.json", "baselines.csv", "common.
 UNTRACKED = "untracked"  # a folder that keeps itself out of git, as it holds photographs
 GALLERY = f"{UNTRACKED}/gallery.json"
 SMALL_COPY = 300  # pixels; the originals of published sets have 500 or more
-# The percentages of a model's captions from which it is warned of, by their column.
+# By column: the percentage of a model's captions at which the fault gets a warning.
 FAULTS = {"commonest": SAME_EVERYWHERE, "cut": 1}
 
 
