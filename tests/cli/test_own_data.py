@@ -227,6 +227,7 @@ def test_the_experiment_is_the_papers_grid_scaled_to_the_data(didascalia, data, 
 
 def test_the_papers_project_has_the_published_studies(didascalia):
     assert "alone" in didascalia("init", "p", "--study", "paper", "--languages", "sw")[2]
+    assert "alone" in didascalia("init", "p", "--study", "paper", "--experiment")[2]
     assert didascalia("init", "p", "--study", "paper")[0] == 0
     os.chdir("p")
     name, study = load_study()

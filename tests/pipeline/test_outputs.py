@@ -46,6 +46,22 @@ def test_an_output_that_is_set_aside_comes_back_even_if_it_was_pulled_without_a_
     assert (old / "f").read_text() == "old"
 
 
+def test_a_damaged_output_that_is_set_aside_leaves_its_whole_backup():
+    model = output("model.1", {"weights": "whole"})
+    (model / "weights").unlink()
+    outputs.keep_only(HOME, [])
+    assert (model.exists(), outputs.is_made(model)) == (False, True)
+    assert outputs.keep_only(HOME, [model]) == 1
+
+
+def test_a_refused_dvc_run_leaves_the_running_ones_spending_alone(didascalia):
+    write_text(Path("params.yaml"), "study: tiny\nstudies: {tiny: {}}\n")
+    write_text(HOME / outputs.SPENT, "so far")
+    with outputs.lock_study(HOME):
+        assert "Another run" in didascalia("plan")[2]
+    assert (HOME / outputs.SPENT).read_text() == "so far"
+
+
 def test_publishing_removes_only_what_it_wrote(monkeypatch):
     monkeypatch.setattr("didascalia.pipeline.publish.rendered_from", lambda _: {})
     monkeypatch.setattr("didascalia.pipeline.publish.Digests.of", lambda *_: Settings())

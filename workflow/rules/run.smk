@@ -4,7 +4,7 @@ from functools import cache
 
 from didascalia.evaluation.java import has_java
 from didascalia.pipeline.migrations import upgrade_profile, upgrade_ratings
-from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY
+from didascalia.pipeline.outputs import PHASES, SYSTEMS_READY, is_made
 from didascalia.pipeline.run import TORCH_PHASES, Run
 from didascalia.settings.machine import machine
 from didascalia.settings.schema import suggest
@@ -38,7 +38,7 @@ def settle_keys():
     with plain_errors():
         scores = [folder for folder in study_outputs() if phase_of(folder) == "score"]
         # Scores that were made with Java are kept on a machine that has none.
-        if not has_java() and not all(map(os.path.exists, scores)):
+        if not has_java() and not all(is_made(Path(folder)) for folder in scores):
             SYSTEMS.do_without_java()
             GRAPH.forget()
             study_outputs()

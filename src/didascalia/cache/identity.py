@@ -8,7 +8,7 @@ from didascalia.cache.store import folder_digest, remembered_digests
 from didascalia.settings.schema import Settings
 from didascalia.storage.files import digest
 
-Memo = dict[int, tuple[Settings, str]]  # by id; holding the settings keeps that id theirs
+Memo = dict[int, tuple[Settings, str]]  # by id; the settings are kept, so no id is reused
 
 
 class Unkeyed(NamedTuple):

@@ -54,8 +54,9 @@ def run(arguments: Namespace) -> None:
     if arguments.experiment and arguments.recipe == "tuned":
         raise DidascaliaError("tuned has no use for skip-gram. Leave out --recipe or --experiment.")
     project.refuse_to_overwrite(folder)
+    choices = arguments.borrow, arguments.translator, arguments.recipe, arguments.experiment
     if arguments.study == "paper":
-        if arguments.languages or arguments.borrow or arguments.translator or arguments.recipe:
+        if arguments.languages or any(choices):
             raise DidascaliaError("Give --study paper alone, and then edit its params.yaml.")
         messages = project.create_published(folder)
     else:
@@ -69,7 +70,6 @@ def run(arguments: Namespace) -> None:
             start = public(arguments.study or usual)
         given = (arguments.languages or start.language).replace(",", " ").split()
         languages = list(dict.fromkeys(given))
-        choices = arguments.borrow, arguments.translator, arguments.recipe, arguments.experiment
         messages = project.create(folder, start, languages, *choices)
     print(*messages, sep="\n")
     print(

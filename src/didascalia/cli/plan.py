@@ -28,7 +28,8 @@ def run(arguments: Namespace) -> None:
     """Write each phase's keys to the file on which its DVC stage depends."""
     name, study = read_study()  # the workflow checks it
     home = Path("data", name)
-    (home / SPENT).unlink(missing_ok=True)  # the stages that follow are one run
+    with lock_study(home):
+        (home / SPENT).unlink(missing_ok=True)  # the stages that follow are one run
     # Build outside systems' files first, because job keys hash their content.
     has_systems = isinstance(study, dict) and study.get("systems")
     if has_systems and subprocess.run([*SNAKEMAKE, home / SYSTEMS_READY]).returncode:

@@ -108,9 +108,9 @@ def _review_captions(arguments: Namespace) -> None:
         if not session.items:
             raise DidascaliaError("None of those photographs could be captioned.")
         if arguments.export:
-            return print(save_contact_sheet(session, arguments.export))
+            print(save_contact_sheet(session, arguments.export))
+            return
         with session.saving():
             serve(create_app(session), arguments.port, session.path)
     if advice := session.how_to_train():
         print(f"\n{advice}")
-    return None

@@ -1,6 +1,6 @@
 """A model on the user's own server, such as Ollama, through OpenAI's chat protocol.
 
-The `openai` library would wait for a silent server as often as it asks a busy one.
+The `openai` library is not used, because it retries a silent server as often as a busy one.
 """
 
 import os
@@ -97,7 +97,7 @@ class ChatServer:
             (listed,) = self._listing.values()
         about = {key: (listed or {}).get(key) for key in ("id", "root", "created", "digest")}
         about |= {key: ((listed or {}).get("meta") or {}).get(key) for key in ("n_params", "size")}
-        # Ollama gives the time at which the model changed, and these give that of the question.
+        # Ollama's `created` is when the model changed. These servers give the current time.
         is_now = isinstance(about["created"], int) and abs(about["created"] - time.time()) < 3
         if is_now or (listed or {}).get("owned_by") in ("llamacpp", "vllm", "sglang"):
             about["created"] = None
@@ -115,7 +115,7 @@ class ChatServer:
         return store.memoize([key], compute).get(key, b"").decode()
 
     def complete(self, content: str | list[dict[str, Any]]) -> str:
-        """As `ask`, past the cache."""
+        """As `ask`, but without the cache."""
         first, *others = sorted(WAYS, key=lambda way: way is not self._way)
         for way in [first, *(way for way in others if way is not WAYS[0])]:
             try:

@@ -92,7 +92,7 @@ def loading(name: str) -> Iterator[None]:
 
 
 def _reason(error: BaseException) -> str:
-    """What the hub answered, which its clients wrap in a guess of their own; else their words."""
+    """The hub's own answer, if the error wraps one. Otherwise the error's first line."""
     cause: BaseException | None = error
     while cause:
         if (response := getattr(cause, "response", None)) is not None:
@@ -217,7 +217,7 @@ def pretrained(auto_class: Any, name: str, revision: str | None, **options: Any)
 
 
 def _checked(loaded: Any) -> Any:
-    """Without its vocabulary's file, transformers builds a tokenizer that knows no word."""
+    """Refuse the empty tokenizer that transformers builds when the vocabulary is missing."""
     added = getattr(loaded, "added_tokens_decoder", None)
     if added is not None and len(loaded) - len(added) < FEWEST_WORDS:
         raise ValueError("its tokenizer's vocabulary is missing")

@@ -33,6 +33,7 @@ class Job:
     def __init__(self, snakemake: Any) -> None:
         self.snakemake, self.folder = snakemake, Path(snakemake.output[0])
         self.rule = self.folder.parent.name  # as we call it, though a module may rename it
+        self.inputs, self.params = dict(snakemake.input.items()), dict(snakemake.params.items())
         self.home, self.label = self.folder.parents[2], outputs.job_label(self.folder)
         self.status, self.started = self.home / outputs.RUNNING / self.label, time.monotonic()
 
@@ -87,8 +88,7 @@ class Job:
             partial.rename(self.folder)
 
     def _arguments(self, stage: Callable[..., None]) -> dict[str, Any]:
-        given = {**dict(self.snakemake.input.items()), **dict(self.snakemake.params.items())}
-        given["cores"] = self.snakemake.threads
+        given = self.inputs | self.params | {"cores": self.snakemake.threads}
         arguments = {}
         for name, parameter in signature(stage).parameters.items():
             if name in given:
@@ -107,8 +107,7 @@ class Job:
             compute.apply()
 
     def _check_key(self, partial: Path) -> None:
-        inputs, params = dict(self.snakemake.input.items()), dict(self.snakemake.params.items())
-        if job_key(self.rule, inputs, params, memo={}) != self.snakemake.wildcards.key:
+        if job_key(self.rule, self.inputs, self.params, memo={}) != self.snakemake.wildcards.key:
             shutil.rmtree(partial, ignore_errors=True)
             raise DidascaliaError(
                 "A file or setting that this job reads changed during the run. Run it again."

@@ -36,9 +36,10 @@ _METRICS = (
     "      - results/${{study}}/{}.json: {{persist: true, cache: false}}\n    metrics:\n"
     "      - results/${{study}}/{}.json"
 )
+_CURVES = "${{study}}/curves.csv:\n          {{persist: true, cache: false, template: {}, x: epoch"
 STAGE_LINES = {
     _METRICS.format("metrics", "best"): _METRICS.format("best", "metrics"),
-    "template: scatter, x: epoch": f"template: {CURVES_TEMPLATE}, x: epoch",
+    _CURVES.format("scatter"): _CURVES.format(CURVES_TEMPLATE),
 }
 SECTIONS = ("corpus", "languages", "recipes", "skipgram", "score")  # that a study may leave out
 
@@ -61,22 +62,15 @@ def upgraded_study(study: Any) -> Any:
 
 def upgrade_profile() -> None:
     """Replace the lines that stop Snakemake from rerunning a user's rules, and keep all others."""
-    text = before = PROFILE.read_text("utf-8", "replace") if PROFILE.exists() else ""
-    for old, new in PROFILE_LINES.items():
-        text = text.replace(old, new)
-    if text != before:
-        write_text(PROFILE.resolve(), text)
+    if _replace_lines(PROFILE, PROFILE_LINES):
         log.warning(f"{PROFILE} was brought up to date, for the next run. Commit it.")
 
 
 def upgrade_stages() -> None:
     """Have DVC compare each cell with itself, and draw its curve. The user's lines stay."""
-    text = before = STAGES.read_text("utf-8") if STAGES.exists() else ""
-    for old, new in STAGE_LINES.items():
-        text = text.replace(old, new)
-    if text != before:
-        write_bytes(CURVES_TEMPLATE, shipped(str(CURVES_TEMPLATE)).read_bytes())
-        write_text(STAGES, text)
+    if _replace_lines(STAGES, STAGE_LINES):
+        if not CURVES_TEMPLATE.exists():
+            write_bytes(CURVES_TEMPLATE, shipped(str(CURVES_TEMPLATE)).read_bytes())
         log.warning(f"{STAGES} was brought up to date. Run `dvc repro` once more.")
 
 
@@ -108,6 +102,16 @@ def cards_in_manifests(results: Path) -> Iterator[tuple[str, str]]:
     for manifest in results.glob(f"models/*/{MANIFEST}"):
         if card := read_json(manifest).get("files", {}).get(CARD):
             yield f"models/{manifest.parent.name}/{CARD}", card["sha256"]
+
+
+def _replace_lines(file: Path, lines: Mapping[str, str]) -> bool:
+    """Replace old lines with new ones, and say whether the file had any."""
+    text = before = file.read_text("utf-8", "replace") if file.exists() else ""
+    for old, new in lines.items():
+        text = text.replace(old, new)
+    if text != before:
+        write_text(file.resolve(), text)
+    return text != before
 
 
 def _values(given: Any) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ PHASES = ("corpus", "translate", "features", "embeddings", "train", "decode", "s
 MANIFEST, FORMAT = "manifest.json", 1
 NOT_CONTENT = (MANIFEST, ".snakemake_timestamp")
 BACKUPS, PARTIAL = ".kept", ".partial"
-TIMINGS = ".timings"  # a file for each output, which is no part of it
+TIMINGS = ".timings"  # each output's time, kept outside the output
 RUNNING, MESSAGES = ".running", ".messages"  # what the jobs of a run tell its display
 SPENT = ".spent"  # the characters that a run has sent to paid translators
 SYSTEMS_READY = ".systems"  # the rules that make outside systems' files have run
@@ -72,7 +72,7 @@ def write_manifest(folder: Path, provenance: dict[str, Any]) -> None:
 
 
 def verify(folder: Path) -> dict[str, Any]:
-    """The manifest of `folder`, whose files are found to be as they were written."""
+    """Check that `folder`'s files are as they were written, and return its manifest."""
     hint = f"Delete the folder {folder} and run the same command again."
     if not (folder / MANIFEST).exists():
         raise DidascaliaError(f"{folder / MANIFEST} is missing. {hint}")
@@ -100,11 +100,22 @@ def timings(folder: Path) -> dict[str, float]:
     return read_json(file) if file.exists() else {"seconds": 0, "cpu_seconds": 0}
 
 
+def is_whole(folder: Path) -> bool:
+    """Whether an output, or a backup, has all its files as they were written."""
+    try:
+        return bool(verify(folder))
+    except DidascaliaError:
+        return False
+
+
+def is_made(folder: Path) -> bool:
+    """Whether an output is here, in its place or as a backup."""
+    return folder.exists() or aside(folder, BACKUPS).exists()
+
+
 def restore(folder: Path) -> bool:
     """Bring an output back from its backup, if it has a valid one."""
-    try:
-        verify(aside(folder, BACKUPS))
-    except DidascaliaError:
+    if not is_whole(aside(folder, BACKUPS)):
         return False
     link_folder(aside(folder, BACKUPS), folder)
     return True
@@ -113,12 +124,13 @@ def restore(folder: Path) -> bool:
 def keep_only(home: Path, folders: list[Path]) -> int:
     """Make the phases' folders hold just these outputs, so that dvc.lock follows the keys alone.
 
-    Any other stays as its backup. The result is how many came back from theirs.
+    Every other output is kept as a backup. Returns how many were restored from their backups.
     """
     wanted = set(folders)
     for folder in (folder for phase in PHASES for folder in (home / phase).glob("*/[!.]*")):
         if folder not in wanted and (folder / MANIFEST).exists():
-            link_folder(folder, aside(folder, BACKUPS))
+            if is_whole(folder) or not is_whole(aside(folder, BACKUPS)):
+                link_folder(folder, aside(folder, BACKUPS))
             remove_folder(folder)
     return sum(restore(folder) for folder in folders if not (folder / MANIFEST).exists())
 

@@ -33,21 +33,18 @@ DATA_RULES = ("cut_corpus", "look_up_part", "translate_part", "gather_text", "en
 
 
 def is_published(results: Path, findings: Path, models: list[Path]) -> bool:
-    """Whether `results` shows these outputs and nothing else of ours, in today's words."""
+    """Whether `results` holds just these outputs, rendered by today's code."""
     digests = (results / DIGESTS).read_text("utf-8") if (results / DIGESTS).exists() else ""
     return (
         all(folder.exists() and job_name(folder) in digests for folder in [findings, *models])
         and _stored(results / LEDGER).get("renderer") == _renderer()
-        and not any(changed_copies(results, folder) for folder in [findings, *models])
+        and all(
+            is_copy(copy_of(folder, results) / name, sha256)
+            for folder in [findings, *models]
+            for name, sha256 in _listed(folder / MANIFEST).items()
+        )
         and not changed_files(results, missing_too=True)
     )
-
-
-def changed_copies(results: Path, folder: Path) -> list[Path]:
-    """The files in `results` that should be copies of a finished output's, and are not."""
-    target = copy_of(folder, results)
-    files = _listed(folder / MANIFEST).items()
-    return [target / name for name, sha256 in files if not is_copy(target / name, sha256)]
 
 
 def changed_files(results: Path, missing_too: bool = False) -> list[Path]:
@@ -170,7 +167,7 @@ def _publish_model(folder: Path, target: Path) -> None:
 
 
 def _split_card(card: bytes) -> tuple[bytes, bytes]:
-    """A model's card without the metadata that its owner added, such as `license:`, and that."""
+    """Split a model's card into what we wrote, and its owner's metadata, such as `license:`."""
     if not (found := re.match(rb"(?s)\W*?---\r?\n(.*?\n)(---.*)", card)):
         return card, b""
     entries = re.split(rb"(?m)^(?=[\w#])", found[1].replace(b"\r\n", b"\n"))
@@ -199,7 +196,7 @@ def _manifests(folders: list[Path]) -> dict[Path, Any]:
 
 
 def _provenance(findings: Path) -> dict[str, Any]:
-    """Outputs outlive the commit that made them, so each of these may have several values."""
+    """What made the findings. Its jobs may have run at different commits, so each is a list."""
     manifests = _manifests([findings])
 
     def gathered(field: str) -> dict[str, list[str]]:

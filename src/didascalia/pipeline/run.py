@@ -9,6 +9,7 @@ from typing import Any
 
 from didascalia.models.compute import device_kind
 from didascalia.pipeline.display import Display
+from didascalia.pipeline.inputs import missing_inputs
 from didascalia.pipeline.job import settings_in
 from didascalia.pipeline.keys import Graph
 from didascalia.pipeline.lock_file import save_lock
@@ -49,12 +50,12 @@ class Run:
         self.admitted.update(new)
         if not self.display:
             self.lock, self.display = lock_study(self.home), Display(self.home, threads)
-            if "DVC_STAGE" not in os.environ:  # whose stages are one run, begun by `plan`
+            if "DVC_STAGE" not in os.environ:  # DVC's stages are one run, which `plan` begins
                 (self.home / SPENT).unlink(missing_ok=True)
         save_lock(self.plan.lock)
         if again := [folder for folder in new if self.graph.is_forced(str(folder), forced)]:
             discard(self.home, again)
-        # Snakemake also redoes a finished job whose input is missing. Its backup answers.
+        # Snakemake also redoes a finished job whose input is missing. That job restores its backup.
         for folder in [folder for folder in new if folder.exists()]:
             link_folder(folder, aside(folder, BACKUPS))
             del new[folder]
@@ -68,9 +69,9 @@ class Run:
         return [*new]
 
     def warnings(self, scheduled: Sequence[Path] = ()) -> list[str]:
-        """Where this machine differs from the lock. Only a job that has to run stops for it."""
+        """Where this machine differs from the lock, or lacks one of the user's files."""
         plan = self.plan
-        warnings = [*dict.fromkeys(plan.news), *plan.lock.mismatches()]
+        warnings = [*dict.fromkeys(plan.news + missing_inputs(plan.study)), *plan.lock.mismatches()]
         if scheduled and not self.can_cap:
             warnings.append(
                 f"This processor has no {plan.compute.instructions}, and rounds its own way."

@@ -214,11 +214,11 @@ class Study(Settings):
 
     @cached_property
     def training_pairs(self) -> int:
-        """How many the source has."""
+        """How many training pairs the source has."""
         return self.source.training_pairs()
 
     def unused_pairs(self, language: str) -> int:
-        """How many of them no cell of `language` trains on."""
+        """How many training pairs no cell of `language` uses."""
         most = max(cell.shards for cell in self.cells() if cell.language == language)
         return max(0, self.training_pairs - most * self.corpus.shard_size)
 
@@ -245,7 +245,7 @@ class Study(Settings):
 
     @cached_property
     def grid_recipes(self) -> dict[str, Recipe]:
-        """The settings of each of those."""
+        """The settings of each of the `variants`."""
         recipes = {}
         for name, variant in self.variants.items():
             recipe = self.recipes.get(variant.recipe) or recipe_from({"base": variant.recipe})

@@ -38,7 +38,8 @@ LanguageCode = Annotated[str, AfterValidator(_language_code)]
 ByKind = BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value)
 
 
-def _user_path(path: Any) -> Any:
+def user_path(path: Any) -> Any:
+    """The file or folder that a setting names, or its versioned copy if it is missing."""
     if not isinstance(path, str):
         return path
     posix = path.replace("\\", "/")  # from Windows
@@ -48,7 +49,7 @@ def _user_path(path: Any) -> Any:
 
 # Marks a path to the user's own files, as in `Annotated[FilePath, *USER_PATH]`.
 USER_PATH = (
-    BeforeValidator(_user_path),
+    BeforeValidator(user_path),
     PlainSerializer(lambda path: str(as_written(path)), when_used="json"),
 )
 
@@ -101,7 +102,7 @@ class Settings(BaseModel):
         return self._pin is not None and self._pin.value != PUBLISHED
 
     def needing(self, pin: Pin) -> Self:
-        """A copy with which a job runs only on a machine that meets `pin`."""
+        """A copy whose jobs run only on a machine that meets `pin`."""
         copy = self.model_copy()
         copy._needs += (pin,)
         return copy

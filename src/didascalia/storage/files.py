@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 from didascalia.errors import DidascaliaError
 
 INPUTS = Path("data/.inputs")
+LONGEST_NAME = 255  # of a file, in bytes
 CHECKPOINT = "checkpoint.safetensors"  # the one file that a job inherits from a killed attempt
 
 
@@ -68,11 +69,14 @@ def located(path: str | Path) -> Path:
 def versioned_copy(path: str | Path) -> Path:
     """Where `dvc repro` keeps a copy of the user's `path`, for a clone that lacks it."""
     path = Path(path)
-    return INPUTS / f"in-{quote(path.parent.as_posix(), safe='')}" / path.name
+    parent = quote(path.parent.as_posix(), safe="")
+    if len(f"in-{parent}") > LONGEST_NAME:  # quoting triples the bytes of a non-Latin name
+        parent = path.parent.as_posix().replace("%", "%25").replace("/", "%2F")
+    return INPUTS / f"in-{parent}" / path.name
 
 
 def as_written(path: Path) -> Path:
-    """What the user gave, for a path that `located` or `versioned_copy` made of it."""
+    """Undo `located` and `versioned_copy`: the path as the user wrote it."""
     root = Path(os.environ.get("DVC_ROOT", "."))
     if path.is_relative_to(root) and not root.samefile("."):
         path = path.relative_to(root)
@@ -123,7 +127,7 @@ def stamp_of(path: Path) -> str:
 
 
 def pending_file(table: Path) -> Path:
-    """Where the captions wait that a table of captions does not hold yet."""
+    """The file that says that a table lacks its latest captions."""
     return Path(f"{table}.pending")
 
 

@@ -19,7 +19,7 @@ class Folders:
         self.plan, self.study, self.made = plan, plan.study, made
 
     def downloads(self, source: Source) -> list[str]:
-        """The lock decides, and not this machine's mirrors, so every clone has the same jobs."""
+        """A source's downloads. The lock says if it is mirrored, so all clones have the same."""
         files = [] if source.is_mirrored() else source.downloads()
         return [self.made("download", file=file.name) for file in files]
 
@@ -39,7 +39,7 @@ class Folders:
         return self.made("screen_test_set", test_set=part) if is_other else self.photographs(part)
 
     def held_out_from(self, part: str) -> list[str]:
-        """The scored parts that `part` may have no photograph of."""
+        """The scored parts whose photographs must not be in `part`."""
         return [*map(self.photographs, {"test": [], "dev": ["test"]}.get(part, ["dev", "test"]))]
 
     def features(self, encoder: FeatureSettings, *parts: str) -> list[str]:
@@ -82,14 +82,10 @@ class Folders:
 
     def adaptation(self, language: str) -> str | list[str]:
         """What the translator of the training captions has learnt from their reviews."""
-        plan = self.plan
-        if self.study.language(language).existing or not plan.is_reviewed(language):
+        if self.study.language(language).existing or not self.plan.is_reviewed(language):
             return []
-        return (
-            self.made("adapt_translator", language=language)
-            if plan.learns(language, plan.route(language))
-            else []
-        )
+        learns = self.plan.learns(language, self.plan.route(language))
+        return self.made("adapt_translator", language=language) if learns else []
 
     def english_adaptation(self, language: str) -> str | list[str]:
         """The same, if that translator is also the one from English."""

@@ -55,7 +55,7 @@ class Route(NamedTuple):
 
 
 class Plan:
-    """The study holds wishes such as `auto`. All that is here has gone through the lock."""
+    """A study's settings, with the lock's values in place of wishes such as `auto`."""
 
     def __init__(self, name: str, study: Study, lock: Lock) -> None:
         self.name, self.study, self.lock = name, study, lock
@@ -83,7 +83,7 @@ class Plan:
         self.downloads = {file.name: (each, file) for each in sources for file in each.downloads()}
         self.reviews = {code: Reviews(name, code, self.source) for code in self.languages}
         self.drafter = self._drafter()
-        self.news: list[str] = []  # of what the lock chose for the user
+        self.news: list[str] = []  # what the lock has just chosen, to tell the user
         self._routes: dict[tuple[str, str, int], Route] = {}
 
     # Labels are wildcard values that stand for settings, so that recipes share the jobs they can.
@@ -175,7 +175,7 @@ class Plan:
         return getattr(self.study.language(w.language), w.setting)
 
     def published_copy(self, w: Wildcards) -> Settings | None:
-        """The lock's pin of those, if they are a published set without checksums."""
+        """The pinned copy of the `existing` captions, if they are published without checksums."""
         existing = self.existing(w)
         if isinstance(existing, CaptionFile) or existing in ("shapes", "mscoco-it"):
             return None
@@ -215,9 +215,8 @@ class Plan:
             wish = self.study.capped(chosen or HuggingFace(kind="huggingface"))
             translator = wish.resolved_for(self.lock, source, target)
             new_entries = self.lock.used.keys() - self.lock.stored.keys()
-            if f"translator {source} to {target}" in new_entries and translator.terms(
-                source, target
-            ):
+            is_new = f"translator {source} to {target}" in new_entries
+            if is_new and translator.terms(source, target):
                 self.news.append(translator.introduction(source, target))
             self._routes[key] = Route(translator, source, target)
         return self._routes[key]
@@ -257,9 +256,8 @@ class Plan:
 
     def stand_ins(self, w: Wildcards) -> int:
         """How many of a shard's pairs are among the language's `simulated_reviews`."""
-        before = (
-            int(w.part.removeprefix("shard-")) - 1 if "-" in w.part else 0
-        ) * self.study.corpus.shard_size
+        earlier_shards = int(w.part.removeprefix("shard-")) - 1 if "-" in w.part else 0
+        before = earlier_shards * self.study.corpus.shard_size
         return max(0, self.study.language(w.language).simulated_reviews - before)
 
     def learns(self, language: str, route: Route | None) -> bool:
@@ -283,7 +281,7 @@ class Plan:
 
     @cached_property
     def validated(self) -> dict[str, list[tuple[str, str, str]]]:
-        """By language, all of their decisions."""
+        """By language, all the reviewers' decisions."""
         return {code: reviews.validated() for code, reviews in self.reviews.items()}
 
     def is_written_in(self, test_set: str, language: str) -> bool:
@@ -304,7 +302,7 @@ class Plan:
         )
 
     def closing_notes(self) -> list[str]:
-        """What the user gave and no model has learnt from."""
+        """Notes on the user's data that no model has learnt from."""
         notes = [note for reviews in self.reviews.values() for note in reviews.notes()]
         for code in self.languages:
             routes = [self.route(code)] if self.reviews[code].training_corrections(None) else []

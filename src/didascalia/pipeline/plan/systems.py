@@ -124,7 +124,7 @@ class Systems:
         return [self.model(each) for each in self.by_name.values() if each.kind == "model"]
 
     def candidates(self, language: str) -> list[Entry]:
-        """The models of which one is kept, with only what that takes."""
+        """The models to choose the kept one from, without the scores that the choice ignores."""
         entries = (self.model(self.by_name[cell.name]) for cell in self.plan.cells_in(language))
         return [{k: v for k, v in e.items() if k not in ("similarity", "common")} for e in entries]
 
@@ -221,7 +221,7 @@ def _adapted(folder: str | list[str]) -> Entry:
 
 
 def _portable(resolved: Recipe, wish: Recipe) -> Recipe:
-    """A captioner names its models' commits, but its precision follows its machine."""
+    """The recipe to save: its models' commits are locked, and its precision is left open."""
     sections = {}
     for name, section in wish:
         if isinstance(section, Settings):

@@ -167,7 +167,7 @@ def own_data(
 
 
 def _place(path: Path, project: Path) -> str:
-    """Relative where the data lies in or beside the project, so that the two can move together."""
+    """The path for params.yaml: relative if it is in or beside the project, so both can move."""
     path, project = path.resolve(), project.resolve()
     return os.path.relpath(path, project) if path.is_relative_to(project.parent) else str(path)
 
@@ -271,7 +271,7 @@ def _write(folder: Path, params: str) -> list[str]:
 
 
 def _pins() -> str:
-    """Constraints, not requirements: a pin of a CUDA library then does no harm on a Mac."""
+    """The text of constraints.txt. As a constraint, a CUDA library does no harm on a Mac."""
     header = (
         f"# The versions that this project was made with, on Python {platform.python_version()}.\n"
         f"# To install them: pip install -c {CONSTRAINTS} git+URL@{commit() or 'COMMIT'}\n"

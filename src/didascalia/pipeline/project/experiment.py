@@ -8,11 +8,11 @@ from didascalia.report.render.formats import listed
 
 SHARDS, SEEDS = (1, 2, 5, 10, 20), [1, 2, 3]
 SMALLEST_SHARD = 200  # pairs
-LARGE = 10_000  # pairs, from which a shard has the paper's size
+LARGE = 10_000  # with at least this many pairs, a shard has the paper's size
 
 
 def scaled(pairs: int) -> tuple[int, list[int]]:
-    """The size of a shard, and those of the paper's shard counts that so many pairs fill."""
+    """A shard's size, and the paper's shard counts for which there are enough pairs."""
     size = CorpusSettings().shard_size
     least = size if pairs >= LARGE else SMALLEST_SHARD
     counts = [count for count in SHARDS if count <= 2 or count * least <= pairs]

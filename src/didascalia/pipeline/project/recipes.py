@@ -51,30 +51,25 @@ class Choice:
 
 def choose_recipes(asked: str | None, are_photographs: bool, reaches: bool) -> Choice:
     """The `asked` one, or else `tuned` if a translator from English `reaches` the languages."""
-    plan = Choice({}, "")
-    tuned: dict[str, Any] = {"vlm": {"max_pairs": TUNED_PAIRS[plan.device]}}
+    tuned: dict[str, Any] = {"vlm": {"max_pairs": TUNED_PAIRS[device_kind()]}}
     aligned = {"search": {"beam": 8, "check": True}}
     if asked:
-        plan.recipes = {asked: {"tuned": tuned, "aligned": aligned}.get(asked, {})}
-        plan.reason = f"Recipe: {asked}, as you asked."
-    elif not are_photographs:
-        plan.recipes, plan.reason = {"aligned": aligned}, "Recipe: aligned, which is quick."
-    elif reaches:
-        plan.recipes = {"tuned": tuned, "aligned": aligned}
-        plan.reason = (
-            "Recipes: tuned and aligned. tuned is right far more often on everyday scenes, and is "
-            "kept unless it fails or your ratings prefer aligned, which is quicker."
-        )
-    else:
-        plan.recipes = {"aligned": aligned}
-        plan.reason = (
-            "Recipe: aligned, since no translator from English is known. See --translator."
-        )
-    return plan
+        settings = {"tuned": tuned, "aligned": aligned}.get(asked, {})
+        return Choice({asked: settings}, f"Recipe: {asked}, as you asked.")
+    if not are_photographs:
+        return Choice({"aligned": aligned}, "Recipe: aligned, which is quick.")
+    if not reaches:
+        reason = "Recipe: aligned, since no translator from English is known. See --translator."
+        return Choice({"aligned": aligned}, reason)
+    return Choice(
+        {"tuned": tuned, "aligned": aligned},
+        "Recipes: tuned and aligned. tuned is right far more often on everyday scenes, and is "
+        "kept unless it fails or your ratings prefer aligned, which is quicker.",
+    )
 
 
 def duration(choice: Choice, study: dict[str, Any], language: str, amounts: Amounts) -> list[str]:
-    """What to say of the time that the run of `study` will take."""
+    """The lines that say how long `study` will take to run."""
     if choice.device == "cuda":
         return ["Time: not estimated, since it has not been timed on a GPU."]
     cores, shard_size = min(8, usable_cores()), study["corpus"]["shard_size"]
