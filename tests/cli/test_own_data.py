@@ -18,6 +18,7 @@ from didascalia import Captioner, DidascaliaError
 from didascalia.data.captions import texts_by_image
 from didascalia.data.sources.scenes import Scene
 from didascalia.pipeline.flow import shipped
+from didascalia.pipeline.project.experiment import scaled
 from didascalia.pipeline.project.recipes import Amounts, choose_recipes, duration
 from didascalia.pipeline.study import load_study
 from support import mirrors
@@ -233,6 +234,13 @@ def test_the_papers_project_has_the_published_studies(didascalia):
     name, study = load_study()
     assert (name, len(study.cells())) == ("paper", 20)
     assert load_study("flickr8k") == load_study("flickr8k", shipped("params.yaml"))
+
+
+@pytest.mark.parametrize("pairs", [1000, 9999, 10_000, 11_499, 11_500, 46_000])
+def test_an_experiment_has_three_amounts_of_data_that_all_fit(pairs):
+    size, counts = scaled(pairs)
+    assert len(counts) >= 3
+    assert size * counts[-1] <= pairs
 
 
 def test_borrowing_for_captions_that_are_not_english_needs_a_translator_from_english(didascalia):

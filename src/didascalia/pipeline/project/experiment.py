@@ -8,13 +8,13 @@ from didascalia.report.render.formats import listed
 
 SHARDS, SEEDS = (1, 2, 5, 10, 20), [1, 2, 3]
 SMALLEST_SHARD = 200  # pairs
-LARGE = 10_000  # with at least this many pairs, a shard has the paper's size
+LARGE = 5  # with pairs for this many of the paper's shards, a shard has their size
 
 
 def scaled(pairs: int) -> tuple[int, list[int]]:
     """A shard's size, and the paper's shard counts for which there are enough pairs."""
     size = CorpusSettings().shard_size
-    least = size if pairs >= LARGE else SMALLEST_SHARD
+    least = size if pairs >= LARGE * size else SMALLEST_SHARD
     counts = [count for count in SHARDS if count <= 2 or count * least <= pairs]
     return min(size, pairs // counts[-1]), counts
 
