@@ -289,9 +289,11 @@ def test_each_figure_of_the_methods_is_what_a_job_stored(finished):
     words = len(tokenize(gzip.decompress(text.read_bytes()).decode(), "it"))
     assert words != TINY["skipgram"]["words"]
     assert f"of {words:,} words of Italian text" in said
-    sizes = (len(Vocabulary.load(folder)) - 3 for folder in finished.outputs("train_cell/*"))
     captions = len(read_captions(finished.outputs("cut_corpus/*/train")[0]))
-    assert f"the whole training split ({captions} captions) has the {span(sizes)} words" in said
+    for code, language in (("en", "English"), ("it", "Italian")):
+        sizes = (len(Vocabulary.load(cell)) - 3 for cell in finished.outputs(f"train_cell/{code}*"))
+        scope = f"In {language}, a vocabulary from the whole training split ({captions} captions)"
+        assert f"{scope} has the {span(sizes)} words" in said
     epochs = pd.read_csv(finished.scores.with_name("curves.csv")).groupby("name").size()
     assert f"for {span(epochs)} epochs" in said
     assert r"Masotti, Croce and Basili~\cite{masotti2017deep}" in said

@@ -33,6 +33,7 @@ class Phrases(Protocol):
 
     subject: str
     histories: list[dict[str, Any]]  # of the recipe's models
+    languages: list[str]  # the name of each model's language
 
     def __getitem__(self, setting: str) -> str: ...
 

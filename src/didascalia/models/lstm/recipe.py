@@ -1,6 +1,7 @@
 """The recipes `paper`, `frugal` and `aligned`."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -152,7 +153,7 @@ class LstmRecipe(Recipe):
             for name in say.values("training.optimizer")
         )
         yield (
-            f"It is trained with {optimizer} at a learning rate of {rate}, "
+            f"Models are trained with {optimizer} at a learning rate of {rate}, "
             f"in batches of {say['training.batch_size']} pairs, for {say.epochs()}, "
             + say.either(SCHEDULES[name] for name in say.values("training.schedule"))
         )
@@ -165,14 +166,16 @@ class LstmRecipe(Recipe):
 
 
 def _vocabulary(say: Phrases) -> Iterator[str]:
-    counted = [history["vocabulary"] for history in say.histories if "vocabulary" in history]
-    for is_whole in dict.fromkeys(each["is_whole_split"] for each in counted):
-        alike = [each for each in counted if each["is_whole_split"] == is_whole]
+    by_language = defaultdict(list)
+    for language, history in zip(say.languages, say.histories, strict=True):
+        if counted := history.get("vocabulary"):
+            by_language[language, counted["is_whole_split"]].append(counted)
+    for (language, is_whole), alike in by_language.items():
         words, least, captions = (
             say.span(each[name] for each in alike) for name in ("words", "min_count", "captions")
         )
         scope = "the whole training split" if is_whole else "a model's own training pairs"
         yield (
-            f"A vocabulary from {scope} ({captions} captions) has the {words} words "
-            f"with a count of at least {least}"
+            f"In {language}, a vocabulary from {scope} ({captions} captions) has the {words} "
+            f"words with a count of at least {least}"
         )

@@ -95,6 +95,7 @@ class _Recipe:
         self.rows, self.report, self.works = rows, report, works
         self.variants = [report.results.settings["recipes"][each] for each in rows["recipe"]]
         self.histories = [report.findings.histories[each] for each in rows["name"]]
+        self.languages = [latex_text(language_name(code)) for code in rows["language"]]
         self.subject = rf"The \emph{{{latex_text(name)}}} recipe"
 
     def sentences(self) -> Iterator[str]:
@@ -145,18 +146,19 @@ class _Recipe:
 
 
 def _word_vectors(report: Report, scores: pd.DataFrame, works: Bibliography) -> Iterator[str]:
-    settings, histories, origins = report.results.settings, report.findings.histories, []
-    started = scores[scores["embedding"] == "skipgram"]
+    settings, histories = report.results.settings, report.findings.histories
+    started, texts, origins = scores[scores["embedding"] == "skipgram"], [], []
     for code, name in zip(started["language"], started["name"], strict=True):
         own, words = settings["languages"].get(code, {}), histories[name].get("skipgram_words")
         is_wikipedia = own.get("text", {}).get("kind", "wikipedia") == "wikipedia"
-        text = latex_text(language_name(code)) + (" Wikipedia" if is_wikipedia else " text")
-        origins.append(
-            "ready-made word vectors"
-            if own.get("vectors")
-            else f"skip-gram vectors{works.cite('mikolov2013efficient')} of "
-            + (f"{words:,} words of {text}" if words else text)
-        )
+        language = latex_text(language_name(code))
+        text = language + (" Wikipedia" if is_wikipedia else " text")
+        if own.get("vectors"):
+            origins.append(f"ready-made {language} word vectors")
+        else:
+            texts.append(f"{words:,} words of {text}" if words else text)
+    if texts:
+        origins.append(f"skip-gram vectors{works.cite('mikolov2013efficient')} of {_either(texts)}")
     if origins:
         yield f"Models marked skip-gram start their word embeddings from {_either(origins)}"
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, Final
 
 import pandas as pd
 from matplotlib import rc_context
@@ -12,6 +12,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from didascalia.data.translation.languages import language_name
 from didascalia.report.findings.results import GROUP, Results
 from didascalia.report.findings.study import Findings
 from didascalia.report.render.labels import group_labels, swept_headings, whose
@@ -23,6 +24,8 @@ PAPER_COLUMN = 3.03  # inches, in ACL's style
 IN_PRINT: Any = {"font.size": 8, "lines.markersize": 4, "lines.linewidth": 1}
 IN_PRINT["axes.prop_cycle"] = "cycler(color=['0', '0.55'])"
 LABEL_WIDTH = 0.16  # of a panel
+ABOVE: Final = "outside upper center"  # where a legend covers no line
+NUDGE = 1.03  # a line's pairs over those of the line before, so that their intervals stay apart
 
 
 def score_plot(
@@ -38,7 +41,8 @@ def score_plot(
     scores = results.scores[results.scores["language"] == only] if only else results.scores
     scores = scores.assign(pairs=scores["pairs"].clip(lower=1))  # a log axis has no 0
     for axes, panel in _panels(figure, scores, columns):
-        for (recipe, embedding), line in panel.groupby(["recipe", "embedding"]):
+        lines = panel.groupby(["recipe", "embedding"])
+        for place, ((recipe, embedding), line) in enumerate(lines):
             points = [rows for _, rows in line.groupby("pairs")]
             pairs, means = ([rows[name].mean() for rows in points] for name in ("pairs", metric))
             bounds = (findings.intervals[rows["name"].iloc[0]][metric] for rows in points)
@@ -46,17 +50,20 @@ def score_plot(
             number = recipes.index(recipe)
             colour, marker = to_hex(f"C{number % 10}"), MARKERS[number % len(MARKERS)]
             face = colour if embedding == "random" else "white"
-            name = f"{recipe}, {embedding}" if panel["embedding"].nunique() > 1 else recipe
+            name = f"{recipe} + skip-gram" if embedding == "skipgram" else recipe
+            pairs = [count * NUDGE ** (place - (len(lines) - 1) / 2) for count in pairs]
             axes.plot(
                 pairs, means, STYLES[str(embedding)], c=colour, marker=marker, mfc=face, label=name
             )
             axes.vlines(pairs, low, high, colour, alpha=0.5)
         axes.set(xscale="log", xlabel="training pairs", ylabel=label, ylim=(0, None))
         first = panel.iloc[0]
-        title = f"{first['language']}, references {whose(first['human_references'])}"
+        language = f"{language_name(first['language'])} ({first['language']})"
+        title = f"{language}, references {whose(first['human_references'])}"
         axes.set_title(title, size="medium")
         _mark_pairs(axes, sorted(set(panel["pairs"])))
-        axes.legend(frameon=False, fontsize=8, loc="lower right")
+    named = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    figure.legend(handles=[*named.values()], frameon=False, fontsize=8, loc=ABOVE, ncols=2)
     if only:  # for a page that gives the conditions itself, and may be a phone's
         figure.set_size_inches(4.4, 3.2)
         return figure
@@ -71,7 +78,7 @@ def column_plot(results: Results, findings: Findings) -> Figure:
     with rc_context(IN_PRINT):
         figure = score_plot(results, findings, "cider", "CIDEr", columns=1)
     figure.supxlabel("", size=1)
-    figure.set_size_inches(PAPER_COLUMN, 1.7 * len(figure.axes))
+    figure.set_size_inches(PAPER_COLUMN, 1.7 * len(figure.axes) + 0.3)
     return figure
 
 
