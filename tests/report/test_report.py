@@ -23,9 +23,11 @@ from didascalia.data.captions import read_captions
 from didascalia.data.sources.scenes import Scene
 from didascalia.data.text.tokens import tokenize
 from didascalia.data.text.vocabulary import Vocabulary
+from didascalia.evaluation.rightness import Rightness
 from didascalia.pipeline.outputs import file_digests
 from didascalia.pipeline.publish import render_again
 from didascalia.report.findings.differences import along
+from didascalia.report.findings.ratings import RatedSystems
 from didascalia.report.findings.results import GROUP, Results, write_frame
 from didascalia.report.findings.study import (
     FINDINGS,
@@ -249,9 +251,22 @@ def test_a_difference_is_real_only_if_images_and_seeds_agree(without, with_vecto
 def test_each_question_of_the_grid_gets_one_sentence(without, with_vectors, sentence):
     results = made_up({"random": without, "skipgram": with_vectors})
     results.scores["pairs"] = 40
-    findings = SimpleNamespace(tests={"embedding": along(results, "embedding")})
+    findings = SimpleNamespace(tests={"embedding": along(results, "embedding")}, ratings=[])
     (answer,) = answers(SimpleNamespace(results=results, findings=findings))
     assert answer == ("Do skip-gram vectors help in English?", sentence)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("right", "verdict"), [(19, "Better"), (11, "Can't tell"), (1, "Worse")])
+def test_ratings_of_any_seed_answer_before_cider_does(order, right, verdict):
+    results = made_up({"random": [40, 41, 42], "skipgram": [30, 31, 32]})
+    results.scores["pairs"] = 40
+    counts = zip(results.scores["name"][[1, 5]], (10, right), strict=True)
+    rated = [(name, Rightness({n: n < k for n in range(20)}, {"model"})) for name, k in counts]
+    ratings = [RatedSystems.of(dict(rated[::order]), {})]
+    findings = SimpleNamespace(tests={"embedding": along(results, "embedding")}, ratings=ratings)
+    (answer,) = answers(SimpleNamespace(results=results, findings=findings))
+    assert answer.sentence.startswith(f"{verdict} ({right} of 20 right, against 10 of 20")
 
 
 def test_no_p_value_is_zero():

@@ -28,7 +28,8 @@ def test_another_test_set_is_rated_on_its_own_photographs(project, didascalia):
     main = pd.read_csv("results/tiny/tables/en_main.csv")
     assert main["other: Right"][0].startswith("75% [")
     assert "test: Right" not in main
-    counts = pd.read_csv("results/tiny/tables/en-other-right.csv").iloc[0]
+    (_, counts), (_, person) = pd.read_csv("results/tiny/tables/en-other-right.csv").iterrows()
+    assert (person["System"], person["Count"]) == ("a person", "9 of 12")
     assert counts["Count"] == "9 of 12"
     assert counts["In the surer half"].endswith(" of 6")
 

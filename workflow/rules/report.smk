@@ -62,7 +62,7 @@ rule write_findings:
         baselines=lambda w: SYSTEMS.baselines(),
         languages=lambda w: SYSTEMS.languages(),
         test_sets=lambda w: SYSTEMS.test_sets(),
-        version=2,
+        version=3,
     log:
         LOGS + "/write_findings/findings.{key}.log",
     resources:

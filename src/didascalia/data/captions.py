@@ -55,6 +55,12 @@ def numbered(pairs: Iterable[tuple[str, str]]) -> list[Caption]:
     return captions
 
 
+def first_by_people(captions: Iterable[Caption]) -> dict[str, str]:
+    """Each image's first caption, where a person wrote that. Raters meet these as one system."""
+    first = {caption.image: caption for caption in reversed([*captions])}
+    return {image: caption.text for image, caption in first.items() if caption.human}
+
+
 def texts_by_image(captions: Iterable[Caption]) -> dict[str, list[str]]:
     """Each image's sentences, in order."""
     grouped: dict[str, list[str]] = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from didascalia.collection.entry import PERSON
 from didascalia.collection.rating.session import Systems
-from didascalia.data.captions import read_captions
+from didascalia.data.captions import first_by_people, read_captions
 from didascalia.data.readers.collection import Collection
 from didascalia.data.readers.matching import match_images
 from didascalia.data.readers.model import Layout, Pair
@@ -68,8 +68,8 @@ def of_study(
 def _person(folders: Sequence[Path], part: str, images: Sequence[str]) -> dict[str, str]:
     """Each image's first reference, where a person wrote that. It is the systems' yardstick."""
     found = (f for f in folders if f.stem == part and f.parent.name in REFERENCE_RULES)
-    first = {c.image: c for folder in found for c in reversed(read_captions(folder))}
-    return {name: first[name].text for name in images if name in first and first[name].human}
+    first = first_by_people(caption for folder in found for caption in read_captions(folder))
+    return {name: first[name] for name in images if name in first}
 
 
 def _kept(study: str, language: str) -> list[str]:

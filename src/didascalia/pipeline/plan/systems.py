@@ -172,6 +172,9 @@ class Systems:
             entry["ratings"] = self.made(
                 "match_ratings", language=cell.language, test_set=system.test_set
             )
+            if system.kind == "human":
+                part = system.test_set or self.plan.split
+                entry["references"] = self.folders.references(cell.language, part)
         if self.plan.judge and system.kind != "human":
             entry["similarity"] = self.made("score_similarity", scored=system.name)
         return entry

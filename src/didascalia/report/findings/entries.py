@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, InstanceOf, model_validator
 
+from didascalia.data.captions import first_by_people, read_captions
 from didascalia.data.corpus.photographs import Inventory
 from didascalia.data.embeddings.settings import COVERAGE
 from didascalia.data.ratings import MATCHED
@@ -74,6 +75,7 @@ class Entry(BaseModel):
     test_set: str = ""  # empty for the study's own. Another's figures are under the split `test`.
     similarity: Path | None = None
     ratings: Path | None = None
+    references: Path | None = None  # a person's captions, also of images that have only one
 
     def figures(self, split: str) -> dict[str, Any]:
         """Its scores and diagnostics on a split."""
@@ -94,9 +96,12 @@ class Entry(BaseModel):
 
     def rightness(self, split: str) -> Rightness | None:
         """How many of its captions of a split are right, if enough were rated."""
-        if not (self.ratings and (self.scores / split).exists()):
+        if not (self.ratings and (self.references or (self.scores / split).exists())):
             return None
-        captions = {row["image"]: row["caption"] for row in self.images(split)}
+        if self.references:
+            captions = first_by_people(read_captions(self.references))
+        else:
+            captions = {row["image"]: row["caption"] for row in self.images(split)}
         return Rightness.of(captions, read_json(self.ratings / MATCHED))
 
 

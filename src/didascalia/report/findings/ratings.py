@@ -9,6 +9,8 @@ from didascalia.evaluation.rightness import Rightness, Tally, sign_test
 from didascalia.report.findings.calibration import Calibration
 from didascalia.report.findings.entries import Inputs, ModelEntry, of_language
 
+NAMES = {"human": "a person", "draft": "drafts"}  # a language has one of each
+
 
 class RatedSystems(BaseModel):
     """The systems of one language that have ratings, on one test set."""
@@ -39,7 +41,8 @@ def rated_systems(inputs: Inputs) -> Iterator[RatedSystems]:
         systems, confidences = {}, {}
         for entry in of_language([*inputs.models, *inputs.baselines], language, test_set):
             if rated := entry.rightness(inputs.split):
-                systems[name := entry.name.removesuffix(f"@{test_set}")] = rated
+                name = NAMES.get(entry.system, entry.name.removesuffix(f"@{test_set}"))
+                systems[name] = rated
                 if isinstance(entry, ModelEntry) and entry.recipe.prior:
                     confidences[name] = Calibration(own[name]).values(entry)
         if systems:

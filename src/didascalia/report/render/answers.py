@@ -1,7 +1,7 @@
 """One sentence for each question that a study's grid asks."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from didascalia.data.text.letters import base_language
@@ -44,10 +44,38 @@ def answers(report: Report) -> Iterator[Answer]:
                 by_language[base_language(cells[test.first]["language"])].append(test)
         for language, tests in by_language.items():
             cases = _cases(axis, [(cells[test.first], cells[test.second]) for test in tests])
-            yield Answer(question.format(language_name(language)), _sentence(axis, tests, cases))
+            clauses, unrated = [], []
+            for test, case in zip(tests, cases, strict=True):
+                if clause := _by_ratings(report, cells, test, case):
+                    clauses.append(clause)
+                else:
+                    unrated.append((test, case))
+            if unrated:
+                clauses.append(_by_cider(axis, *zip(*unrated, strict=True)))
+            text = "; ".join(clauses)
+            yield Answer(question.format(language_name(language)), f"{text[0].upper()}{text[1:]}.")
 
 
-def _sentence(axis: str, tests: list[PairedTest], cases: list[str]) -> str:
+def _by_ratings(report: Report, cells: dict[str, Any], test: PairedTest, case: str) -> str:
+    """The verdict of the right captions, if a model of each group is rated. It outranks CIDEr."""
+
+    def group(name: str) -> list[Any]:
+        return [cells[name][axis] for axis in AXES] if name in cells else []
+
+    for rated in (each for each in report.findings.ratings if not each.test_set):
+        for a, b, only_a, only_b, p in rated.tests:
+            lead = only_b - only_a
+            for first, second, gain in ((a, b, lead), (b, a, -lead)):
+                if [group(first), group(second)] == [group(test.first), group(test.second)]:
+                    new, old = rated.tallies[second], rated.tallies[first]
+                    verdict = "can't tell" if p >= LEVEL else "better" if gain > 0 else "worse"
+                    counts = f"{new.right} of {new.total} right, against {old.right} of {old.total}"
+                    remedy = ", which more ratings could settle" if p >= LEVEL else ""
+                    return f"{verdict} {case}".strip() + f" ({counts}, {new.raters}){remedy}"
+    return ""
+
+
+def _by_cider(axis: str, tests: Sequence[PairedTest], cases: Sequence[str]) -> str:
     clauses = []
     for verdict in VERDICTS:
         if found := [n for n, test in enumerate(tests) if verdict_of(test) == verdict]:
@@ -62,7 +90,7 @@ def _sentence(axis: str, tests: list[PairedTest], cases: list[str]) -> str:
     text = "; ".join(clauses)
     if unsettled := [test for test in tests if verdict_of(test) == "can't tell"]:
         text += f", which {listed(_remedies(axis, unsettled))} could settle"
-    return f"{text[0].upper()}{text[1:]}."
+    return text
 
 
 def _remedies(axis: str, tests: list[PairedTest]) -> list[str]:
