@@ -1,4 +1,4 @@
-"""The README's figures are those in results/."""
+"""The figures of the README and the manual are those in results/, and their links work."""
 
 import re
 from pathlib import Path
@@ -7,25 +7,62 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
-README = (ROOT / "README.md").read_text()
+README, RESULTS = ((ROOT / name).read_text() for name in ("README.md", "docs/results.md"))
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "results/README.md"]
 
 
 def cider(study, **cell):
-    """The mean over seeds."""
+    """Of each seed."""
     scores = pd.read_csv(ROOT / f"results/{study}/scores.csv")
     rows = scores[(scores[[*cell]] == pd.Series(cell)).all(axis=1)]
     assert len(rows)
-    return rows["cider"].mean()
+    return rows["cider"]
 
 
-@pytest.mark.parametrize(("name", "code"), [("English", "en"), ("Italian", "it"), ("German", "de")])
-def test_the_table_of_scores(name, code):
-    (row,) = [line for line in README.splitlines() if line.startswith(f"| {name} |")]
-    printed = [float(figure.strip(" *")) for figure in row.split("|")[4:7]]
-    studies = {"paper": "flickr8k", "frugal": "flickr8k-frugal", "aligned": "flickr8k-aligned"}
-    cell = {"language": code, "shards": 1, "embedding": "random"}
-    found = [cider(study, recipe=recipe, **cell) for recipe, study in studies.items()]
-    assert printed == pytest.approx(found, abs=0.051)
+def with_spread(seeds):
+    return f"{seeds.mean():.1f}" + (f" ± {seeds.std():.1f}" if len(seeds) > 1 else "")
+
+
+@pytest.mark.parametrize("shards", [1, 2, 5, 10])
+def test_the_papers_table(shards):
+    for page, shown in ((README, lambda seeds: f"{seeds.mean():.1f}"), (RESULTS, with_spread)):
+        columns = [
+            " / ".join(
+                shown(cider("flickr8k", language=language, shards=shards, embedding=embedding))
+                for embedding in ("random", "skipgram")
+            )
+            for language in ("en", "it")
+        ]
+        assert f"| {shards} | {2300 * shards:,} | {' | '.join(columns)} |" in page
+
+
+@pytest.mark.parametrize(
+    ("study", "language"),
+    [("everyday", "en"), ("german", "en"), ("german", "de"), ("aerial", "en")],
+)
+def test_the_counts_of_right_captions(study, language):
+    table = pd.read_csv(ROOT / f"results/right-{study}/tables/{language}-right.csv", index_col=0)
+    tuned, aligned = (f"{language}-1-random-{recipe}-seed1" for recipe in ("tuned", "aligned"))
+    counts = table["Count"][[tuned, "drafts", aligned, "a person"]].str.split(" of ", expand=True)
+    (total,) = set(counts[1])
+    assert all(f"| {total} | {' | '.join(counts[0])} |" in page for page in (README, RESULTS))
+
+
+def test_the_figures_of_validation():
+    for line in pd.read_csv(ROOT / "results/validation/tables/validation.csv").to_numpy():
+        assert f"| {' | '.join(line)} |".replace("– ", "") in RESULTS
+    none, plain, adapted, every = (
+        cider("validation", language=f"de-{n}").mean() for n in ("0", "400", "400-adapted", "human")
+    )
+    assert f"costs {1 - none / every:.0%} of the CIDEr" in RESULTS
+    assert f"wins back {(adapted - none) / (every - none):.0%} of that" in RESULTS
+    assert f"and {(plain - none) / (every - none):.0%} otherwise" in RESULTS
+
+
+def test_the_chinese_table():
+    scores = pd.read_csv(ROOT / "results/chinese-few/scores.csv")
+    for (_, pairs), rows in scores.groupby(["language", "pairs"]):
+        assert f"| {pairs:,} | {with_spread(rows['cider'])} |" in RESULTS
 
 
 def test_the_index_has_every_study():
@@ -35,25 +72,14 @@ def test_the_index_has_every_study():
     assert [study for study in published if f"({study}/README.md)" not in index] == []
 
 
-def test_the_counts_of_right_captions_are_the_manuals():
-    table = re.search(r"(?s)\| Trained on .*?\n\n", README)[0]
-    assert table in (ROOT / "docs/tuned.md").read_text()
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_table_of_validation():
-    page = (ROOT / "docs/learning.md").read_text()
-    for line in pd.read_csv(ROOT / "results/validation/tables/validation.csv").to_numpy():
-        assert f"| {' | '.join(line)} |".replace("– ", "") in page
-
-
-def test_the_figures_in_the_findings():
-    none, some, every = (
-        cider("validation", language=f"de-{n}") for n in ("0", "400-adapted", "human")
-    )
-    assert f"wins back {(some - none) / (every - none):.0%} of that" in README
-    people, machine = (cider("translation-cost", language=f"de-{by}") for by in ("human", "t5"))
-    assert f"costs {1 - machine / people:.0%} of the CIDEr" in README
-    few, translated = cider("chinese-few", pairs=400), cider("chinese", language="zh-baidu")
-    assert (
-        f"better model ({few:.1f}) than 2,300 machine translations do ({translated:.1f})" in README
-    )
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)

@@ -328,9 +328,11 @@ def test_a_results_folder_is_rendered_from_its_own_data(finished, didascalia):
     assert file_digests(folder) == file_digests(finished.scores.parent)
 
 
-@pytest.mark.parametrize("study", ["flickr8k", "right-everyday"])
-def test_published_results_of_any_format_are_rendered(didascalia, study):
-    results = Path(__file__).parents[2] / "results" / study
+@pytest.mark.parametrize(
+    "folder", ["tests/formats/1/published", "tests/formats/3/published", "results/right-german"]
+)
+def test_results_of_any_format_are_rendered(didascalia, folder):
+    results = Path(__file__).parents[2] / folder
     assert didascalia("report", results, "--output", "out")[0] == 0
     table = pd.read_csv("out/tables/uncertainty.csv")
     means = open_results(str(results), None).scores.groupby(GROUP, sort=False)["cider"].mean()
