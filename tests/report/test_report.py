@@ -329,7 +329,7 @@ def test_a_results_folder_is_rendered_from_its_own_data(finished, didascalia):
 
 
 @pytest.mark.parametrize(
-    "folder", ["tests/formats/1/published", "tests/formats/3/published", "results/right-german"]
+    "folder", ["tests/formats/1/study", "tests/formats/3/study", "results/right-german"]
 )
 def test_results_of_any_format_are_rendered(didascalia, folder):
     results = Path(__file__).parents[2] / folder

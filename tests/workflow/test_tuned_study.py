@@ -62,7 +62,7 @@ def test_a_tuned_model_is_translated_and_ratings_on_dev_choose_it(tmp_path):
 
         assert f"--translator '{translator['address']}'" in summary
         methods = Path("results/tiny/methods.tex").read_text()
-        assert r"LoRA~\cite{hu2021lora} of rank 8, on 12 of the pairs" in methods
+        assert r"LoRA~\cite{hu2021lora} of rank 8, on 12 pairs" in methods
         assert "translated by small on a server." in methods
 
         model = shutil.move("results/tiny/models/it", "model")
