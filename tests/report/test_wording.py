@@ -27,10 +27,7 @@ def changed(report, gap=(5, 9), **values):
     [
         ((5, 9), "is better than copying the most similar training photograph's caption (50)."),
         ((-1, 9), "is no better than copying the most similar training photograph's caption (50),"),
-        (
-            (-9, -1),
-            "is no better than copying the most similar training photograph's caption (50).",
-        ),
+        ((-9, -1), "is worse than copying the most similar training photograph's caption (50)."),
     ],
 )
 def test_a_verdict_says_how_the_model_stands(report, gap, words):

@@ -232,7 +232,10 @@ class TunedRecipe(Recipe):
             f"Beam search of width {say['search.beam']} proposes captions, which are ranked by "
             f"their probability and their similarity to the image in {say.encoder()}"
         )
-        yield "The model without its adapter is asked whether the image shows each of the best two"
+        yield (
+            "The model without its adapter is asked whether the image shows each of the best two, "
+            "and its answers count towards the final choice"
+        )
 
     @staticmethod
     def _tuning(say: Phrases, model: str, counts: list[int]) -> Iterator[str]:

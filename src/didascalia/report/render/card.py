@@ -4,6 +4,7 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from didascalia.data.text.letters import base_language
 from didascalia.models.kinds import kind_of
+from didascalia.report.findings.entries import Origin
 from didascalia.report.findings.kept import Kept
 from didascalia.report.findings.study import Report
 from didascalia.report.render.formats import markdown_prose, markdown_text
@@ -32,9 +33,9 @@ where MODEL is this folder, or its name on the Hugging Face Hub.
 | Dev scores | BLEU-4 {bleu4:.1f}, CIDEr {cider:.1f} on {images:,} images |
 | Dev references | {human_references:.0f}% written or validated by people |
 | Confidence | {confidence} |
-| Chosen | among {models} model(s) {reason}; so the dev scores flatter it |
+| Chosen | {chosen} |
 
-It repeats the biases of its training captions and the mistakes of its translator, and is often
+It repeats the biases of its training captions{mistakes}, and is often
 wrong, above all on other kinds of scene. Check its captions before anyone relies on them.
 {examples}The terms of the training data and of the pretrained models apply to it.{terms}{caveat}
 {overlap}"""
@@ -62,13 +63,14 @@ def card(report: Report, kept: Kept) -> str:
         "encoder": markdown_text(" and ".join(kept.networks)),
         "framing": FRAMING[recipe["encoder"].get("crop")],
         "confidence": markdown_text(_confidence(kept, split)),
-        "reason": chosen_by(kept.reason),
+        "chosen": _chosen(kept),
+        "mistakes": " and the mistakes of its translator" * (translator != Origin()),
         "examples": "".join(f"`{name}` holds training captions. " for name in kept.caption_files),
         "terms": "".join(f" {markdown_text(sentence)}" for sentence in sorted(terms)),
         "caveat": encoder_caveat(kept.networks),
         "overlap": overlap_warning(findings.overlap),
     }
-    return CARD_TEXT.format_map(kept.cell | history | kept.dev | kept.rivals | texts)
+    return CARD_TEXT.format_map(kept.cell | history | kept.dev | texts)
 
 
 def _hub_metadata(kept: Kept, data: str) -> str:
@@ -88,6 +90,12 @@ def _hub_metadata(kept: Kept, data: str) -> str:
             for name in ("cider", "bleu4")
         ],
     ).to_yaml()
+
+
+def _chosen(kept: Kept) -> str:
+    if (models := kept.rivals["models"]) == 1:
+        return "as the only model"
+    return f"among {models} models {chosen_by(kept.reason)}; so the dev scores flatter it"
 
 
 def _confidence(kept: Kept, split: str) -> str:

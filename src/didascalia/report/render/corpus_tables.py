@@ -16,11 +16,15 @@ def corpus_table(findings: Findings) -> Table:
             line |= {"Images": Figure(images), "Sentences": figure(row["sentences"], 0)}
             rows.append(line | {"Words": figure(row["words"], 0)})
     note = (
-        "Validated sentences were written or checked by a person. Partial "
-        "rows count the other sentences of images that have a validated one; those images are "
-        "among the validated too. A machine-translated language counts the shards in use. Words "
-        "are tokens, punctuation included."
+        "Validated sentences were written or checked by a person. A language that this study "
+        "translated counts only the shards in use. References from another set are not counted. "
+        "Words are tokens, punctuation included."
     )
+    if any(row["Status"] == "partial" for row in rows):
+        note += (
+            " Partial rows count the other sentences of images that have a validated one; those "
+            "images are among the validated too."
+        )
     return Table("corpus", "Table 1: the corpus", rows, note)
 
 

@@ -92,12 +92,17 @@ class Table:
         grid = [*(above if spans else []), header, *rows]
         lines = tabulate(grid, tablefmt="plain", disable_numparse=True)
         shown = (f"  {line}" for line in lines.splitlines())
-        return "\n".join([self.title, *shown, *textwrap.wrap(self.footnote, 100), ""])
+        return "\n".join([self.title, *shown, wrapped(self.footnote), ""])
 
 
 def listed(items: list[str], conjunction: str = "and") -> str:
     """Such as `a, b and c`."""
     return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def wrapped(text: str) -> str:
+    """For a terminal. A name or a path stays on one line, so that it can be copied."""
+    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
 
 
 def markdown_text(text: str) -> str:

@@ -48,9 +48,8 @@ def main_tables(results: Results, baselines: Results) -> Iterator[Table]:
         others = baselines.scores[baselines.scores["language"] == language]
         models, footer = _model_rows(results, rows), _baseline_rows(baselines, others)
         _drop_unswept(results, models, footer)
-        note = "Means over seeds"
-        if any(row.labels["Seeds"] != "1" for row in models):
-            note += ", ± their standard deviation"
+        has_seeds = any(row.labels["Seeds"] != "1" for row in models)
+        note = "Means over seeds, ± their standard deviation" if has_seeds else "One seed"
         note += f". Baselines are in the last {len(footer)} rows." if footer else "."
         if any("–" in row.labels.values() for row in models):
             note += " A dash under a swept setting stands for the recipe's own value."
@@ -58,7 +57,7 @@ def main_tables(results: Results, baselines: Results) -> Iterator[Table]:
             note += _move_constants([row.labels for row in models])
         if "ratings" in rows and rows["ratings"].notna().any():
             raters = " or ".join(rows["ratings"].dropna().unique())
-            note += f" Right is one seed's share of right captions ({raters}), with its interval."
+            note += f" Right is one seed's share of right captions ({raters}), with a 95% interval."
         note += SIMILARITY_NOTE if "similarity" in rows else ""
 
         systems, columns = models + footer, _columns(results, rows)

@@ -102,7 +102,10 @@ class _Recipe:
         yield from kind_of(self.variants[0]).methods(self)
         translators = filter(None, map(self.report.findings.translators.get, self.rows["name"]))
         if names := [*{_translator(origin, self.works): None for origin in translators}]:
-            yield f"In other languages, its English captions are translated by {listed(names)}"
+            yield (
+                "In other languages, it sees none of their pairs: it is an English model, whose "
+                f"captions are translated by {listed(names)}"
+            )
         swept = self.rows[self.report.results.swept].dropna(axis=1, how="all")
         if sweeps := [f"{s} ({', '.join(v.dropna().unique())})" for s, v in swept.items()]:
             yield f"We sweep its {latex_text(listed(sweeps))}, and report every value"
@@ -176,10 +179,23 @@ def _scoring(results: Results, works: Bibliography) -> Iterator[str]:
         f"We report {coco}, as in the COCO caption evaluation{works.cite('chen2015microsoft')}"
         + (f", and also {listed(others)}" if others else "")
     )
+    if "signature" in taken:
+        own = results.scores[results.scores["signature"].str.contains("tok:unicode", na=False)]
+        if names := [*dict.fromkeys(map(language_name, own["language"]))]:
+            yield (
+                f"In {latex_text(listed(names))}, our own tokenizer replaces that evaluation's, "
+                "and in a script without spaces each character counts as a word"
+            )
     if "ratings" in taken:
+        rated = results.scores.dropna(subset="ratings")
+        counts = _either(f"{count:,.0f}" for count in sorted(rated["rated"]))
         yield (
             "A caption counts as right if it has the main subject and action, says nothing false "
-            f"and makes sense ({_either(results.scores['ratings'].dropna())})"
+            f"and makes sense ({_either(rated['ratings'])})"
+        )
+        yield (
+            f"Shares of right captions are of {counts} images, with Wilson's interval and "
+            "McNemar's exact test"
         )
     seeds = sorted({len(rows) for rows in results.groups()})
     if seeds == [1]:
@@ -188,8 +204,8 @@ def _scoring(results: Results, works: Bibliography) -> Iterator[str]:
         counts = _either(map(str, seeds))
         yield rf"Scores are means over {counts} seeds, $\pm$ their standard deviation"
     yield (
-        rf"Intervals (95\%) and paired tests come from {SAMPLES:,} bootstrap samples of the "
-        f"images{works.cite('koehn2004statistical')}"
+        rf"The metrics' intervals (95\%) and paired tests come from {SAMPLES:,} bootstrap samples "
+        f"of the images{works.cite('koehn2004statistical')}"
     )
     if settings["quote_paper"]:
         yield f"Figures marked as quoted are from{works.cite('masotti2017deep')}"

@@ -1,6 +1,5 @@
 """The report in the order in which it is read: for a terminal, for GitHub, and as a web page."""
 
-import textwrap
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -12,7 +11,14 @@ from didascalia.data.sources.flickr8k_cn import Kind
 from didascalia.data.translation.languages import language_name
 from didascalia.report.findings.results import Results
 from didascalia.report.render.answers import Answer
-from didascalia.report.render.formats import CODE, Table, listed, markdown_prose, markdown_text
+from didascalia.report.render.formats import (
+    CODE,
+    Table,
+    listed,
+    markdown_prose,
+    markdown_text,
+    wrapped,
+)
 from didascalia.report.render.verdict import Decision
 
 SOURCES = {"shapes": "drawn shapes", "coco": "COCO 2014", "flickr8k": "Flickr8k"}
@@ -47,14 +53,14 @@ class Page:
         """The verdicts, the main tables, and what to do."""
 
         def paragraphs(*texts: str) -> list[str]:
-            return [textwrap.fill(text, 100) + "\n" for text in texts]
+            return [wrapped(text) + "\n" for text in texts]
 
         parts = paragraphs(*map(" ".join, self.answers), *(d.verdict for d in self.decisions))
         parts += [table.text() for table in self.main]
         parts += paragraphs(self.conditions, *(f"Warning: {text}" for text in self.warnings))
         for decision in self.decisions:
             answer = f"{decision.question} {decision.answer} {decision.reason} {decision.usage}"
-            parts.append(f"{textwrap.fill(answer, 100)}\n  {decision.command}".rstrip() + "\n")
+            parts.append(f"{wrapped(answer)}\n  {decision.command}".rstrip() + "\n")
         return "\n".join(parts)
 
     def markdown(self, plots: dict[str, str]) -> str:

@@ -12,6 +12,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from didascalia.data.text.letters import base_language
 from didascalia.data.translation.languages import language_name
 from didascalia.report.findings.results import GROUP, Results
 from didascalia.report.findings.study import Findings
@@ -40,7 +41,11 @@ def score_plot(
     figure, recipes = Figure(layout="constrained"), list(results.scores["recipe"].unique())
     scores = results.scores[results.scores["language"] == only] if only else results.scores
     scores = scores.assign(pairs=scores["pairs"].clip(lower=1))  # a log axis has no 0
+    leaders: dict[str, Axes] = {}
     for axes, panel in _panels(figure, scores, columns):
+        first = panel.iloc[0]
+        if (leader := leaders.setdefault(base_language(first["language"]), axes)) is not axes:
+            axes.sharey(leader)  # or a translator's 70 would stand as high as people's 180
         lines = panel.groupby(["recipe", "embedding"])
         for place, ((recipe, embedding), line) in enumerate(lines):
             points = [rows for _, rows in line.groupby("pairs")]
@@ -56,12 +61,13 @@ def score_plot(
                 pairs, means, STYLES[str(embedding)], c=colour, marker=marker, mfc=face, label=name
             )
             axes.vlines(pairs, low, high, colour, alpha=0.5)
-        axes.set(xscale="log", xlabel="training pairs", ylabel=label, ylim=(0, None))
-        first = panel.iloc[0]
+        axes.set(xscale="log", xlabel="training pairs", ylabel=label)
         language = f"{language_name(first['language'])} ({first['language']})"
         title = f"{language}, references {whose(first['human_references'])}"
         axes.set_title(title, size="medium")
         _mark_pairs(axes, sorted(set(panel["pairs"])))
+    for axes in leaders.values():
+        axes.set_ylim(0, None)
     named = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     figure.legend(handles=[*named.values()], frameon=False, fontsize=8, loc=ABOVE, ncols=2)
     if only:  # for a page that gives the conditions itself, and may be a phone's
@@ -116,14 +122,15 @@ def curve_plot(curves: pd.DataFrame) -> Figure:
         for number, ((recipe, shards), cells) in enumerate(panel.groupby(["recipe", "shards"])):
             for count, (_, run) in enumerate(cells.groupby("name")):
                 name = None if count else f"{recipe}, {shards} shard(s)"
-                style = STYLES[run["embedding"].iloc[0]]
+                style = STYLES[run["embedding"].iloc[0]] + "o" * (len(run) == 1)
                 axes.plot(
                     run["epoch"], run["dev_loss"], style, c=f"C{number % 10}", lw=1, label=name
                 )
         axes.set(xlabel="epoch", ylabel="dev loss, nats a token")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(frameon=False, fontsize=8)
-    figure.supxlabel("A line for each model; dashed with pretrained embeddings.", size=8)
+    note = "A line for each model; dashed with skip-gram. Losses do not compare across recipes."
+    figure.supxlabel(note, size=8)
     return figure
 
 
@@ -148,6 +155,8 @@ def _mark_pairs(axes: Axes, ticks: list[int]) -> None:
             labelled.append(tick)
     axes.set_xticks(ticks, [f"{tick:,}" * (tick in labelled) for tick in ticks], size=8)
     axes.minorticks_off()
+    if len(ticks) == 1:  # or the nudges would fill the axis
+        axes.set_xlim(ticks[0] / 2, ticks[0] * 2)
 
 
 def rendered(figure: Figure, kind: str = "png") -> bytes:

@@ -10,7 +10,8 @@ SHARE = "{:.0f}% [{:.0f}, {:.0f}]"
 def rating_tables(rated: RatedSystems) -> list[Table]:
     """Each system's share, and each pair's test."""
     name = "-".join(filter(None, [rated.language, rated.test_set, "right"]))
-    where, rows = rated.test_set and f" on {rated.test_set}", []
+    where, rows = rated.language and f" in {rated.language}", []
+    where += rated.test_set and f" on {rated.test_set}"
     for system, tally in rated.tallies.items():
         row = {"System": system, "Right": SHARE.format(tally.percent, tally.low, tally.high)}
         row["Count"] = f"{tally.right} of {tally.total}"

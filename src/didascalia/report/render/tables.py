@@ -43,6 +43,11 @@ TESTS_NOTE = (
 )
 
 
+def _taken(labels: dict[str, str], scores: pd.DataFrame) -> dict[str, str]:
+    """The metrics that have a figure."""
+    return {n: label for n, label in labels.items() if n in scores and scores[n].notna().any()}
+
+
 def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
     """A table in the paper's form for each language and recipe."""
     for (language, recipe), rows in results.scores.groupby(["language", "recipe"], sort=False):
@@ -51,11 +56,11 @@ def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
             as_paper and results.settings["score"]["quote_paper"] and language in quoted.PRINTED
         )
         embeddings = [name for name in ("random", "skipgram") if name in set(rows["embedding"])]
-        lines = []
+        lines, metrics = [], _taken(HEADLINE, rows)
         for shards, cells in rows.groupby("shards"):
-            means = cells.groupby("embedding")[[*HEADLINE]].mean().reindex(embeddings)
+            means = cells.groupby("embedding")[[*metrics]].mean().reindex(embeddings)
             line = {name: count for name, count in sizes(cells).items() if name != "Seeds"}
-            line |= {label: _side_by_side(means[m]) for m, label in HEADLINE.items()}
+            line |= {label: _side_by_side(means[m]) for m, label in metrics.items()}
             printed = quoted.PRINTED[language].get(shards, ()) if quoting else ()
             lines.append(line | _quoted([*map(_side_by_side, printed)]))
         if quoting and language == "en":
@@ -69,7 +74,7 @@ def by_shards(results: Results, common: bool = False) -> Iterator[Table]:
             title += ", on the images that all languages share"
         seeds = listed([*map(str, sorted({*rows.groupby(["shards", "embedding"]).size()}))], "or")
         note = "One seed" if seeds == "1" else f"Means over {seeds} seeds"
-        note += "; METEOR in English mode."
+        note += "; METEOR in English mode." if "meteor" in metrics else "."
         note += f" There are {rows['images'].iloc[0]:,} such images." if common else ""
         name = f"{language}-{recipe}{'-common' * common}"
         note += f" {quoted.NOTE}" * quoting
@@ -95,7 +100,7 @@ def _quoted(cells: list[str]) -> dict[str, str]:
 def uncertainty(results: Results, findings: Findings) -> Table:
     """Each group's scores, with their spread over seeds and over images."""
     resampled = RESAMPLED | {name: name for name in results.extra}
-    lines = []
+    lines, others = [], _taken(NOT_RESAMPLED, results.scores)
     for rows in results.groups():
         line = group_labels(results, rows) | {"Seeds": figure(len(rows), 0)}
         for metric, label in resampled.items():
@@ -104,14 +109,14 @@ def uncertainty(results: Results, findings: Findings) -> Table:
                 figure(b, places) for b in findings.intervals[rows["name"].iloc[0]][metric]
             )
             line[label] = mean_and_spread(rows[metric], places, f"[{low}, {high}]")
-        line |= {label: figure(rows[n].mean()) for n, label in NOT_RESAMPLED.items() if n in rows}
+        line |= {label: figure(rows[n].mean()) for n, label in others.items()}
         lines.append(line)
     note = (
         "Mean ± standard deviation over seeds, then a 95% bootstrap interval of that mean over "
         "images. The interval covers the choice of images; not the seeds, the training pairs or "
-        "the references. Own METEOR is in the language's own mode. Scores do not compare across "
-        "languages."
+        "the references. Scores do not compare across languages."
     )
+    note += " Own METEOR is in the language's own mode." * ("meteor_own" in others)
     return Table("uncertainty", "Uncertainty", lines, note)
 
 
@@ -153,7 +158,7 @@ def test_tables(results: Results, baselines: Results, findings: Findings) -> Ite
 
 def baseline_table(baselines: Results) -> Table:
     """The scores that give the models' a scale."""
-    has_test_sets = baselines.scores["test_set"].any()
+    has_test_sets, metrics = baselines.scores["test_set"].any(), _taken(HEADLINE, baselines.scores)
     lines = [
         {
             "Language": row["language"],
@@ -162,7 +167,7 @@ def baseline_table(baselines: Results) -> Table:
             "Shards": figure(
                 row["shards"] if row["system"] in ("fixed", "nearest", "pivot") else math.nan, 0
             ),
-            **{label: figure(row[metric]) for metric, label in HEADLINE.items()},
+            **{label: figure(row[metric]) for metric, label in metrics.items()},
             **{name: figure(row[name], decimals(baselines, name)) for name in baselines.extra},
             "CIDEr interval": f"[{row['cider_low']:.1f}, {row['cider_high']:.1f}]",
         }

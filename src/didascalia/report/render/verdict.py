@@ -1,15 +1,17 @@
 """Plain sentences on a language's kept model, for a reader who has never heard of CIDEr."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from didascalia.data.translation.languages import language_name
 from didascalia.evaluation.rightness import Tally
 from didascalia.models.kinds import kind_of
 from didascalia.report.findings.choice import Reason
+from didascalia.report.findings.differences import LEVEL
 from didascalia.report.findings.entries import Origin, unswept
 from didascalia.report.findings.kept import Kept, Standing
+from didascalia.report.findings.ratings import NAMES
 from didascalia.report.findings.study import Report
 
 FEW_IMAGES = 300
@@ -52,8 +54,8 @@ WARNINGS = {
     "unadapted_references": "The {language} translator was adapted to people's sentences, but the "
     "references are still its plain translations, so the scores can fall as the captions improve. "
     "Validate the test captions with `didascalia review`, or run `didascalia rate`.",
-    "untranslated": "The {language} translator failed on {counts} captions. They are left out of "
-    "training and of the references. `didascalia review` can correct them.",
+    "untranslated": "The {language} translator failed on {counts} captions. They are left out. "
+    "`didascalia review` can correct them.",
 }
 
 
@@ -110,6 +112,7 @@ def verdict(report: Report, kept: Kept) -> str:
     ]
     if draft := kept.against.get("draft"):
         sentences.append(_against(draft, f"{draft.name} without training"))
+        sentences += _rated_against_drafts(report, kept)
     few, (low, high) = "only " * (figures["images"] < FEW_IMAGES), kept.interval
     sentences.append(
         f"The score is from {few}{figures['images']:,} {split} photographs: on others of their "
@@ -121,9 +124,9 @@ def verdict(report: Report, kept: Kept) -> str:
         values = " and ".join(f"{setting} {value}" for setting, value in kept.swept.items())
         recipe = unswept(kept.cell["recipe"]) + (values and f" with {values}")
         sentences.append(f"Its recipe is {recipe}, chosen {chosen_by(kept.reason)}.")
-    if kept.translator and kept.reason.underrated and not kept.reason.ratings:
+    if kept.translator and kept.reason.underrated and not (kept.reason.ratings or kept.rated):
         sentences.append(RATE_TWENTY.format(kept.cell["language"]))
-    return " ".join([*sentences, f"What would help most is {_advice(report, kept, is_human)}."])
+    return " ".join([*sentences, f"What would help most is {_advice(report, kept)}."])
 
 
 def chosen_by(reason: Reason) -> str:
@@ -158,16 +161,36 @@ def _share_right(model: str, rated: Tally, split: str) -> str:
 
 
 def _against(baseline: Standing, name: str) -> str:
-    standing = "better" if baseline.gap.low > 0 else "no better"
+    standing = (
+        "better" if baseline.gap.low > 0 else "worse" if baseline.gap.high < 0 else "no better"
+    )
     doubt = ", as far as this test can tell" if baseline.gap.low <= 0 < baseline.gap.high else ""
     return f"By that score it is {standing} than {name} ({baseline.cider:.0f}){doubt}."
 
 
-def _advice(report: Report, kept: Kept, is_human: bool) -> str:
+def _rated_against_drafts(report: Report, kept: Kept) -> Iterator[str]:
+    """Tuning can raise CIDEr by style alone."""
+    for rated in (each for each in report.findings.ratings if not each.test_set):
+        for a, b, only_a, only_b, p in rated.tests:
+            if (a, b) == (kept.name, NAMES["draft"]):
+                drafts, word = rated.tallies[b], "more" if only_a > only_b else "less"
+                standing = f"right {word}" if p < LEVEL else "not shown to be right more"
+                yield (
+                    f"By the ratings it is {standing} often than that model, which has "
+                    f"{drafts.right:,} of {drafts.total:,} right."
+                )
+
+
+def _advice(report: Report, kept: Kept) -> str:
     if kept.translator:
-        return "a better translator from English. A local model or a server learns from `review`"
+        return (
+            "a better translator from English. One that runs locally or on a server learns from "
+            "your corrections in `didascalia review`"
+        )
     if own := kind_of(stored_recipe(report, kept)).advice(report.findings.histories[kept.name]):
         return own
-    if not is_human:
-        return "to have a speaker correct the translations (`didascalia review`)"
+    language = report.findings.languages[kept.cell["language"]]
+    counts = {row["status"]: row["sentences"] for row in language.corpus if row["split"] == "train"}
+    if language.origin != Origin() and counts.get("unvalidated", 0) > counts.get("validated", 0):
+        return "to have a speaker write captions, or correct the translations (`didascalia review`)"
     return "more captioned photographs of the kind that you want captioned"
