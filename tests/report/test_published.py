@@ -39,6 +39,7 @@ def files(study):
         ("chinese-few", "methods.tex", "In Chinese, our own tokenizer", "Wilson"),
         ("chinese-few", "models/zh-baidu/README.md", "to have a speaker write captions", None),
         ("chinese-few", "models/zh/README.md", "more captioned photographs", "its translator"),
+        ("chinese-few", "models/zh/README.md", "SigLIP's word vectors", "random embeddings"),
         ("demo", "models/de/README.md", "as the only model", "flatter"),
     ],
 )

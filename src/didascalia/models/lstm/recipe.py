@@ -128,6 +128,8 @@ class LstmRecipe(Recipe):
 
     @staticmethod
     def summary(cell: Mapping[str, Any], history: Mapping[str, Any]) -> str:
+        if history.get("word_vectors") and cell["embedding"] == "random":
+            return "SigLIP's word vectors"
         return f"{cell['embedding']} embeddings"
 
     @staticmethod
