@@ -40,6 +40,7 @@ def files(study):
         ("chinese-few", "models/zh-baidu/README.md", "to have a speaker write captions", None),
         ("chinese-few", "models/zh/README.md", "more captioned photographs", "its translator"),
         ("chinese-few", "models/zh/README.md", "SigLIP's word vectors", "random embeddings"),
+        ("validation", "README.md", "for de-400-adapted against de-0", "of 28 comparisons"),
         ("demo", "models/de/README.md", "as the only model", "flatter"),
     ],
 )

@@ -43,6 +43,9 @@ def answers(report: Report) -> Iterator[Answer]:
             if test.first in cells:
                 by_language[base_language(cells[test.first]["language"])].append(test)
         for language, tests in by_language.items():
+            if axis == "language":  # the first is the control, and the tables have the other pairs
+                control = cells[tests[0].first]["language"]
+                tests = [test for test in tests if cells[test.first]["language"] == control]
             cases = _cases(axis, [(cells[test.first], cells[test.second]) for test in tests])
             clauses, unrated = [], []
             for test, case in zip(tests, cases, strict=True):
@@ -80,10 +83,9 @@ def _by_cider(axis: str, tests: Sequence[PairedTest], cases: Sequence[str]) -> s
     for verdict in VERDICTS:
         if found := [n for n, test in enumerate(tests) if verdict_of(test) == verdict]:
             where = listed([cases[n] for n in found])
-            if len(found) == len(tests) > MOST_NAMED:
-                where = f"in all {len(tests)} comparisons"
-            elif len(found) > MOST_NAMED:
-                where = f"in {len(found)} of {len(tests)} comparisons"
+            if len(found) > MOST_NAMED and axis != "language":
+                share = "all" if len(found) == len(tests) else f"{len(found)} of"
+                where = f"in {share} {len(tests)} comparisons"
             gaps = sorted(tests[n].gaps["cider"].value for n in found)
             size = " to ".join(dict.fromkeys(f"{gap:+.1f}" for gap in (gaps[0], gaps[-1])))
             clauses.append(f"{verdict} {where}".strip() + f" ({size.replace('-', '−')} CIDEr)")
