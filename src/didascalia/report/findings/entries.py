@@ -96,12 +96,14 @@ class Entry(BaseModel):
 
     def rightness(self, split: str) -> Rightness | None:
         """How many of its captions of a split are right, if enough were rated."""
-        if not (self.ratings and (self.references or (self.scores / split).exists())):
+        if not self.ratings:
             return None
         if self.references:
             captions = first_by_people(read_captions(self.references))
-        else:
+        elif (self.scores / split).exists():
             captions = {row["image"]: row["caption"] for row in self.images(split)}
+        else:
+            return None
         return Rightness.of(captions, read_json(self.ratings / MATCHED))
 
 

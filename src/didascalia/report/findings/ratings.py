@@ -1,7 +1,8 @@
 """How many of each system's captions are right, and whether two systems differ in that."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations, product
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -31,6 +32,25 @@ class RatedSystems(BaseModel):
         tallies = {name: rated.tally(confidences.get(name, {})) for name, rated in systems.items()}
         tests = [(a, b, *sign_test(systems[a], systems[b])) for a, b in combinations(systems, 2)]
         return cls(tallies=tallies, tests=tests, **place)
+
+
+class RatedPair(NamedTuple):
+    """Two systems' counts, how many more the second has right, and the test of that."""
+
+    first: Tally
+    second: Tally
+    gain: int
+    p: float
+
+
+def rated_pairs(ratings: Iterable[RatedSystems]) -> dict[tuple[str, str], RatedPair]:
+    """Each two systems that are rated on the study's own split, by their names in either order."""
+    pairs = {}
+    for rated in (each for each in ratings if not each.test_set):
+        for a, b, only_a, only_b, p in rated.tests:
+            pairs[a, b] = RatedPair(rated.tallies[a], rated.tallies[b], only_b - only_a, p)
+            pairs[b, a] = RatedPair(rated.tallies[b], rated.tallies[a], only_a - only_b, p)
+    return pairs
 
 
 def rated_systems(inputs: Inputs) -> Iterator[RatedSystems]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from didascalia.data.text.letters import base_language
 from didascalia.data.translation.languages import language_name
 from didascalia.report.findings.differences import AXES, LEVEL, PairedTest
+from didascalia.report.findings.ratings import rated_pairs
 from didascalia.report.findings.study import Report
 from didascalia.report.render.formats import listed
 
@@ -65,16 +66,12 @@ def _by_ratings(report: Report, cells: dict[str, Any], test: PairedTest, case: s
     def group(name: str) -> list[Any]:
         return [cells[name][axis] for axis in AXES] if name in cells else []
 
-    for rated in (each for each in report.findings.ratings if not each.test_set):
-        for a, b, only_a, only_b, p in rated.tests:
-            lead = only_b - only_a
-            for first, second, gain in ((a, b, lead), (b, a, -lead)):
-                if [group(first), group(second)] == [group(test.first), group(test.second)]:
-                    new, old = rated.tallies[second], rated.tallies[first]
-                    verdict = "can't tell" if p >= LEVEL else "better" if gain > 0 else "worse"
-                    counts = f"{new.right} of {new.total} right, against {old.right} of {old.total}"
-                    remedy = ", which more ratings could settle" if p >= LEVEL else ""
-                    return f"{verdict} {case}".strip() + f" ({counts}, {new.raters}){remedy}"
+    for names, (old, new, gain, p) in rated_pairs(report.findings.ratings).items():
+        if [*map(group, names)] == [group(test.first), group(test.second)]:
+            verdict = "can't tell" if p >= LEVEL else "better" if gain > 0 else "worse"
+            counts = f"{new.right} of {new.total} right, against {old.right} of {old.total}"
+            remedy = ", which more ratings could settle" if p >= LEVEL else ""
+            return f"{verdict} {case}".strip() + f" ({counts}, {new.raters}){remedy}"
     return ""
 
 

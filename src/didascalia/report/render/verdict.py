@@ -11,7 +11,7 @@ from didascalia.report.findings.choice import Reason
 from didascalia.report.findings.differences import LEVEL
 from didascalia.report.findings.entries import Origin, unswept
 from didascalia.report.findings.kept import Kept, Standing
-from didascalia.report.findings.ratings import NAMES
+from didascalia.report.findings.ratings import NAMES, rated_pairs
 from didascalia.report.findings.study import Report
 
 FEW_IMAGES = 300
@@ -170,15 +170,13 @@ def _against(baseline: Standing, name: str) -> str:
 
 def _rated_against_drafts(report: Report, kept: Kept) -> Iterator[str]:
     """Tuning can raise CIDEr by style alone."""
-    for rated in (each for each in report.findings.ratings if not each.test_set):
-        for a, b, only_a, only_b, p in rated.tests:
-            if (a, b) == (kept.name, NAMES["draft"]):
-                drafts, word = rated.tallies[b], "more" if only_a > only_b else "less"
-                standing = f"right {word}" if p < LEVEL else "not shown to be right more"
-                yield (
-                    f"By the ratings it is {standing} often than that model, which has "
-                    f"{drafts.right:,} of {drafts.total:,} right."
-                )
+    if pair := rated_pairs(report.findings.ratings).get((NAMES["draft"], kept.name)):
+        drafts, word = pair.first, "more" if pair.gain > 0 else "less"
+        standing = f"right {word}" if pair.p < LEVEL else "not shown to be right more"
+        yield (
+            f"By the ratings it is {standing} often than that model, which has "
+            f"{drafts.right:,} of {drafts.total:,} right."
+        )
 
 
 def _advice(report: Report, kept: Kept) -> str:
