@@ -50,6 +50,14 @@ def test_slow_starts_on_a_busy_machine_are_not_taken_for_slow_work():
     assert seconds_left([*started, encoding, job("train a", 140)], 1) == pytest.approx(70 + 147)
 
 
+def test_a_job_that_resumed_near_its_end_is_not_taken_for_a_quick_one():
+    resumed = job("train a", 100, seconds=10, is_done=True, is_resumed=True)
+    whole = job("train b", 100, seconds=300, is_done=True)
+    assert seconds_left([resumed, whole, job("train c", 100)], 1) == 300
+    alone = job("train a", 100, is_resumed=True, share=0.25, share_seconds=10)
+    assert seconds_left([alone], 1) == 30
+
+
 def test_a_plug_ins_rate_is_not_guessed_from_ours():
     encoded = job("encode a", 100, seconds=200, is_done=True)
     first, second = job("fit a", None), job("fit b", None)

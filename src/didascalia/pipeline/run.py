@@ -15,6 +15,7 @@ from didascalia.pipeline.keys import Graph
 from didascalia.pipeline.lock_file import save_lock
 from didascalia.pipeline.outputs import (
     BACKUPS,
+    PARTIAL,
     SPENT,
     aside,
     discard,
@@ -27,6 +28,7 @@ from didascalia.pipeline.plan.estimate import Estimate, measured_size
 from didascalia.pipeline.plan.folders import Folders
 from didascalia.pipeline.time_left import TimedJob
 from didascalia.settings.machine import cap_instructions
+from didascalia.storage.files import CHECKPOINT
 
 TORCH_PHASES = ("features", "train", "decode")
 
@@ -110,4 +112,5 @@ class Run:
         inputs = [job_label(Path(source)) for source in self.graph.inputs[str(folder)]]
         # Each recipe and each encoder has a rate of its own.
         kind = f"{rule} {getattr(w, 'recipe', '')} {getattr(w, 'encoder', '')}"
-        return TimedJob(job_label(folder), inputs, job.threads, kind, cost)
+        is_resumed = (aside(folder, PARTIAL) / CHECKPOINT).exists()
+        return TimedJob(job_label(folder), inputs, job.threads, kind, cost, is_resumed)

@@ -22,6 +22,7 @@ class TimedJob:
     # Its seconds on a reference machine, or None if only its own kind's jobs can tell.
     # This raises OSError while the size of its data is unknown.
     cost: Callable[[], float | None]
+    is_resumed: bool = False  # from a checkpoint, so its seconds cover only some of its cost
     seconds: float = 0  # since it began
     is_done: bool = False
     # Its last report: the share done, the seconds that this took, and `seconds` at that moment.
@@ -61,18 +62,20 @@ def _durations(jobs: Sequence[TimedJob], costs: dict[str, float | None]) -> dict
     start = median(starts or [0])
     seconds: dict[str, float] = defaultdict(float)
     timed: dict[str, float] = defaultdict(float)
+    seen = 0.0
     for job in (job for job in jobs if job.label in work):
         # A report leaves out the loading of a model, and so its download.
         share, took = (
             (job.share, job.share_seconds) if job.share else (job.is_done, job.seconds - start)
         )
-        if share and took > 0:
+        seen += share * work[job.label]
+        if share and took > 0 and not job.is_resumed:
             seconds[job.kind] += took
             timed[job.kind] += share * work[job.label]
     paces = {kind: seconds[kind] / timed[kind] for kind in timed}
     foreign = {job.kind for job in jobs if costs[job.label] is None}
     is_slight = sum(work.values()) < ENOUGH_COST / 2 and len(starts) > ENOUGH_SHARE * len(jobs)
-    is_enough = sum(timed.values()) >= min(ENOUGH_COST, ENOUGH_SHARE * sum(work.values())) > 0
+    is_enough = seen >= min(ENOUGH_COST, ENOUGH_SHARE * sum(work.values())) > 0
     if not ((is_enough or is_slight) and foreign <= paces.keys()):
         return None
     # For the kinds to come. Weighted by time, since a job that a cache answers tells nothing.
