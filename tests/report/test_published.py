@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -17,7 +18,8 @@ def report(study):
 
 @cache
 def files(study):
-    return render(report(study))
+    with patch("didascalia.report.render.build.rendered", return_value=b""):  # only text is read
+        return render(report(study))
 
 
 @pytest.mark.parametrize(
