@@ -1,5 +1,7 @@
+import gc
 import os
 import shutil
+import signal
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +19,9 @@ from support.projects import Project
 from support.servers import FileServer, HubServer
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+# After a shell's `&`, the commands that tests start would otherwise ignore Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(warm.GC_THRESHOLD)
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("quick")

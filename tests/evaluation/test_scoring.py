@@ -113,7 +113,6 @@ def test_nothing_is_written_into_the_install():
 
 @needs_java
 def test_without_java_the_figures_barely_move(real_data):
-
     folder = real_data / "scoring"
     sides = (
         read_references(folder / "references.json.gz"),
@@ -122,7 +121,7 @@ def test_without_java_the_figures_barely_move(real_data):
     expected = json.loads((folder / "expected.json").read_text())
     del expected["meteor"]
     assert among(
-        evaluate(*checked(*sides)[:2], "en", java=False).scores, expected
+        evaluate(*checked(*sides)[:2], "en", java=False, metrics=()).scores, expected
     ) == pytest.approx(expected, abs=0.05)
 
 

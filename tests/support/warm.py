@@ -16,6 +16,7 @@ import sys
 COMMANDS = ("snakemake", "dvc", "didascalia")
 # Libraries read these as they load, so a process that has other values starts afresh.
 READ_ON_IMPORT = ("PYTHONPATH", "HF_", "LC_", "LANG")
+GC_THRESHOLD = 50_000  # at the default, much of a test is spent scanning the imported modules
 IMPORTS = {
     "commands": """snakemake.cli snakemake.executors.local snakemake.script pandas
         snakemake.profiles snakemake.report.html_reporter snakemake.storage smart_open nbformat yte
@@ -91,7 +92,7 @@ def start_server(address, log, arguments):
 def serve(home, kind, owner):
     import gc
     import multiprocessing.spawn  # noqa: F401  it must remember the real Python
-    import signal
+    import threading
     from importlib import import_module
 
     from didascalia.pipeline import fork
@@ -99,26 +100,47 @@ def serve(home, kind, owner):
     gc.disable()
     for module in IMPORTS[kind].split():
         import_module(module)
+    load_tables(kind)
     gc.freeze()
+    gc.set_threshold(GC_THRESHOLD)
     gc.enable()
     # So every job starts through the stand-in, and not as a fork of the run's own server.
     sys.executable, fork.can_fork = f"{home}/python", lambda: False
     listener = socket.socket(fileno=0)
     listener.settimeout(1)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         try:
             client, _ = listener.accept()
         except TimeoutError:
             os.kill(int(owner), 0)  # raises once the tests are over
             continue
-        with client:
-            if not os.fork():
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                if not (child := os.fork()):
-                    os._exit(run(client))
-                client.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-                os._exit(0)
+        if not (child := os.fork()):
+            os._exit(run(client))
+        # A thread waits for it, since forking so large a process twice costs as much as a job.
+        threading.Thread(target=answer, args=(client, child), daemon=True).start()
+
+
+def load_tables(kind):
+    """Load what libraries put off until their first use: languages, code pages and fonts."""
+    from didascalia.data.readers.decoding import detect_encoding
+    from didascalia.data.translation.languages import language_name
+
+    language_name("it")
+    detect_encoding(b"A red circle.")
+    if kind == "jobs":
+        from matplotlib.figure import Figure
+
+        from didascalia.report.render.plots import rendered
+
+        figure = Figure(layout="constrained")
+        figure.add_subplot(xscale="log")
+        rendered(figure, "png")
+        rendered(figure, "pdf")
+
+
+def answer(client, child):
+    with client:
+        client.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 
 def run(client):

@@ -44,18 +44,25 @@ def script_of(language: str) -> str:
 
 def language_name(language: str) -> str:
     """Such as `Portuguese, Brazil` for `pt-BR`, in the words of the registry of language tags."""
-    from langcodes.registry_parser import parse_registry
-
     # A number is a label, as in `de-400`. Only Latin America's is in use as a region.
     parsed = _parse(re.sub(r"-(?!419\b)\d+\b", "", language))
     subtags = {"language": base_language(language), "script": parsed.script}
     subtags["region"] = parsed.territory
     names = [
-        re.sub(r" \((macrolanguage|individual language|[\d-]+)\)", "", entry["Description"][0])
-        for entry in parse_registry()
-        if "Subtag" in entry and subtags.get(entry["Type"]) == entry["Subtag"]
+        re.sub(r" \((macrolanguage|individual language|[\d-]+)\)", "", description)
+        for description in map(_descriptions().get, subtags.items())
+        if description
     ]
     return ", ".join(names) or language
+
+
+@cache
+def _descriptions() -> dict[tuple[str, str | None], str]:
+    """By type and subtag. Reading the registry is slow, and a report names its languages often."""
+    from langcodes.registry_parser import parse_registry
+
+    entries = (entry for entry in parse_registry() if "Subtag" in entry)
+    return {(entry["Type"], entry["Subtag"]): entry["Description"][0] for entry in entries}
 
 
 def same_language(code: str, other: str) -> bool:
