@@ -176,17 +176,19 @@ def test_doubtful_candidates(didascalia, without_java, rows, status, message):
     assert message in errors
 
 
-def test_chrf_in_chunks_is_sacrebleus(monkeypatch):
-    monkeypatch.setattr(chrf, "CHUNK", 7)
+@pytest.mark.parametrize(("name", "word_order"), [("chrf", 0), ("chrf_pp", 2)])
+def test_chrf_is_sacrebleus(name, word_order):
     references, candidates = (
         [own[: 1 + n % 3] for n, own in REFERENCES.items()],
         [*CANDIDATES.values()],
     )
-    expected = CHRF().corpus_score(candidates, [*zip_longest(*references)]).score
+    expected = (
+        CHRF(word_order=word_order).corpus_score(candidates, [*zip_longest(*references)]).score
+    )
     samples = [
         Sample(*pair, None, "en", "", []) for pair in zip(candidates, references, strict=True)
     ]
-    assert chrf.Chrf().measure(samples).scores["chrf"] == pytest.approx(expected)
+    assert chrf.Chrf().measure(samples).scores[name] == pytest.approx(expected)
 
 
 def test_several_candidates_in_any_format_stand_side_by_side(didascalia, without_java):

@@ -1,11 +1,8 @@
 """chrF and chrF++, by sacrebleu."""
 
-from itertools import zip_longest
-
 from didascalia.evaluation.metrics.base import CorpusMetric, Measurement, Sample
 from didascalia.evaluation.tokenizers import as_read
 
-CHUNK = 500
 WORD_ORDERS = {"chrf": 0, "chrf_pp": 2}
 
 
@@ -16,18 +13,17 @@ class Chrf(CorpusMetric):
 
     def measure(self, samples: list[Sample]) -> Measurement:
         """Capitals and punctuation count."""
-        return Measurement({name: _score(samples, order) for name, order in WORD_ORDERS.items()})
+        from sacrebleu import CHRF  # not at the top, since the workflow only reads our settings
 
-
-def _score(samples: list[Sample], word_order: int) -> float:
-    """As `corpus_score`, but in chunks, so that not all references' n-grams are in memory."""
-    from sacrebleu import CHRF  # not at the top, since the workflow only reads our settings
-
-    metric, statistics = CHRF(word_order=word_order), []
-    for start in range(0, len(samples), CHUNK):
-        chunk = samples[start : start + CHUNK]
-        captions = [as_read(sample.caption, sample.language) for sample in chunk]
-        references = ([as_read(text, s.language) for text in s.references] for s in chunk)
-        # sacrebleu takes references column by column, with None where an image has fewer.
-        statistics += metric._extract_corpus_statistics(captions, [*zip_longest(*references)])
-    return metric._aggregate_and_compute(statistics).score
+        metrics = {name: CHRF(word_order=order) for name, order in WORD_ORDERS.items()}
+        counts: dict[str, list[list[int]]] = {name: [] for name in metrics}
+        # As `corpus_score`, but with one image's n-grams in memory. chrF's are the first of chrF++.
+        for sample in samples:
+            caption = as_read(sample.caption, sample.language)
+            references = [as_read(text, sample.language) for text in sample.references]
+            ngrams = metrics["chrf_pp"]._extract_reference_info(references)
+            for name, metric in metrics.items():
+                counts[name].append(metric._compute_segment_statistics(caption, ngrams))
+        return Measurement(
+            {n: m._aggregate_and_compute(counts[n]).score for n, m in metrics.items()}
+        )
