@@ -38,6 +38,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"finished", "browser", "real_data"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    # The longest go first, or one worker would still be at them when the others are done.
+    items.sort(key=lambda item: "every_output" not in item.fixturenames)
 
 
 @pytest.fixture(scope="session", autouse=True)
